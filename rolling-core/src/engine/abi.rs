@@ -1,0 +1,176 @@
+//! What the host hands to a kernel. The CPU executor takes the same description.
+
+use crate::ElementType;
+use crate::engine::bitmap::Bitmap;
+use crate::engine::fault::Report;
+use crate::engine::frame::Frame;
+
+pub const MAX_PARAMS: usize = 16;
+pub const MAX_RESULTS: usize = 12;
+/// Windows per launch. Their blocks take turns, so that all of them find a tile's rows in the cache.
+pub const MAX_JOBS: usize = 16;
+
+/// Tiles hold a whole number of these outputs. A pass marks the ones it finishes, and the next pass skips them.
+pub const GRANULE: usize = 128;
+
+/// One argument.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Input {
+    /// A column's or a slice's values.
+    pub data: *const u8,
+    pub validity: Bitmap,
+    /// A slice's length.
+    pub len: usize,
+    /// A scalar's bytes.
+    pub scalar: [u64; 2],
+    pub nan_is_null: bool,
+}
+
+impl Input {
+    pub const NONE: Self =
+        Self { data: core::ptr::null(), validity: Bitmap::ALL_SET, len: 0, scalar: [0; 2], nan_is_null: false };
+}
+
+/// One result column.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Destination {
+    pub values: *mut u8,
+    /// Null if no bitmap is wanted.
+    pub validity: *mut u32,
+}
+
+impl Destination {
+    pub const NONE: Self = Self { values: core::ptr::null_mut(), validity: core::ptr::null_mut() };
+}
+
+/// One window, and where its results go.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Job {
+    pub frame: Frame,
+    pub destinations: [Destination; MAX_RESULTS],
+}
+
+/// How far a tile's windows extend past its own rows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Reach {
+    pub before: usize,
+    pub after: usize,
+}
+
+impl Reach {
+    pub fn union(self, other: Self) -> Self {
+        Self { before: self.before.max(other.before), after: self.after.max(other.after) }
+    }
+
+    /// About the longest window.
+    #[inline(always)]
+    pub fn width(self) -> usize {
+        self.before + 1 + self.after
+    }
+}
+
+/// Everything about one call.
+///
+/// The kernels rely on this: every column has `rows` rows of its parameter's type; every frame is over those rows;
+/// every destination has room for `outputs`, rounded up to a whole word for bitmaps; `first` is a multiple of 32;
+/// and `tables` has the size that the layout asks for.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Launch {
+    pub inputs: [Input; MAX_PARAMS],
+    pub rows: usize,
+    /// Whether any input can hold a null.
+    pub nulls: bool,
+    /// The outputs to compute are `first..outputs`.
+    pub first: usize,
+    pub outputs: usize,
+    /// Output `i` is row `i * step`, or row `picks[i * step]` where there are picks.
+    pub step: usize,
+    pub picks: *const usize,
+    /// The order keys, if a frame has need of them.
+    pub keys: *const i64,
+    pub reach: Reach,
+    /// Whether every frame is at fixed offsets, without groups.
+    pub fixed: bool,
+    /// Whole-column tables, for the kernels that use no tile.
+    pub tables: *mut u8,
+    /// A flag for each job and [`GRANULE`], or null if one pass does everything.
+    pub done: *mut bool,
+    pub report: Report,
+    pub job: Job,
+    /// Kept apart, since indexing a kernel's parameter would copy all of it to every thread's stack.
+    pub more_jobs: *const Job,
+    pub job_count: usize,
+}
+
+// SAFETY: a launch only describes memory; whoever runs it answers for how that is shared.
+unsafe impl Sync for Launch {}
+
+impl Launch {
+    /// A part of job `index`.
+    ///
+    /// # Safety
+    /// `index` is below `job_count`, and the jobs are in this device's memory.
+    #[inline(always)]
+    pub unsafe fn job<T>(&self, index: usize, part: impl Fn(&Job) -> T) -> T {
+        // SAFETY: the caller's promise.
+        if index == 0 { part(&self.job) } else { part(unsafe { &*self.more_jobs.add(index - 1) }) }
+    }
+
+    /// # Safety
+    /// The jobs are in host memory.
+    pub unsafe fn jobs(&self) -> impl Iterator<Item = &Job> {
+        // SAFETY: the caller's promise.
+        core::iter::once(&self.job).chain((1..self.job_count).map(|index| unsafe { &*self.more_jobs.add(index - 1) }))
+    }
+
+    /// # Safety
+    /// `output` is below `outputs`.
+    #[inline(always)]
+    pub unsafe fn row_of(&self, output: usize) -> usize {
+        // SAFETY: there is a pick for every row.
+        if self.picks.is_null() { output * self.step } else { unsafe { *self.picks.add(output * self.step) } }
+    }
+}
+
+/// A short list of types, built at compile time.
+#[derive(Clone, Copy, Debug)]
+pub struct Types {
+    pub list: [ElementType; MAX_RESULTS],
+    pub len: usize,
+}
+
+impl Types {
+    pub const EMPTY: Self = Self { list: [ElementType::Bool; MAX_RESULTS], len: 0 };
+
+    pub const fn with(mut self, element: ElementType) -> Self {
+        assert!(self.len < MAX_RESULTS, "a rolling function may have at most 12 results");
+        self.list[self.len] = element;
+        self.len += 1;
+        self
+    }
+
+    pub const fn and(mut self, other: Self) -> Self {
+        let mut index = 0;
+        while index < other.len {
+            self = self.with(other.list[index]);
+            index += 1;
+        }
+        self
+    }
+
+    /// The bytes per row of the first `count` types.
+    #[inline(always)]
+    pub const fn bytes(&self, count: usize) -> usize {
+        let (mut index, mut bytes) = (0, 0);
+        while index < count {
+            bytes += self.list[index].size();
+            index += 1;
+        }
+        bytes
+    }
+}

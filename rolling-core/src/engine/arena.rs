@@ -1,0 +1,29 @@
+//! Carves tables out of one block of memory. The host runs the same code without memory, to learn the size.
+
+pub struct Arena {
+    base: *mut u8,
+    used: usize,
+}
+
+impl Arena {
+    /// `base` is aligned to 16 bytes.
+    #[inline(always)]
+    pub fn new(base: *mut u8) -> Self {
+        Self { base, used: 0 }
+    }
+
+    /// The bytes that `layout` takes.
+    pub fn measure<T>(layout: impl FnOnce(&mut Self) -> T) -> usize {
+        let mut arena = Self::new(core::ptr::null_mut());
+        layout(&mut arena);
+        arena.used
+    }
+
+    #[inline(always)]
+    pub fn take<T>(&mut self, count: usize) -> *mut T {
+        const { assert!(align_of::<T>() <= 16, "a reduction's state may be aligned to at most 16 bytes") };
+        let table = self.base.wrapping_add(self.used).cast();
+        self.used += (count * size_of::<T>() + 15) & !15;
+        table
+    }
+}

@@ -1,0 +1,162 @@
+//! Bits, least significant first, as Arrow stores validity.
+
+use crate::engine::team::{Index, Team};
+
+/// Someone else's bitmap: it may start mid-byte and end at its last byte. A null pointer means that every bit is set.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Bitmap {
+    pub bytes: *const u8,
+    pub offset: usize,
+}
+
+impl Bitmap {
+    pub const ALL_SET: Self = Self { bytes: core::ptr::null(), offset: 0 };
+
+    /// # Safety
+    /// `index` is inside the bitmap.
+    #[inline(always)]
+    pub unsafe fn get(self, index: usize) -> bool {
+        let bit = self.offset + index;
+        // SAFETY: the caller's promise.
+        self.bytes.is_null() || unsafe { *self.bytes.add(bit / 8) } >> (bit % 8) & 1 != 0
+    }
+
+    /// The 32 bits from `index`, with zeros from `len` on.
+    ///
+    /// # Safety
+    /// The bitmap has `len` bits.
+    #[inline(always)]
+    pub unsafe fn word(self, index: usize, len: usize) -> u32 {
+        let wanted = len.saturating_sub(index).min(32) as u32;
+        if self.bytes.is_null() || wanted == 0 {
+            return low_bits(wanted);
+        }
+        let bit = self.offset + index;
+        let shift = (bit % 8) as u32;
+        let mut bits = 0;
+        for byte in 0..5 {
+            if byte * 8 < shift + wanted {
+                // SAFETY: this byte holds a bit below `len`.
+                bits |= u64::from(unsafe { *self.bytes.add(bit / 8 + byte as usize) }) << (byte * 8);
+            }
+        }
+        (bits >> shift) as u32 & low_bits(wanted)
+    }
+}
+
+/// The lowest `count` bits, or all 32.
+#[inline(always)]
+pub fn low_bits(count: u32) -> u32 {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: this only computes. It is one instruction, where Rust's shifts would be three.
+    return unsafe {
+        let bits;
+        core::arch::asm!("bmsk.clamp.b32 {}, 0, {};", out(reg32) bits, in(reg32) count, options(pure, nomem, nostack));
+        bits
+    };
+    #[cfg(not(target_arch = "nvptx64"))]
+    !u32::MAX.unbounded_shl(count)
+}
+
+/// Our own bitmap, with the count of set bits before each word, so that any range is counted in constant time.
+#[derive(Clone, Copy)]
+pub struct CountedBits<I> {
+    pub words: *mut u32,
+    counts: *mut I,
+}
+
+/// One thread adds up at most this many counts.
+const FANOUT: usize = 64;
+
+impl<I: Index> CountedBits<I> {
+    pub const ABSENT: Self = Self { words: core::ptr::null_mut(), counts: core::ptr::null_mut() };
+
+    /// Two spare words let any 32 bits be read from any position up to `bits`.
+    #[inline(always)]
+    pub const fn words_for(bits: usize) -> usize {
+        bits / 32 + 2
+    }
+
+    /// The counts, then the totals and the counts of each coarser level.
+    #[inline(always)]
+    pub const fn counts_for(bits: usize) -> usize {
+        let words = Self::words_for(bits);
+        words + if words > FANOUT { words / (FANOUT / 4) + 16 } else { 0 }
+    }
+
+    /// `words` and `counts` have the lengths given by `words_for` and `counts_for`.
+    #[inline(always)]
+    pub fn new(words: *mut u32, counts: *mut I) -> Self {
+        Self { words, counts }
+    }
+
+    /// Fills in the counts.
+    ///
+    /// # Safety
+    /// All the words for `bits` bits are written, and the team has synchronised since.
+    #[inline(always)]
+    pub unsafe fn count(self, team: impl Team, bits: usize) {
+        let words = Self::words_for(bits);
+        let len = |level: u32| ((words - 1) >> (level * FANOUT.ilog2())) + 1;
+        let counts = |level: u32| self.counts.wrapping_add((0..level).map(|l| len(l) * (1 + (l > 0) as usize)).sum());
+        let totals = |level: u32| counts(level).wrapping_add(len(level));
+        // SAFETY: every index is below `len(level)`, and each level is read only after the sync that follows it.
+        unsafe {
+            let sum = |level: u32, from: usize, to: usize| {
+                let mut sum = I::ZERO;
+                if level == 0 {
+                    (from..to).for_each(|i| sum += I::new((*self.words.add(i)).count_ones() as usize));
+                } else {
+                    (from..to).for_each(|i| sum += *totals(level).add(i));
+                }
+                sum
+            };
+            if team.is_serial() {
+                let mut before = I::ZERO;
+                for i in 0..words {
+                    *self.counts.add(i) = before;
+                    before += sum(0, i, i + 1);
+                }
+                return;
+            }
+            let mut top = 0;
+            while len(top) > FANOUT {
+                let (below, above) = (len(top), totals(top + 1));
+                team.spread(len(top + 1), |i| *above.add(i) = sum(top, i * FANOUT, below.min((i + 1) * FANOUT)));
+                team.sync();
+                top += 1;
+            }
+            for level in (0..=top).rev() {
+                let (here, above) = (counts(level), counts(level + 1));
+                team.spread(len(level), |i| {
+                    let before_group = if level == top { I::ZERO } else { *above.add(i / FANOUT) };
+                    *here.add(i) = before_group + sum(level, i - i % FANOUT, i);
+                });
+                team.sync();
+            }
+        }
+    }
+
+    /// The set bits before `position`.
+    ///
+    /// # Safety
+    /// The bits are counted, and `position` is at most their number.
+    #[inline(always)]
+    pub unsafe fn before(self, position: I) -> I {
+        let (word, bit) = position.word_and_bit();
+        // SAFETY: the caller's promise.
+        unsafe { *self.counts.add(word) + I::new((*self.words.add(word) & low_bits(bit)).count_ones() as usize) }
+    }
+
+    /// The 32 bits from `position`.
+    ///
+    /// # Safety
+    /// The words are written, and `position` is at most the number of bits.
+    #[inline(always)]
+    pub unsafe fn word(self, position: I) -> u32 {
+        let (word, bit) = position.word_and_bit();
+        // SAFETY: the caller's promise, and the spare words.
+        unsafe { ((u64::from(*self.words.add(word + 1)) << 32 | u64::from(*self.words.add(word))) >> bit) as u32 }
+    }
+}

@@ -1,0 +1,86 @@
+//! How a failing row is reported. The GPU formats no messages, so the library's own panics carry a code.
+
+use core::sync::atomic::{AtomicU32, AtomicU64};
+
+/// Why a row failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Fault {
+    Panic,
+    Overflow,
+    ScratchFull,
+    BadQuantile,
+    StackFull,
+}
+
+impl Fault {
+    const ALL: [Self; 5] = [Self::Panic, Self::Overflow, Self::ScratchFull, Self::BadQuantile, Self::StackFull];
+
+    pub const fn message(self) -> Option<&'static str> {
+        match self {
+            Self::Panic => None,
+            Self::Overflow => Some("the window's sum or product does not fit its integer type"),
+            Self::ScratchFull => Some("the window has more values than its `Scratch` has room for"),
+            Self::BadQuantile => Some("a quantile must be from 0 to 1"),
+            Self::StackFull => Some("the function recursed deeper than the GPU's stack allows"),
+        }
+    }
+}
+
+#[inline(always)]
+#[track_caller]
+pub(crate) fn raise(fault: Fault) -> ! {
+    #[cfg(target_arch = "nvptx64")]
+    crate::engine::nvptx::fail(fault, Some(core::panic::Location::caller()));
+    #[cfg(not(target_arch = "nvptx64"))]
+    panic!("{}", fault.message().unwrap_or_default());
+}
+
+/// Where the threads of one call report.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Report {
+    /// In host memory, so that a call that went well needs no copy to find that out.
+    pub failed: *const AtomicU32,
+    /// In device memory: the least [`Failure::pack`] so far.
+    pub lowest: *const AtomicU64,
+}
+
+impl Report {
+    /// Whether the first output has failed, or the tables for all of them. Nothing is then worth computing, and the
+    /// tables may have holes.
+    ///
+    /// # Safety
+    /// The report is live.
+    #[inline(always)]
+    pub unsafe fn is_hopeless(self) -> bool {
+        // SAFETY: the caller's promise.
+        Failure::unpack(unsafe { &*self.lowest }.load(core::sync::atomic::Ordering::Relaxed)).output == 0
+    }
+}
+
+/// One failing row of a GPU kernel.
+#[derive(Clone, Copy, Debug)]
+pub struct Failure {
+    /// The output that failed, or the first output of the tile that did.
+    pub output: usize,
+    /// The line of the device crate, or 0 for one outside it.
+    pub line: u32,
+    pub fault: Fault,
+}
+
+impl Failure {
+    pub const NONE: u64 = u64::MAX;
+
+    /// Failures of lower rows pack to lower values.
+    #[inline(always)]
+    pub fn pack(self) -> u64 {
+        (self.output as u64) << 24 | u64::from(self.line & 0xf_ffff) << 4 | self.fault as u64
+    }
+
+    #[inline(always)]
+    pub fn unpack(packed: u64) -> Self {
+        let fault = Fault::ALL.get(packed as usize & 0xf).copied().unwrap_or(Fault::Panic);
+        Self { output: (packed >> 24) as usize, line: (packed >> 4) as u32 & 0xf_ffff, fault }
+    }
+}

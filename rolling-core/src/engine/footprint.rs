@@ -1,0 +1,74 @@
+//! What the host must know of a function to plan a launch, with the function's types erased.
+
+use super::{Arena, Launch, Output, ParamType, Params, Plan, TiledLayout, Types, Udf, Visitor, WholeColumn};
+
+#[derive(Clone, Copy)]
+pub struct Footprint {
+    pub params: &'static [ParamType],
+    pub results: Types,
+    pub nullable: bool,
+    pub loops: usize,
+    pub shared: usize,
+    pub rows_per_thread: usize,
+    /// Whether the plan sorts.
+    pub sorts: fn() -> bool,
+    /// The bytes of the memory in question.
+    pub bytes: fn(&Launch, Memory) -> usize,
+}
+
+#[derive(Clone, Copy)]
+pub enum Memory {
+    /// The shared memory of a tiled block with this many outputs.
+    Tiled { fixed: bool, outputs: usize },
+    /// The shared memory of the other kernels.
+    Untiled { lowered: bool, outputs: usize },
+    /// The whole-column tables.
+    Tables { with_plan: bool },
+}
+
+impl Footprint {
+    pub const fn of<U: Udf>() -> Self {
+        Self {
+            params: const { &<U::Params>::TYPES }.split_at(<U::Params>::LEN).0,
+            results: <U::Output>::COLUMNS,
+            nullable: <U::Output>::NULLABLE,
+            loops: U::LOOPS.len(),
+            shared: U::SHARED,
+            rows_per_thread: U::ROWS,
+            sorts: || U::lower(Sorts),
+            bytes: |launch, memory| U::lower(Measure(launch, memory)),
+        }
+    }
+}
+
+struct Sorts;
+
+impl<U: Udf> Visitor<U> for Sorts {
+    type Result = bool;
+
+    fn visit<P: Plan<U::Params>, F, B>(self, _: P, _: B) -> bool {
+        P::SORTS
+    }
+}
+
+struct Measure<'a>(&'a Launch, Memory);
+
+impl<U: Udf> Visitor<U> for Measure<'_> {
+    type Result = usize;
+
+    fn visit<P: Plan<U::Params>, F, B>(self, _: P, _: B) -> usize {
+        let Self(launch, memory) = self;
+        match memory {
+            Memory::Tiled { fixed, outputs } => {
+                Arena::measure(|arena| TiledLayout::<U, P>::new(arena, launch, fixed, launch.nulls, outputs, 0, 1))
+            }
+            Memory::Untiled { lowered, outputs } => {
+                Arena::measure(|arena| WholeColumn::<U, P>::shared(arena, outputs, lowered))
+            }
+            Memory::Tables { with_plan: true } => Arena::measure(|arena| WholeColumn::<U, P>::new(arena, launch, launch.nulls)),
+            Memory::Tables { with_plan: false } => {
+                Arena::measure(|arena| WholeColumn::<U, ()>::new(arena, launch, launch.nulls))
+            }
+        }
+    }
+}

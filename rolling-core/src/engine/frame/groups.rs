@@ -1,0 +1,41 @@
+//! The group around a row, in constant time and three bits per row.
+
+use core::ops::Range;
+
+/// The nearest set bits outside one word.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct GroupLink {
+    pub before: usize,
+    pub after: usize,
+}
+
+/// A bit for the first row of each group and one for the row past the end, with a link for each word.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct GroupStarts {
+    /// Null if all rows are one group.
+    pub words: *mut u64,
+    pub links: *mut GroupLink,
+}
+
+impl GroupStarts {
+    pub const NONE: Self = Self { words: core::ptr::null_mut(), links: core::ptr::null_mut() };
+
+    /// The rows of the group that holds `row`.
+    ///
+    /// # Safety
+    /// The tables are for a column of `rows` rows, and `row` is below that.
+    #[inline(always)]
+    pub unsafe fn around(self, row: usize, rows: usize) -> Range<usize> {
+        if self.words.is_null() {
+            return 0..rows;
+        }
+        // SAFETY: the caller's promise.
+        let (word, link) = unsafe { (*self.words.add(row / 64), *self.links.add(row / 64)) };
+        let (up_to_row, past_row) = (word << (63 - row % 64), word >> (row % 64) >> 1);
+        let start = if up_to_row == 0 { link.before } else { row - up_to_row.leading_zeros() as usize };
+        let end = if past_row == 0 { link.after } else { row + 1 + past_row.trailing_zeros() as usize };
+        start..end
+    }
+}

@@ -1,0 +1,152 @@
+//! The kernels for windows that no tile holds. They treat the whole column as one tile, left in global memory.
+
+use super::Share;
+use super::rows::{ThreadRows, are_regular};
+use crate::engine::abi::Launch;
+use crate::engine::arena::Arena;
+use crate::engine::frame::{Cursor, Span};
+use crate::engine::hint::{keep_rolled, opaque};
+use crate::engine::lockstep::Scene;
+use crate::engine::output::Results;
+use crate::engine::plan::{Plan, PlanShape};
+use crate::engine::team::{Block, Team};
+use crate::engine::tile::{Tile, TileShape};
+use crate::engine::udf::{Start, Udf, Visitor};
+
+/// The rows per leaf of a whole column's trees, which keeps them a small part of the memory traffic.
+const CHUNK: usize = 16;
+
+/// The tables behind `launch.tables`. Without a plan they are a prefix of those with one.
+pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
+    pub tile: Tile<U::Params, usize>,
+    pub tables: P::Tables,
+}
+
+impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
+    #[inline(always)]
+    pub fn new(arena: &mut Arena, launch: &Launch, nulls: bool) -> Self {
+        let shape = TileShape { capacity: launch.rows, nulls, copied: false, keys: true };
+        let tile = Tile::layout(arena, launch, shape, 0..launch.rows);
+        let tables = P::layout(arena, PlanShape { capacity: launch.rows, longest: launch.reach.width(), chunk: CHUNK });
+        Self { tile, tables }
+    }
+
+    /// A block's shared memory: its results and, for the lowered function, its windows.
+    #[inline(always)]
+    pub fn shared(arena: &mut Arena, capacity: usize, lowered: bool) -> (*mut u8, *mut Span<usize>) {
+        (Results::<U::Output>::layout(arena, capacity), arena.take(if lowered { capacity } else { 0 }))
+    }
+}
+
+/// Builds the whole-column tables: those of the nulls, and the plan's if asked.
+pub struct Prepare<'a, T>(T, &'a Launch, bool);
+
+impl<'a, T: Team> Prepare<'a, T> {
+    /// # Safety
+    /// The launch is sound and has rows, and its tables are this team's alone.
+    #[inline(always)]
+    pub unsafe fn run<U: Udf>(team: T, launch: &'a Launch, with_plan: bool) {
+        U::lower(Self(team, launch, with_plan));
+    }
+}
+
+impl<U: Udf, T: Team> Visitor<U> for Prepare<'_, T> {
+    type Result = ();
+
+    #[inline(always)]
+    fn visit<P: Plan<U::Params>, F, G>(self, plan: P, _: G) {
+        let Self(team, launch, with_plan) = self;
+        let WholeColumn::<U, P> { tile, tables } = WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
+        // SAFETY: `run`'s promise.
+        unsafe {
+            tile.load(team, launch);
+            if with_plan {
+                plan.build(team, &tile, tables);
+            }
+        }
+    }
+}
+
+/// The lowered function, answered from the plan's whole-column tables.
+pub struct Summarised<'a, B>(B, &'a Launch);
+
+impl<'a, B: Block> Summarised<'a, B> {
+    /// # Safety
+    /// The launch is sound, its tables are built with the plan, and shared memory has room.
+    #[inline(always)]
+    pub unsafe fn run<U: Udf>(block: B, launch: &'a Launch) {
+        if const { U::SHARED > 0 } {
+            U::lower(Self(block, launch));
+        }
+    }
+}
+
+impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
+    type Result = ();
+
+    #[inline(always)]
+    fn visit<P, F, G>(self, plan: P, begin: G)
+    where
+        P: Plan<U::Params>,
+        F: Future<Output = U::Output>,
+        G: Fn(Start<U, P>) -> F + Copy,
+    {
+        let Self(block, launch) = self;
+        // SAFETY: `run`'s promise. A cursor keeps spans inside the column, and each thread fills its own slots.
+        unsafe {
+            let Some(share) = Share::claim(block, launch, U::ROWS, true) else { return };
+            if !block.every_thread(|_| !launch.report.is_hopeless()) {
+                return;
+            }
+            let WholeColumn::<U, P> { tile, tables } = WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
+            let (results, spans) = WholeColumn::<U, P>::shared(&mut Arena::new(block.shared()), share.capacity, true);
+            let (results, frame) = (Results::new(results, share.capacity), share.frame(launch));
+            block.each_thread(|thread| {
+                let first_slot = thread as usize * U::ROWS;
+                if first_slot >= share.count as usize {
+                    return;
+                }
+                let mut cursor = Cursor::new(&frame, tile.extent);
+                for slot in first_slot..first_slot + opaque(U::ROWS) {
+                    keep_rolled();
+                    *spans.add(slot) = cursor.window(launch.row_of(share.first + slot.min(share.count as usize - 1))).0;
+                }
+                let span = |r: usize| *spans.add(first_slot + r);
+                let scene = Scene { tile: &tile, results, min_periods: frame.min_periods };
+                let rows = ThreadRows::<U, usize, P, G> { scene, plan, tables, begin, first_slot };
+                rows.run_in_turn(span, block.agree(are_regular(span, U::ROWS)));
+            });
+            share.store(block, launch, results);
+        }
+    }
+}
+
+/// The function as written, a thread per row. It can do anything, and it says what a panic really is.
+///
+/// # Safety
+/// The launch is sound, its tables are built, and shared memory has room.
+#[inline(always)]
+pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
+    // SAFETY: the caller's promise. Two copies, so that a column without nulls pays nothing for them.
+    unsafe { if launch.nulls { direct_with::<U, true>(block, launch) } else { direct_with::<U, false>(block, launch) } }
+}
+
+#[inline(always)]
+unsafe fn direct_with<U: Udf, const NULLS: bool>(block: impl Block, launch: &Launch) {
+    // SAFETY: the caller's promise. A cursor keeps spans inside the column, and each thread fills its own slot.
+    unsafe {
+        let Some(share) = Share::claim(block, launch, 1, true) else { return };
+        let WholeColumn::<U, ()> { tile, .. } = WholeColumn::new(&mut Arena::new(launch.tables), launch, NULLS);
+        tile.assume_allocated();
+        let (results, _) = WholeColumn::<U, ()>::shared(&mut Arena::new(block.shared()), share.capacity, false);
+        let (results, frame) = (Results::new(results, share.capacity), share.frame(launch));
+        block.sync();
+        block.each_thread(|thread| {
+            if thread < share.count {
+                let (span, _) = Cursor::new(&frame, tile.extent).window(launch.row_of(share.first + thread as usize));
+                Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods }.run_as_written(span, thread as usize);
+            }
+        });
+        share.store(block, launch, results);
+    }
+}

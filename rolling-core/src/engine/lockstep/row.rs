@@ -1,0 +1,182 @@
+//! One row's call in progress.
+
+use core::mem::MaybeUninit;
+
+use super::{DONE, Given, Outcome, START, Step, entered, resume};
+use crate::for_each_loop;
+use crate::engine::frame::Span;
+use crate::engine::output::Results;
+use crate::engine::team::Index;
+use crate::engine::tile::Tile;
+use crate::engine::udf::{Args, Items, Udf};
+
+/// What all the rows of a tile have in common.
+pub struct Scene<'a, U: Udf, I> {
+    pub tile: &'a Tile<U::Params, I>,
+    pub results: Results<U::Output>,
+    pub min_periods: usize,
+}
+
+/// Every method below needs the tile loaded, the spans inside it, and each slot to be the caller's alone.
+impl<U: Udf, I: Index> Scene<'_, U, I> {
+    /// The observations in `span`, if there are enough for the function to be called.
+    ///
+    /// # Safety
+    /// See above.
+    #[inline(always)]
+    pub unsafe fn admit(&self, span: Span<I>) -> Option<I> {
+        // SAFETY: the caller's promise.
+        Some(unsafe { self.tile.observations(span.start, span.end) }).filter(|count| count.get() >= self.min_periods)
+    }
+
+    /// # Safety
+    /// See above.
+    #[inline(always)]
+    pub unsafe fn given<T>(&self, span: Span<I>, observations: I, totals: T) -> Given<Args<U>, T> {
+        // SAFETY: the caller's promise.
+        Given { args: unsafe { self.tile.args(span, observations) }, totals, observations: observations.get() }
+    }
+
+    /// Computes one row with the function as written.
+    ///
+    /// # Safety
+    /// See above.
+    #[inline(always)]
+    pub unsafe fn run_as_written(&self, span: Span<I>, slot: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.results.put(slot, self.admit(span).map(|count| U::as_written(self.tile.args(span, count)))) }
+    }
+
+    /// Computes one row with the lowered function, on its own.
+    ///
+    /// # Safety
+    /// See above; `begin` makes a future that may be resumed with these totals.
+    #[inline(always)]
+    pub unsafe fn run_alone<T: Copy, F>(&self, begin: impl Fn() -> F, span: Span<I>, totals: T, slot: usize)
+    where
+        F: Future<Output = U::Output>,
+    {
+        let mut future = MaybeUninit::uninit();
+        let mut row = Row::new(span, totals, slot);
+        // SAFETY: the caller's promise; the row is resumed only where it is, and the future stays put.
+        unsafe {
+            row.start(self, future.as_mut_ptr(), begin);
+            while row.at != DONE {
+                for_each_loop!(U, |WALKING, LEFT, reversed| if row.at == entered(WALKING) {
+                    row.at = WALKING;
+                    let (from, to, mut index) = (row.from, row.to, I::ZERO);
+                    while index < to - from && row.at == WALKING {
+                        let position = if reversed { to - I::ONE - index } else { from + index };
+                        let observed = self.tile.is_observed(position);
+                        let value = Value { position, observed, items: self.tile.items(position, observed) };
+                        row.feed::<WALKING, U, F>(self, future.as_mut_ptr(), value, index);
+                        index += I::ONE;
+                    }
+                    row.leave::<WALKING, LEFT, U, F>(self, future.as_mut_ptr());
+                });
+                assert!(U::REPEATS || row.at == DONE, "the loops ran out of order");
+            }
+        }
+    }
+}
+
+/// A row of the tile, loaded once for all the loops that want it.
+#[derive(Clone, Copy)]
+pub(super) struct Value<I, V> {
+    pub position: I,
+    pub observed: bool,
+    pub items: V,
+}
+
+/// The driver's side of a row. Its future is kept apart, so that one which cannot live in registers spoils no more.
+#[derive(Clone, Copy)]
+pub(super) struct Row<I, T> {
+    pub at: u32,
+    /// The rows of the tile that its current loop covers.
+    pub from: I,
+    pub to: I,
+    span: Span<I>,
+    observations: I,
+    totals: T,
+    slot: usize,
+}
+
+/// Every method below needs what `Scene`'s do, and `future` to be this row's, always at one address.
+impl<I: Index, T: Copy> Row<I, T> {
+    #[inline(always)]
+    pub fn new(span: Span<I>, totals: T, slot: usize) -> Self {
+        Self { at: DONE, from: span.start, to: span.end, span, observations: I::ZERO, totals, slot }
+    }
+
+    /// Runs the function up to its first loop, if the row has enough observations.
+    #[inline(always)]
+    pub unsafe fn start<U: Udf, F>(&mut self, scene: &Scene<U, I>, future: *mut F, begin: impl Fn() -> F)
+    where
+        F: Future<Output = U::Output>,
+    {
+        // SAFETY: the caller's promise; a new future is at `START`.
+        unsafe {
+            let Some(observations) = scene.admit(self.span) else { return scene.results.put(self.slot, None) };
+            self.observations = observations;
+            future.write(begin());
+            self.advance::<START, U, F>(scene, future, None);
+        }
+    }
+
+    /// Runs the body of the loop that the row is walking, and tells whether it wants another value.
+    #[inline(always)]
+    pub unsafe fn feed<const WALKING: u32, U: Udf, F>(
+        &mut self,
+        scene: &Scene<U, I>,
+        future: *mut F,
+        Value { position, observed, items }: Value<I, Items<U>>,
+        index: I,
+    ) -> bool
+    where
+        F: Future<Output = U::Output>,
+    {
+        let step = Step { items, observed, index: index.get(), offset: (position - self.span.start).get() };
+        // SAFETY: the caller's promise.
+        unsafe { self.advance::<WALKING, U, F>(scene, future, Some(step)) }
+    }
+
+    /// Ends a loop, and runs what follows it, if the row was in that loop.
+    #[inline(always)]
+    pub unsafe fn leave<const WALKING: u32, const LEFT: u32, U: Udf, F>(&mut self, scene: &Scene<U, I>, future: *mut F)
+    where
+        F: Future<Output = U::Output>,
+    {
+        // SAFETY: the caller's promise, and each pause is checked.
+        unsafe {
+            if self.at == WALKING {
+                self.advance::<WALKING, U, F>(scene, future, None);
+            }
+            if self.at == LEFT {
+                self.advance::<LEFT, U, F>(scene, future, None);
+            }
+        }
+    }
+
+    /// Not `inline(always)`: the optimiser should cut this down to one pause's code before it makes the copies.
+    #[inline]
+    unsafe fn advance<const AT: u32, U: Udf, F>(&mut self, scene: &Scene<U, I>, future: *mut F, step: Option<Step<Items<U>>>) -> bool
+    where
+        F: Future<Output = U::Output>,
+    {
+        // SAFETY: the caller's promise, and the row is at `AT`.
+        unsafe {
+            match resume::<AT, F, _, _>(future, scene.given(self.span, self.observations, self.totals), step) {
+                Outcome::Walking => return true,
+                Outcome::Paused(at) => self.at = at,
+                Outcome::Entered(at, rows) => {
+                    (self.at, self.from, self.to) = (at, self.span.start + I::new(rows.start), self.span.start + I::new(rows.end));
+                }
+                Outcome::Done(result) => {
+                    self.at = DONE;
+                    scene.results.put(self.slot, Some(result));
+                }
+            }
+        }
+        false
+    }
+}

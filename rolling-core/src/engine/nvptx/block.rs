@@ -1,0 +1,230 @@
+//! A CUDA thread block and a grid, as teams.
+
+use core::arch::{asm, global_asm};
+
+use super::runtime::Announcement;
+use crate::engine::fault::Report;
+use crate::engine::hint::keep_rolled;
+use crate::engine::team::{ANNOUNCEMENT_BYTES, Block, Team};
+
+global_asm!(".extern .shared .align 16 .b8 rolling_shared[];");
+
+#[allow(improper_ctypes)]
+unsafe extern "C" {
+    #[link_name = "llvm.nvvm.isspacep.shared"]
+    fn is_shared(pointer: *const u8) -> bool;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
+    pub(super) safe fn thread_index() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ntid.x"]
+    safe fn block_threads() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.x"]
+    safe fn block_index() -> u32;
+    #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.x"]
+    safe fn grid_blocks() -> u32;
+}
+
+#[inline(always)]
+pub(super) fn shared_memory() -> *mut u8 {
+    let base: *mut u8;
+    // SAFETY: this only takes an address, which is in shared memory.
+    unsafe {
+        asm!("cvta.shared.u64 {}, rolling_shared;", out(reg64) base, options(pure, nomem, nostack));
+        // The assumption turns generic loads into `ld.shared`. It would be dropped as unused without the `asm!`.
+        let shared = is_shared(base);
+        asm!("// {}", in(reg16) u16::from(shared), options(nomem, nostack));
+        core::hint::assert_unchecked(shared);
+    }
+    base
+}
+
+/// Writes the word of a whole warp's bits, given this thread's.
+#[inline(always)]
+unsafe fn pack_warp(words: *mut u32, index: usize, bit: bool) {
+    let word: u32;
+    // SAFETY: the caller has all 32 threads of the warp here, and room for the word.
+    unsafe {
+        asm!(
+            "{{ .reg .pred p; setp.ne.u32 p, {bit}, 0; vote.sync.ballot.b32 {word}, p, 0xffffffff; }}",
+            bit = in(reg32) u32::from(bit), word = out(reg32) word, options(nomem, nostack),
+        );
+        if index % 32 == 0 {
+            *words.add(index / 32) = word;
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct GpuBlock {
+    shared: *mut u8,
+}
+
+impl GpuBlock {
+    #[inline(always)]
+    pub fn current() -> Self {
+        Self { shared: shared_memory() }
+    }
+
+    /// Synchronises, and counts the threads that passed `true`. A thread that has panicked is not counted.
+    #[inline(always)]
+    fn count(self, condition: bool) -> u32 {
+        let count;
+        // SAFETY: every thread of a block makes the same calls.
+        unsafe {
+            asm!(
+                "{{ .reg .pred p; setp.ne.u32 p, {condition}, 0; barrier.red.popc.u32 {count}, 0, p; }}",
+                condition = in(reg32) u32::from(condition), count = out(reg32) count, options(nostack),
+            );
+        }
+        count
+    }
+
+    /// Each thread has several loads in flight before its first store.
+    #[inline(always)]
+    unsafe fn copy_units<T: Copy>(self, from: *const T, to: *mut T, count: u32) {
+        const BATCH: usize = 5;
+        let mut first = thread_index();
+        while first < count {
+            keep_rolled();
+            let index = |unit: usize| first + unit as u32 * block_threads();
+            let mut batch = [core::mem::MaybeUninit::uninit(); BATCH];
+            // SAFETY: the caller's promise, for the indices below `count`.
+            unsafe {
+                for unit in 0..BATCH {
+                    if index(unit) < count {
+                        batch[unit].write(*from.add(index(unit) as usize));
+                    }
+                }
+                for unit in 0..BATCH {
+                    if index(unit) < count {
+                        *to.add(index(unit) as usize) = batch[unit].assume_init();
+                    }
+                }
+            }
+            first = index(BATCH);
+        }
+    }
+}
+
+impl Team for GpuBlock {
+    #[inline(always)]
+    unsafe fn spread(self, count: usize, work: impl Fn(usize)) {
+        let mut index = thread_index();
+        while index < count as u32 {
+            keep_rolled();
+            work(index as usize);
+            index += block_threads();
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn pack(self, words: *mut u32, count: usize, bit: impl Fn(usize) -> bool) {
+        // SAFETY: blocks and the count are whole warps.
+        unsafe { self.spread(count * 32, |index| pack_warp(words, index, bit(index))) }
+    }
+
+    #[inline(always)]
+    unsafe fn copy(self, from: *const u8, to: *mut u8, count: usize, size: usize) {
+        let units = if (from.addr() | to.addr()) % 16 == 0 { count * size / 16 } else { 0 };
+        let done = units * 16 / size;
+        // SAFETY: the caller's promise. What is not whole aligned units goes a value at a time.
+        unsafe {
+            self.copy_units::<u128>(from.cast(), to.cast(), units as u32);
+            self.spread(count - done, |index| {
+                let (from, to) = (from.add((done + index) * size), to.add((done + index) * size));
+                match size {
+                    1 => *to = *from,
+                    2 => *to.cast::<u16>() = *from.cast(),
+                    4 => *to.cast::<u32>() = *from.cast(),
+                    8 => *to.cast::<u64>() = *from.cast(),
+                    _ => *to.cast::<u128>() = *from.cast(),
+                }
+            });
+        }
+    }
+
+    /// If a thread has panicked, what it was to write is missing, so the rest stop too.
+    #[inline(always)]
+    fn sync(self) {
+        if self.count(true) != block_threads() {
+            super::runtime::exit();
+        }
+    }
+}
+
+impl Block for GpuBlock {
+    #[inline(always)]
+    fn index(self) -> u32 {
+        block_index()
+    }
+
+    #[inline(always)]
+    fn threads(self) -> u32 {
+        block_threads()
+    }
+
+    #[inline(always)]
+    fn shared(self) -> *mut u8 {
+        self.shared.wrapping_add(ANNOUNCEMENT_BYTES)
+    }
+
+    #[inline(always)]
+    fn announce(self, report: Report, first: usize, per_thread: bool) {
+        if thread_index() == 0 {
+            // SAFETY: every launch has room for it, and nothing reads it before the next sync.
+            unsafe { self.shared.cast::<Announcement>().write(Announcement::new(report, first, per_thread)) };
+        }
+    }
+
+    #[inline(always)]
+    fn each_thread(self, work: impl Fn(u32)) {
+        work(thread_index());
+    }
+
+    #[inline(always)]
+    fn every_thread(self, test: impl Fn(u32) -> bool) -> bool {
+        self.count(test(thread_index())) == block_threads()
+    }
+
+    #[inline(always)]
+    fn agree(self, condition: bool) -> bool {
+        // SAFETY: the vote is among the threads that are here.
+        unsafe {
+            if core::intrinsics::is_val_statically_known(condition) {
+                return condition;
+            }
+            let all: u32;
+            asm!(
+                "{{ .reg .pred p; .reg .b32 m; setp.ne.u32 p, {condition}, 0; activemask.b32 m;",
+                "vote.sync.all.pred p, p, m; selp.u32 {all}, 1, 0, p; }}",
+                condition = in(reg32) u32::from(condition), all = out(reg32) all, options(nomem, nostack),
+            );
+            condition & (all != 0)
+        }
+    }
+}
+
+/// All the threads of a launch. It cannot synchronise, so it is used through `OnePhase`.
+#[derive(Clone, Copy)]
+pub struct GpuGrid;
+
+impl Team for GpuGrid {
+    #[inline(always)]
+    unsafe fn spread(self, count: usize, work: impl Fn(usize)) {
+        let mut index = block_index() as usize * block_threads() as usize + thread_index() as usize;
+        while index < count {
+            keep_rolled();
+            work(index);
+            index += grid_blocks() as usize * block_threads() as usize;
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn pack(self, words: *mut u32, count: usize, bit: impl Fn(usize) -> bool) {
+        // SAFETY: blocks and the count are whole warps.
+        unsafe { self.spread(count * 32, |index| pack_warp(words, index, bit(index))) }
+    }
+
+    fn sync(self) {
+        unreachable!("a grid runs one phase per launch");
+    }
+}

@@ -1,0 +1,105 @@
+//! A merge sort in which every thread writes an equal share of each pass.
+
+use crate::engine::hint::keep_rolled;
+use crate::engine::team::Team;
+
+/// Keys, and the rows that they came from.
+#[derive(Clone, Copy)]
+pub struct Pairs {
+    pub keys: *mut u64,
+    pub rows: *mut u32,
+}
+
+/// The pairs that one thread writes. It is odd, to spread a warp over the banks of shared memory.
+const SHARE: usize = 7;
+
+/// Sorts the rows `0..count` by `key` into `sorted`, and synchronises. `spare` is overwritten.
+///
+/// # Safety
+/// Both buffers have room for `count`, which fits in `u32`, and are this team's alone.
+#[inline(always)]
+pub unsafe fn sort(team: impl Team, count: usize, key: impl Fn(usize) -> u64, sorted: Pairs, spare: Pairs) {
+    #[cfg(not(target_arch = "nvptx64"))]
+    if team.is_serial() {
+        let mut pairs: std::vec::Vec<(u64, u32)> = (0..count).map(|row| (key(row), row as u32)).collect();
+        pairs.sort_unstable_by_key(|pair| pair.0);
+        // SAFETY: the caller's promise.
+        return pairs.into_iter().enumerate().for_each(|(place, pair)| unsafe { sorted.put(place, pair) });
+    }
+    let shares = count.div_ceil(SHARE);
+    let passes = shares.next_power_of_two().ilog2();
+    let (mut from, mut to) = if passes.is_multiple_of(2) { (sorted, spare) } else { (spare, sorted) };
+    // SAFETY: each call writes its own share, and syncs part the passes.
+    unsafe {
+        team.spread(shares, |share| sort_share(share * SHARE, count, &key, from));
+        team.sync();
+        for pass in 0..passes {
+            team.spread(shares, |share| merge_share(share as u32, pass, count as u32, from, to));
+            team.sync();
+            (from, to) = (to, from);
+        }
+    }
+}
+
+impl Pairs {
+    #[inline(always)]
+    unsafe fn put(self, place: usize, (key, row): (u64, u32)) {
+        // SAFETY: the caller has room at `place`.
+        unsafe { (*self.keys.add(place), *self.rows.add(place)) = (key, row) }
+    }
+}
+
+/// Places each key by counting the keys that go before it, which needs no branch.
+#[inline(always)]
+unsafe fn sort_share(first: usize, count: usize, key: impl Fn(usize) -> u64, out: Pairs) {
+    let (mut keys, mut places) = ([u64::MAX; SHARE], [0u32; SHARE]);
+    for i in 0..SHARE {
+        if first + i < count {
+            keys[i] = key(first + i);
+        }
+        for j in 0..i {
+            let before = keys[j] <= keys[i];
+            places[i] += u32::from(before);
+            places[j] += u32::from(!before);
+        }
+    }
+    for i in 0..SHARE {
+        if first + i < count {
+            // SAFETY: the padding sorts last, so real keys stay below `count`.
+            unsafe { out.put(first + places[i] as usize, (keys[i], (first + i) as u32)) };
+        }
+    }
+}
+
+/// Writes one share of the merge of two runs of `SHARE << pass` pairs.
+#[inline(always)]
+unsafe fn merge_share(share: u32, pass: u32, count: u32, from: Pairs, to: Pairs) {
+    let (first, run) = (share * SHARE as u32, (SHARE as u32) << pass);
+    let base = (share >> pass & !1) * run;
+    let middle = base + run.min(count - base);
+    let end = middle + run.min(count - middle);
+    // SAFETY: reads are kept below `end`, and writes to this share.
+    unsafe {
+        let key = |place: u32| *from.keys.add(place as usize);
+        // Bisect for how many of the pairs before this share come from the left run.
+        let before = first - base;
+        let (mut low, mut high) = (before.saturating_sub(end - middle), before.min(middle - base));
+        while low < high {
+            keep_rolled();
+            let taken = low + (high - low) / 2;
+            if key(base + taken) <= key(middle + before - 1 - taken) { low = taken + 1 } else { high = taken }
+        }
+        let (mut left, mut right) = (base + low, middle + before - low);
+        let (mut left_key, mut right_key) = (key(left.min(end - 1)), key(right.min(end - 1)));
+        for i in 0..SHARE as u32 {
+            let take_left = (right >= end) | ((left < middle) & (left_key <= right_key));
+            let (place, taken) = if take_left { (left, left_key) } else { (right, right_key) };
+            if first + i < end {
+                to.put((first + i) as usize, (taken, *from.rows.add(place as usize)));
+            }
+            let next = key((place + 1).min(end - 1));
+            (left, left_key) = if take_left { (left + 1, next) } else { (left, left_key) };
+            (right, right_key) = if take_left { (right, right_key) } else { (right + 1, next) };
+        }
+    }
+}

@@ -1,0 +1,36 @@
+//! Finds how much halo a frame's tiles need.
+
+use super::{Findings, Task};
+use crate::engine::abi::GRANULE;
+use crate::engine::frame::{Cursor, Edge, Extent, Frame};
+use crate::engine::team::Team;
+
+/// Finds the greatest `Reach::before` and `Reach::after` of any granule of rows.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct MeasureReach {
+    pub frame: Frame,
+    pub keys: *const i64,
+    pub rows: usize,
+}
+
+impl Task for MeasureReach {
+    const NAME: &'static str = "measure_reach";
+
+    #[inline(always)]
+    unsafe fn run(&self, team: impl Team, findings: Findings) {
+        let extent = Extent { origin: 0, len: self.rows, keys: self.keys, column_rows: self.rows };
+        // Other edges never move back, so a granule's first and last rows reach furthest.
+        let stride = if matches!(self.frame.start, Edge::Given(_)) { 1 } else { GRANULE };
+        // SAFETY: the frame and the keys are for `rows` rows.
+        unsafe {
+            team.spread(self.rows.div_ceil(stride), |sample| {
+                let (first, last) = (sample * stride, self.rows.min(sample * stride + stride) - 1);
+                let window = |row| Cursor::new(&self.frame, extent).window(row).0;
+                findings.offer(0, first.saturating_sub(window(first).start) as u64);
+                findings.offer(1, window(last).end.saturating_sub(last + 1) as u64);
+            });
+        }
+        team.sync();
+    }
+}

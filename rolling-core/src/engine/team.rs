@@ -1,0 +1,186 @@
+//! Threads that work together. Everything that prepares or computes a tile is written once against these traits,
+//! and runs on a GPU block, a whole GPU grid, one CPU core or all of them.
+
+use core::cell::Cell;
+use core::ops::{Add, AddAssign, Div, Mul, Sub};
+
+use crate::engine::fault::Report;
+
+/// Threads that share out loops. All of them make the same calls in the same order.
+pub trait Team: Copy {
+    /// Whether there is just one thread.
+    #[inline(always)]
+    fn is_serial(self) -> bool {
+        false
+    }
+
+    /// Calls `work` once for each index below `count`.
+    ///
+    /// # Safety
+    /// The calls may run at once, and beside any other since the last `sync`: none may write what another touches.
+    unsafe fn spread(self, count: usize, work: impl Fn(usize));
+
+    /// Fills `count` words with `bit(0)`, `bit(1)` and so on.
+    ///
+    /// # Safety
+    /// As for `spread`, and the words are writable.
+    #[inline(always)]
+    unsafe fn pack(self, words: *mut u32, count: usize, bit: impl Fn(usize) -> bool) {
+        let word = |index| (0..32).fold(0, |word, shift| word | u32::from(bit(index * 32 + shift)) << shift);
+        // SAFETY: each call writes a word of its own.
+        unsafe { self.spread(count, |index| *words.add(index) = word(index)) }
+    }
+
+    /// Packs `bits` bits into `bits / 32 + 2` words, with zeros after them.
+    ///
+    /// # Safety
+    /// As for `pack`.
+    #[inline(always)]
+    unsafe fn pack_padded(self, words: *mut u32, bits: usize, bit: impl Fn(usize) -> bool) {
+        let whole = bits / 32;
+        // SAFETY: the caller's promise. The whole words need no test of the index.
+        unsafe {
+            self.pack(words, whole, &bit);
+            self.pack(words.wrapping_add(whole), 2, |index| whole * 32 + index < bits && bit(whole * 32 + index));
+        }
+    }
+
+    /// Copies `count` values of `size` bytes.
+    ///
+    /// # Safety
+    /// As for `spread`; both sides are aligned to `size`, and do not overlap.
+    #[inline(always)]
+    unsafe fn copy(self, from: *const u8, to: *mut u8, count: usize, size: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.spread(1, |_| core::ptr::copy_nonoverlapping(from, to, count * size)) }
+    }
+
+    /// Makes all work so far visible to all work that follows.
+    fn sync(self);
+}
+
+/// A team whose threads can be told apart, with memory of its own: a GPU thread block.
+pub trait Block: Team {
+    fn index(self) -> u32;
+
+    fn threads(self) -> u32;
+
+    /// The block's shared memory, past the bytes that `announce` uses.
+    fn shared(self) -> *mut u8;
+
+    /// Says where a panic is reported, and for which output: `first`, plus the thread's index if `per_thread`.
+    /// It holds from the next `sync`.
+    fn announce(self, report: Report, first: usize, per_thread: bool);
+
+    /// Runs `work` in each thread, with the thread's index.
+    fn each_thread(self, work: impl Fn(u32));
+
+    /// Runs `test` in each thread, synchronises, and tells whether all of them passed.
+    fn every_thread(self, test: impl Fn(u32) -> bool) -> bool;
+
+    /// Whether `condition` holds here and in the threads that run in step with this one. It only ever chooses
+    /// between paths that give the same result, so that a warp does not pay for both.
+    fn agree(self, condition: bool) -> bool;
+}
+
+/// The bytes at the start of shared memory that `Block::announce` uses.
+pub const ANNOUNCEMENT_BYTES: usize = 32;
+
+/// The stack that a GPU thread may spend on recursion. Sorting a million values takes less.
+pub const RECURSION_BYTES: u32 = 16 << 10;
+
+/// A team of one.
+#[derive(Clone, Copy)]
+pub struct Alone;
+
+impl Team for Alone {
+    #[inline(always)]
+    fn is_serial(self) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    unsafe fn spread(self, count: usize, work: impl Fn(usize)) {
+        (0..count).for_each(work);
+    }
+
+    #[inline(always)]
+    fn sync(self) {}
+}
+
+/// Runs only the work between two `sync`s. A GPU grid cannot wait for itself, so it is launched once per phase.
+#[derive(Clone, Copy)]
+pub struct OnePhase<'a, T> {
+    pub team: T,
+    /// The `sync`s to pass before the phase begins.
+    pub countdown: &'a Cell<i32>,
+}
+
+impl<T: Team> Team for OnePhase<'_, T> {
+    #[inline(always)]
+    unsafe fn spread(self, count: usize, work: impl Fn(usize)) {
+        if self.countdown.get() == 0 {
+            // SAFETY: the caller's promise.
+            unsafe { self.team.spread(count, work) }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn pack(self, words: *mut u32, count: usize, bit: impl Fn(usize) -> bool) {
+        if self.countdown.get() == 0 {
+            // SAFETY: the caller's promise.
+            unsafe { self.team.pack(words, count, bit) }
+        }
+    }
+
+    #[inline(always)]
+    fn sync(self) {
+        self.countdown.set(self.countdown.get() - 1);
+    }
+}
+
+/// A row's number within a tile: `u32` where the tile is small, since GPUs add 32 bits at a time.
+pub trait Index:
+    Copy + Ord + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + AddAssign + 'static
+{
+    const ZERO: Self;
+    const ONE: Self;
+
+    fn new(value: usize) -> Self;
+
+    fn get(self) -> usize;
+
+    fn halved(self) -> Self;
+
+    fn word_and_bit(self) -> (usize, u32);
+}
+
+macro_rules! indices {
+    ($($t:ty),*) => {$(
+        impl Index for $t {
+            const ZERO: Self = 0;
+            const ONE: Self = 1;
+
+            #[inline(always)]
+            fn new(value: usize) -> Self {
+                value as $t
+            }
+
+            #[inline(always)]
+            fn get(self) -> usize {
+                self as usize
+            }
+
+            #[inline(always)]
+            fn halved(self) -> Self {
+                self / 2
+            }
+
+            #[inline(always)]
+            fn word_and_bit(self) -> (usize, u32) {
+                ((self / 32) as usize, (self % 32) as u32)
+            }
+        }
+    )*};
+}
+indices!(u32, usize);

@@ -1,0 +1,218 @@
+//! A run of rows from every input, ready for windows to be cut from: the one place where values and nulls are loaded.
+
+use core::marker::PhantomData;
+use core::ops::Range;
+
+use crate::ElementType;
+use crate::engine::abi::{Launch, MAX_PARAMS};
+use crate::engine::arena::Arena;
+use crate::engine::bitmap::CountedBits;
+use crate::engine::frame::{Extent, Span};
+use crate::engine::params::{Operand, ParamKind, Params, Site};
+use crate::engine::team::{Index, Team};
+
+/// How a tile is laid out.
+#[derive(Clone, Copy)]
+pub struct TileShape {
+    /// The most rows that it will hold.
+    pub capacity: usize,
+    pub nulls: bool,
+    /// Whether values and keys are copied in, or read where they lie.
+    pub copied: bool,
+    pub keys: bool,
+}
+
+pub struct Tile<P, I> {
+    operands: [Operand; MAX_PARAMS],
+    /// The rows that are valid in every window.
+    observed: CountedBits<I>,
+    pub extent: Extent<I>,
+    shape: TileShape,
+    params: PhantomData<P>,
+}
+
+impl<P: Params, I: Index> Tile<P, I> {
+    #[inline(always)]
+    pub fn layout(arena: &mut Arena, launch: &Launch, shape: TileShape, rows: Range<usize>) -> Self {
+        let words = CountedBits::<I>::words_for(shape.capacity);
+        let place = |arena: &mut Arena, data: *const u8, size: usize| {
+            if shape.copied { arena.take::<u8>(shape.capacity * size) } else { data.wrapping_add(rows.start * size) }
+        };
+        let unused = Operand { data: core::ptr::null(), validity: core::ptr::null_mut(), len: 0, scalar: [0; 2] };
+        let mut operands = [unused; MAX_PARAMS];
+        let mut observed_words = core::ptr::null_mut();
+        for index in 0..P::LEN {
+            let (param, input, operand) = (P::TYPES[index], &launch.inputs[index], &mut operands[index]);
+            *operand = Operand { data: input.data, len: input.len, scalar: input.scalar, ..unused };
+            if param.kind.is_column() {
+                operand.data = place(arena, input.data, param.element.size());
+                if shape.nulls {
+                    operand.validity = arena.take(words);
+                }
+            }
+            if param.kind == ParamKind::Window {
+                observed_words = operand.validity;
+            }
+        }
+        let mut observed = CountedBits::ABSENT;
+        if shape.nulls && P::WINDOWS > 0 {
+            let words = if P::WINDOWS == 1 { observed_words } else { arena.take(words) };
+            observed = CountedBits::new(words, arena.take(CountedBits::<I>::counts_for(shape.capacity)));
+        }
+        let keys = if shape.keys { place(arena, launch.keys.cast(), 8).cast() } else { core::ptr::null() };
+        let extent = Extent { origin: rows.start, len: I::new(rows.end - rows.start), keys, column_rows: launch.rows };
+        Self { operands, observed, extent, shape, params: PhantomData }
+    }
+
+    /// Tells the optimiser that bitmaps exist where the shape has nulls.
+    ///
+    /// # Safety
+    /// The arena had memory.
+    #[inline(always)]
+    pub unsafe fn assume_allocated(&self) {
+        for index in (0..P::LEN).filter(|&index| self.shape.nulls && P::TYPES[index].kind.is_column()) {
+            // SAFETY: the caller's promise.
+            unsafe { core::hint::assert_unchecked(!self.operands[index].validity.is_null()) };
+        }
+    }
+
+    /// The same tile, in a form that shows the optimiser that it has no nulls. It must have none.
+    #[inline(always)]
+    pub fn without_nulls(&self) -> Self {
+        let mut operands = self.operands;
+        for operand in &mut operands[..P::LEN] {
+            operand.validity = core::ptr::null_mut();
+        }
+        Self { operands, shape: TileShape { nulls: false, ..self.shape }, ..*self }
+    }
+
+    /// Fills the tile, and synchronises.
+    ///
+    /// # Safety
+    /// The tile was laid out for this launch, in memory that is this team's alone.
+    #[inline(always)]
+    pub unsafe fn load(&self, team: impl Team, launch: &Launch) {
+        let (origin, len) = (self.extent.origin, self.extent.len.get());
+        let words = CountedBits::<I>::words_for(len);
+        let mut nan_is_null = false;
+        // SAFETY: the tile's rows are in every column, and each table is read only after the sync that follows it.
+        unsafe {
+            for index in 0..P::LEN {
+                let (param, input, operand) = (P::TYPES[index], &launch.inputs[index], &self.operands[index]);
+                if param.kind.is_column() && self.shape.copied {
+                    let size = param.element.size();
+                    team.copy(input.data.add(origin * size), operand.data.cast_mut(), len, size);
+                }
+                if param.kind.is_column() && self.shape.nulls {
+                    let load = |word| *operand.validity.add(word) = input.validity.word(origin + 32 * word, origin + len);
+                    team.spread(words, load);
+                    nan_is_null |= param.element.is_float() && input.nan_is_null;
+                }
+            }
+            if self.shape.keys && self.shape.copied {
+                team.copy(launch.keys.add(origin).cast(), self.extent.keys.cast_mut().cast(), len, 8);
+            }
+            team.sync();
+            if nan_is_null {
+                self.mask_nans(team, launch);
+            }
+            if self.shape.nulls && P::WINDOWS > 1 {
+                team.spread(words, |word| {
+                    let windows = (0..P::LEN).filter(|&index| P::TYPES[index].kind == ParamKind::Window);
+                    let all = windows.fold(u32::MAX, |all, index| all & *self.operands[index].validity.add(word));
+                    *self.observed.words.add(word) = all;
+                });
+                team.sync();
+            }
+            if self.shape.nulls && P::WINDOWS > 0 {
+                self.observed.count(team, len);
+            }
+        }
+    }
+
+    /// A column whose NaNs are its nulls has no bitmap, so its words are simply replaced.
+    #[inline(always)]
+    unsafe fn mask_nans(&self, team: impl Team, launch: &Launch) {
+        let len = self.extent.len.get();
+        for index in 0..P::LEN {
+            let (param, operand) = (P::TYPES[index], &self.operands[index]);
+            if param.kind.is_column() && param.element.is_float() && launch.inputs[index].nan_is_null {
+                // SAFETY: only the tile's rows are read.
+                unsafe {
+                    let is_nan = |row: usize| match param.element {
+                        ElementType::F32 => (*operand.data.cast::<f32>().add(row)).is_nan(),
+                        _ => (*operand.data.cast::<f64>().add(row)).is_nan(),
+                    };
+                    team.pack_padded(operand.validity, len, |row| !is_nan(row));
+                }
+            }
+        }
+        team.sync();
+    }
+
+    #[inline(always)]
+    pub fn has_nulls(&self) -> bool {
+        self.shape.nulls && P::WINDOWS > 0
+    }
+
+    /// The rows of `start..end` that are valid in every window.
+    ///
+    /// # Safety
+    /// The tile is loaded and holds those rows. So it is for each method below.
+    #[inline(always)]
+    pub unsafe fn observations(&self, start: I, end: I) -> I {
+        // SAFETY: the caller's promise.
+        if self.has_nulls() { unsafe { self.observed.before(end) - self.observed.before(start) } } else { end - start }
+    }
+
+    /// Which of the 32 rows from `row` are valid in every window.
+    ///
+    /// # Safety
+    /// See `observations`.
+    #[inline(always)]
+    pub unsafe fn observed_word(&self, row: I) -> u32 {
+        // SAFETY: the caller's promise.
+        if self.has_nulls() { unsafe { self.observed.word(row) } } else { u32::MAX }
+    }
+
+    /// # Safety
+    /// See `observations`.
+    #[inline(always)]
+    pub unsafe fn is_observed(&self, row: I) -> bool {
+        let (word, bit) = row.word_and_bit();
+        // SAFETY: the caller's promise.
+        !self.has_nulls() || unsafe { *self.observed.words.add(word) } >> bit & 1 != 0
+    }
+
+    /// Each window's value at `row`. `observed` spares a look at the bitmaps.
+    ///
+    /// # Safety
+    /// See `observations`.
+    #[inline(always)]
+    pub unsafe fn items(&self, row: I, observed: bool) -> P::Items {
+        // SAFETY: the caller's promise.
+        unsafe { P::items(self.operands.as_ptr(), row.get(), observed) }
+    }
+
+    /// The arguments of one call.
+    ///
+    /// # Safety
+    /// See `observations`.
+    #[inline(always)]
+    pub unsafe fn args(&self, span: Span<I>, observations: I) -> P::Args {
+        let count = (P::WINDOWS == 1 || !self.shape.nulls).then_some(observations.get());
+        let site = Site { start: span.start.get(), len: span.size().get(), row: span.row.get(), count };
+        // SAFETY: the caller's promise.
+        unsafe { P::args(self.operands.as_ptr(), site) }
+    }
+
+    /// Arguments of which only the scalars and slices mean anything.
+    ///
+    /// # Safety
+    /// The tile is loaded, and not empty.
+    #[inline(always)]
+    pub unsafe fn uniform_args(&self) -> P::Args {
+        // SAFETY: the caller's promise.
+        unsafe { self.args(Span { start: I::ZERO, end: I::ZERO, row: I::ZERO }, I::ZERO) }
+    }
+}

@@ -1,0 +1,54 @@
+//! What the macro generates for a function.
+
+use crate::engine::lockstep::{Given, Pause, START};
+use crate::engine::output::Output;
+use crate::engine::params::Params;
+use crate::engine::plan::Plan;
+
+pub type Args<U> = <<U as Udf>::Params as Params>::Args;
+pub type Items<U> = <<U as Udf>::Params as Params>::Items;
+
+/// The most rows that a GPU thread works on.
+pub const MAX_ROWS: usize = 7;
+
+/// # Safety
+/// The lowered form awaits nothing but its own pauses, each in one place, numbered as `LOOPS` is.
+pub unsafe trait Udf: Sized + 'static {
+    type Params: Params;
+    type Output: Output;
+
+    /// For each lowered loop, whether it runs from the newest row to the oldest.
+    const LOOPS: &'static [bool];
+
+    /// Whether a lowered loop lies inside another loop, and so may be entered again.
+    const REPEATS: bool;
+
+    /// The number of entries in the plan.
+    const SHARED: usize;
+
+    /// The rows per GPU thread. It is odd, so that a warp's reads fall in different banks of shared memory. Seven
+    /// rows keep the `f64` units busy between loads; functions with much to hold take fewer, to fit more threads.
+    const ROWS: usize = {
+        let columns = <Self::Output as Output>::COLUMNS;
+        if columns.bytes(columns.len) > 32 || Self::SHARED > 4 { 3 } else { MAX_ROWS }
+    };
+
+    fn as_written(args: Args<Self>) -> Self::Output;
+
+    /// Hands over the lowered form, whose types have no names.
+    fn lower<V: Visitor<Self>>(visitor: V) -> V::Result;
+}
+
+/// The pause that a lowered function starts by awaiting.
+pub type Start<U, P> = Pause<START, Given<Args<U>, <P as Plan<<U as Udf>::Params>>::Totals>, Items<U>>;
+
+pub trait Visitor<U: Udf> {
+    type Result;
+
+    /// `plan` is the work that rows share, and `begin` makes the future that computes one row.
+    fn visit<P, F, B>(self, plan: P, begin: B) -> Self::Result
+    where
+        P: Plan<U::Params>,
+        F: Future<Output = U::Output>,
+        B: Fn(Start<U, P>) -> F + Copy;
+}

@@ -1,0 +1,98 @@
+//! On the GPU, exact operations are instructions and the rest come from `libm`.
+
+/// Calls a `libm` function out of line, through assembly that is marked pure. The optimiser then evaluates it once
+/// for all the rows that meet the same value, which it would not do for an inlined body or one with volatile reads.
+macro_rules! out_of_line {
+    ($t:ident $register:ident $bits:literal: $($name:ident($($arg:ident),*) = $libm:ident),*) => {$(
+        #[inline(always)]
+        pub fn $name($($arg: $t),*) -> $t {
+            #[inline(never)]
+            extern "C" fn body($($arg: $t),*) -> $t {
+                libm::Libm::<$t>::$libm($($arg),*)
+            }
+            let result;
+            // SAFETY: this is PTX's calling sequence for `body`, which has no effect but its result.
+            unsafe {
+                core::arch::asm!(
+                    "{{",
+                    $(concat!(".param .b", $bits, " ", stringify!($arg), ";"),)*
+                    concat!(".param .b", $bits, " result;"),
+                    $(concat!("st.param.b", $bits, " [", stringify!($arg), "], {", stringify!($arg), "};"),)*
+                    concat!("call (result), {body}, ", stringify!(($($arg),*)), ";"),
+                    concat!("ld.param.b", $bits, " {result}, [result];"),
+                    "}}",
+                    $($arg = in($register) $arg,)*
+                    result = out($register) result,
+                    body = sym body,
+                    options(pure, nomem, nostack),
+                );
+            }
+            result
+        }
+    )*};
+}
+
+macro_rules! backend {
+    ($t:ident $register:ident $bits:literal: $($name:ident($($arg:ident),*) = $intrinsic:ident),*) => {
+        pub mod $t {
+            $(
+                #[inline(always)]
+                pub fn $name($($arg: $t),*) -> $t {
+                    core::intrinsics::$intrinsic($($arg),*)
+                }
+            )*
+
+            out_of_line!($t $register $bits:
+                fmod(x, y) = fmod, cbrt(x) = cbrt, hypot(x, y) = hypot, powf(x, y) = pow, exp(x) = exp, exp2(x) = exp2,
+                exp_m1(x) = expm1, ln(x) = log, ln_1p(x) = log1p, log2(x) = log2, log10(x) = log10, sin(x) = sin,
+                cos(x) = cos, tan(x) = tan, asin(x) = asin, acos(x) = acos, atan(x) = atan, atan2(x, y) = atan2,
+                sinh(x) = sinh, cosh(x) = cosh, tanh(x) = tanh, asinh(x) = asinh, acosh(x) = acosh, atanh(x) = atanh,
+                erf(x) = erf, erfc(x) = erfc, gamma(x) = tgamma, ln_gamma(x) = lgamma
+            );
+
+            #[inline(always)]
+            pub fn fract(x: $t) -> $t {
+                x - trunc(x)
+            }
+
+            #[inline(always)]
+            pub fn log(x: $t, base: $t) -> $t {
+                ln(x) / ln(base)
+            }
+
+            #[inline(always)]
+            pub fn rem_euclid(x: $t, divisor: $t) -> $t {
+                let rest = fmod(x, divisor);
+                if rest < 0.0 { rest + divisor.abs() } else { rest }
+            }
+
+            #[inline(always)]
+            pub fn div_euclid(x: $t, divisor: $t) -> $t {
+                let quotient = trunc(x / divisor);
+                if fmod(x, divisor) < 0.0 { quotient - divisor.signum() } else { quotient }
+            }
+
+            /// Squares from the low bit up, in the order of the host's routine, so that the bits agree.
+            #[inline(always)]
+            pub fn powi(mut x: $t, exponent: i32) -> $t {
+                let (mut bits, mut power) = (exponent.unsigned_abs(), 1.0);
+                while bits != 0 {
+                    if bits & 1 != 0 {
+                        power *= x;
+                    }
+                    x *= x;
+                    bits >>= 1;
+                }
+                if exponent < 0 { 1.0 / power } else { power }
+            }
+        }
+    };
+}
+backend!(f32 reg32 "32":
+    floor(x) = floorf32, ceil(x) = ceilf32, round(x) = roundf32, round_ties_even(x) = round_ties_even_f32,
+    trunc(x) = truncf32, sqrt(x) = sqrtf32, mul_add(x, a, b) = fmaf32
+);
+backend!(f64 reg64 "64":
+    floor(x) = floorf64, ceil(x) = ceilf64, round(x) = roundf64, round_ties_even(x) = round_ties_even_f64,
+    trunc(x) = truncf64, sqrt(x) = sqrtf64, mul_add(x, a, b) = fmaf64
+);

@@ -1,0 +1,257 @@
+//! The element types that statistics apply to.
+
+use core::iter::{Product, Sum};
+use core::ops::*;
+
+use crate::{Element, Float};
+
+/// An integer of up to 64 bits, or a float: the bound for a generic function that does arithmetic.
+pub trait Number:
+    Element
+    + Arithmetic
+    + Add<Output = Self>
+    + Sub<Output = Self>
+    + Mul<Output = Self>
+    + Div<Output = Self>
+    + Rem<Output = Self>
+    + AddAssign
+    + SubAssign
+    + MulAssign
+    + DivAssign
+    + RemAssign
+    + Sum
+    + Product
+{
+    /// The type of a mean or a deviation: `f32` for `f32`, otherwise `f64`.
+    type Real: Float;
+
+    /// Zero.
+    const ZERO: Self;
+
+    /// One.
+    const ONE: Self;
+
+    /// `self as f64`.
+    fn to_f64(self) -> f64;
+
+    /// `value as Self`.
+    fn from_f64(value: f64) -> Self;
+}
+
+/// What the built-in reductions need of a number. Nobody outside the crate can name it.
+pub trait Arithmetic: Copy {
+    /// Holds a sum without overflow for integers, and without loss as windows grow for `f32`.
+    type Wide: Wide;
+
+    /// The first and the last value in the order of `key`.
+    const FIRST: Self;
+    const LAST: Self;
+
+    fn widen(self) -> Self::Wide;
+
+    /// `None` if an integer does not fit.
+    fn narrow(wide: Self::Wide) -> Option<Self>;
+
+    /// `self - other`, rounded once.
+    fn minus(self, other: Self) -> f64;
+
+    /// A value near `self + offset`.
+    fn plus(self, offset: f64) -> Self;
+
+    /// Whether `self` sorts before `other`. NaN sorts after every number.
+    fn precedes(self, other: Self) -> bool;
+
+    /// An integer that sorts as `precedes` does.
+    fn key(self) -> u64;
+
+    fn from_key(key: u64) -> Self;
+
+    fn bits(self) -> u64;
+
+    fn with_bits(bits: u64) -> Self;
+}
+
+pub trait Wide: Copy + Add<Output = Self> + 'static {
+    const ZERO: Self;
+    const ONE: Self;
+
+    /// Integers saturate, which keeps the sign, and the fact that the product fits no element.
+    fn times(self, other: Self) -> Self;
+
+    fn approximate(self) -> f64;
+}
+
+impl Wide for f64 {
+    const ZERO: Self = 0.0;
+    const ONE: Self = 1.0;
+
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        self * other
+    }
+
+    #[inline(always)]
+    fn approximate(self) -> f64 {
+        self
+    }
+}
+
+impl Wide for i128 {
+    const ZERO: Self = 0;
+    const ONE: Self = 1;
+
+    #[inline(always)]
+    fn times(self, other: Self) -> Self {
+        self.saturating_mul(other)
+    }
+
+    #[inline(always)]
+    fn approximate(self) -> f64 {
+        // Converting 128 bits is a software routine, and rarely needed.
+        match i64::try_from(self) {
+            Ok(small) => small as f64,
+            Err(_) => (self >> 64) as i64 as f64 * (1u128 << 64) as f64 + self as u64 as f64,
+        }
+    }
+}
+
+const SIGN: u64 = 1 << 63;
+
+macro_rules! number {
+    ($t:ty, $real:ty) => {
+        impl Number for $t {
+            type Real = $real;
+            const ZERO: Self = 0 as $t;
+            const ONE: Self = 1 as $t;
+
+            #[inline(always)]
+            fn to_f64(self) -> f64 {
+                self as f64
+            }
+
+            #[inline(always)]
+            fn from_f64(value: f64) -> Self {
+                value as $t
+            }
+        }
+    };
+}
+
+macro_rules! integers {
+    ($($t:ty),*) => {$(
+        number!($t, f64);
+
+        impl Arithmetic for $t {
+            type Wide = i128;
+            const FIRST: Self = <$t>::MIN;
+            const LAST: Self = <$t>::MAX;
+
+            #[inline(always)]
+            fn widen(self) -> i128 {
+                self as i128
+            }
+
+            #[inline(always)]
+            fn narrow(wide: i128) -> Option<Self> {
+                wide.try_into().ok()
+            }
+
+            #[inline(always)]
+            fn minus(self, other: Self) -> f64 {
+                let distance = self.abs_diff(other) as f64;
+                if self < other { -distance } else { distance }
+            }
+
+            #[inline(always)]
+            fn plus(self, offset: f64) -> Self {
+                (self as i128 + offset as i64 as i128).clamp(Self::MIN as i128, Self::MAX as i128) as $t
+            }
+
+            #[inline(always)]
+            fn precedes(self, other: Self) -> bool {
+                self < other
+            }
+
+            #[inline(always)]
+            fn key(self) -> u64 {
+                self.abs_diff(Self::MIN) as u64
+            }
+
+            #[inline(always)]
+            fn from_key(key: u64) -> Self {
+                Self::MIN.wrapping_add(key as $t)
+            }
+
+            #[inline(always)]
+            fn bits(self) -> u64 {
+                self as u64
+            }
+
+            #[inline(always)]
+            fn with_bits(bits: u64) -> Self {
+                bits as $t
+            }
+        }
+    )*};
+}
+integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
+
+macro_rules! floats {
+    ($($t:ty),*) => {$(
+        number!($t, $t);
+
+        impl Arithmetic for $t {
+            type Wide = f64;
+            const FIRST: Self = <$t>::NEG_INFINITY;
+            const LAST: Self = <$t>::NAN;
+
+            #[inline(always)]
+            fn widen(self) -> f64 {
+                self as f64
+            }
+
+            #[inline(always)]
+            fn narrow(wide: f64) -> Option<Self> {
+                Some(wide as $t)
+            }
+
+            #[inline(always)]
+            fn minus(self, other: Self) -> f64 {
+                self as f64 - other as f64
+            }
+
+            #[inline(always)]
+            fn plus(self, offset: f64) -> Self {
+                (self as f64 + offset) as $t
+            }
+
+            #[inline(always)]
+            fn precedes(self, other: Self) -> bool {
+                (self < other) | (other.is_nan() & !self.is_nan())
+            }
+
+            #[inline(always)]
+            fn key(self) -> u64 {
+                // Adding zero turns -0 into +0, so that the two tie.
+                let bits = (self as f64 + 0.0).to_bits();
+                if self.is_nan() { u64::MAX } else { bits ^ ((bits as i64 >> 63) as u64 | SIGN) }
+            }
+
+            #[inline(always)]
+            fn from_key(key: u64) -> Self {
+                f64::from_bits(key ^ ((!key as i64 >> 63) as u64 | SIGN)) as $t
+            }
+
+            #[inline(always)]
+            fn bits(self) -> u64 {
+                self.to_bits() as u64
+            }
+
+            #[inline(always)]
+            fn with_bits(bits: u64) -> Self {
+                Self::from_bits(bits as _)
+            }
+        }
+    )*};
+}
+floats!(f32, f64);

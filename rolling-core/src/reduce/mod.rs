@@ -1,0 +1,65 @@
+//! Associative reductions: the trait, and the built-in ones.
+
+mod comoments;
+mod ends;
+mod extremes;
+mod moments;
+mod sums;
+
+pub use comoments::{Corr, Cov};
+pub use ends::{First, Last};
+pub use extremes::{ArgMax, ArgMin, Max, Min};
+pub use moments::{Kurt, Skew, Std, Var};
+pub use sums::{Count, Mean, Product, Sum};
+
+use crate::Masked;
+
+/// A summary of values that can be put together from the summaries of their parts. Windows that overlap then share
+/// their work, so [`Window::reduce`](crate::Window::reduce) costs about the same at any window size.
+///
+/// `combine` must be associative, with `empty` as its identity. It need not commute: `earlier` always summarises the
+/// older rows.
+pub trait Reduction<T>: Copy {
+    /// The summary of some consecutive rows.
+    type State: Copy;
+
+    /// The result.
+    type Output;
+
+    /// The summary of no rows.
+    fn empty(self) -> Self::State;
+
+    /// The summary of one value.
+    fn lift(self, value: T) -> Self::State;
+
+    /// The summary of one null row. Only a reduction that counts rows needs more than the default.
+    #[inline(always)]
+    fn null(self) -> Self::State {
+        self.empty()
+    }
+
+    /// The summary of `earlier`'s rows followed by `later`'s.
+    fn combine(self, earlier: Self::State, later: Self::State) -> Self::State;
+
+    /// The result for a whole window, or null if there is none.
+    fn finish(self, state: Self::State) -> Masked<Self::Output>;
+}
+
+#[inline(always)]
+pub(crate) fn lift_row<T, R: Reduction<T>>(reduction: R, row: Masked<T>) -> R::State {
+    match row.get() {
+        Some(value) => reduction.lift(value),
+        None => reduction.null(),
+    }
+}
+
+#[inline(always)]
+pub(crate) fn append<T, R: Reduction<T>>(reduction: R, state: R::State, row: Masked<T>) -> R::State {
+    reduction.combine(state, lift_row(reduction, row))
+}
+
+/// `a * b + c`, in one instruction where every processor has one.
+#[inline(always)]
+fn multiply_add(a: f64, b: f64, c: f64) -> f64 {
+    if cfg!(any(target_arch = "nvptx64", target_arch = "aarch64")) { crate::Float::mul_add(a, b, c) } else { a * b + c }
+}

@@ -1,0 +1,27 @@
+//! The CUDA driver layer of `rolling`. Use it through that crate; nothing here is stable.
+#![allow(missing_docs, reason = "not a public interface")]
+
+mod context;
+mod error;
+mod memory;
+mod module;
+mod plan;
+mod report;
+mod stream;
+mod transfer;
+
+pub use context::Gpu;
+pub use cudarc;
+pub use error::GpuError;
+pub use memory::Allocation;
+pub use module::{Module, Shape, with_only_entry};
+pub use plan::{Limits, MAX_BLOCK_OUTPUTS, Pass, Schedule};
+pub use report::ReportSlot;
+pub use stream::Stream;
+
+type Result<T, E = GpuError> = std::result::Result<T, E>;
+
+/// The data behind our locks is valid at every step, so a panic elsewhere does not spoil it.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

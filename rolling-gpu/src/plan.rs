@@ -1,0 +1,116 @@
+//! Chooses the kernels for a call, and their shapes. It needs no GPU.
+
+use rolling_core::engine::{ANNOUNCEMENT_BYTES, Entry, Footprint, GRANULE, Launch, MAX_ROWS, Memory, Reach};
+
+use crate::Shape;
+
+/// The threads of a tiled block. The larger size halves the share of a long halo.
+const THREADS: [usize; 2] = [128, 256];
+
+pub const MAX_BLOCK_OUTPUTS: usize = THREADS[1] * MAX_ROWS;
+
+/// A function that shares nothing gains from a tile only by having its loads batched, which stops mattering here.
+const MAX_UNSHARED_WIDTH: usize = 256;
+
+/// Past this step, neighbouring outputs have too little in common for a tile.
+const MAX_STEP: usize = 8;
+
+/// Where windows vary, a first pass with this halo takes the ordinary tiles, so that a burst sizes only its own.
+const FIRST_HALO: usize = 256;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The most shared memory that a block may have.
+    pub shared_bytes: usize,
+    pub processors: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Pass {
+    pub entry: Entry,
+    pub shape: Shape,
+    pub reach: Reach,
+}
+
+/// Each pass computes the outputs that it can and that those before it did not; the last can compute any.
+#[derive(Clone, Debug)]
+pub struct Schedule {
+    pub passes: Vec<Pass>,
+    /// Why the last pass uses no tiles, if it does not.
+    pub untiled_because: Option<&'static str>,
+}
+
+impl Schedule {
+    /// `launch.reach` is that of the longest windows.
+    pub fn new(function: &Footprint, launch: &Launch, limits: Limits) -> Self {
+        let (width, shares) = (launch.reach.width(), function.shared > 0);
+        let varies = !launch.fixed;
+        let untiled = |mut passes: Vec<Pass>, reason| {
+            passes.push(Pass::untiled(function, launch, shares && width > launch.step));
+            Self { passes, untiled_because: Some(reason) }
+        };
+        if !launch.picks.is_null() || launch.step > MAX_STEP || launch.step > 1 && width < 4 * launch.step {
+            return untiled(Vec::new(), "with this step, neighbouring results have too little in common");
+        }
+        if !shares && width > MAX_UNSHARED_WIDTH {
+            if function.loops == 0 && !varies {
+                return untiled(Vec::new(), "the function shares no work between rows, and its windows are long");
+            }
+            if launch.outputs < 2 * GRANULE * limits.processors {
+                return untiled(Vec::new(), "there are too few rows to fill the GPU with tiles of such long windows");
+            }
+        }
+        let tiled = |reach| Pass::tiled(function, launch, reach, !varies && launch.step == 1, limits);
+        let clipped = |halo: usize| Reach { before: launch.reach.before.min(halo), after: launch.reach.after.min(halo) };
+        let mut passes = Vec::from_iter((varies && width > 4 * FIRST_HALO).then(|| tiled(clipped(FIRST_HALO))).flatten());
+        match tiled(launch.reach) {
+            Some(pass) => passes.push(pass),
+            None => {
+                let halos = [16, 8, 4].map(|times| times * 4 * FIRST_HALO);
+                passes.extend(halos.into_iter().filter(|_| varies && function.loops > 0).find_map(|halo| tiled(clipped(halo))));
+                return untiled(passes, "the longest windows do not fit in a tile");
+            }
+        }
+        Self { passes, untiled_because: None }
+    }
+
+    pub fn as_written(function: &Footprint, launch: &Launch) -> Self {
+        Self { passes: vec![Pass::untiled(function, launch, false)], untiled_because: Some("the call asks for the function as written") }
+    }
+}
+
+impl Pass {
+    fn untiled(function: &Footprint, launch: &Launch, lowered: bool) -> Self {
+        let (entry, outputs) = if lowered { (Entry::Summarised, GRANULE * function.rows_per_thread) } else { (Entry::Direct, GRANULE) };
+        let shared_bytes = ANNOUNCEMENT_BYTES + (function.bytes)(launch, Memory::Untiled { lowered, outputs });
+        let blocks = (launch.outputs - launch.first).div_ceil(outputs) * launch.job_count;
+        Self { entry, shape: Shape { blocks, threads: GRANULE, shared_bytes }, reach: launch.reach }
+    }
+
+    fn tiled(function: &Footprint, launch: &Launch, mut reach: Reach, fixed: bool, limits: Limits) -> Option<Self> {
+        if !fixed {
+            // A window that ends at the tile's edge cannot be told from one that was cut off there.
+            reach = Reach { before: reach.before + 1, after: reach.after + 1 };
+        }
+        let entry = match (fixed, launch.nulls) {
+            (true, false) => Entry::Fixed,
+            (true, true) => Entry::FixedNulls,
+            (false, false) => Entry::General,
+            (false, true) => Entry::GeneralNulls,
+        };
+        let outputs = |threads: usize| threads * function.rows_per_thread;
+        // Reductions cost the same for every row that is loaded, halo or not, and the whole-column trees have none.
+        let only_reduces = function.loops == 0 && !(function.sorts)();
+        if only_reduces && reach.width() > 2 * MAX_BLOCK_OUTPUTS {
+            return None;
+        }
+        let wanted = if 3 * reach.width() <= outputs(THREADS[0]) { &THREADS[..1] } else { &THREADS[..] };
+        wanted.iter().rev().find_map(|&threads| {
+            let rows = outputs(threads) * launch.step + reach.width() + 16;
+            let memory = Memory::Tiled { fixed, outputs: outputs(threads) };
+            let bytes = || ANNOUNCEMENT_BYTES + (function.bytes)(&Launch { reach, ..*launch }, memory);
+            let shared_bytes = (rows <= usize::from(u16::MAX)).then(bytes).filter(|&bytes| bytes <= limits.shared_bytes)?;
+            Some(Self { entry, shape: Shape { blocks: launch.outputs.div_ceil(outputs(threads)) * launch.job_count, threads, shared_bytes }, reach })
+        })
+    }
+}

@@ -1,0 +1,78 @@
+//! The places where kernels report a panic, one for each call in flight.
+
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use rolling_core::engine::{Failure, Report};
+
+use crate::error::driver;
+use crate::{Result, Stream, lock};
+
+const SLOTS_AT_ONCE: usize = 1024;
+
+/// The free slots' addresses. Each is clear.
+#[derive(Default)]
+pub(crate) struct Slots(Mutex<Vec<(usize, usize)>>);
+
+pub struct ReportSlot {
+    stream: Stream,
+    failed: &'static AtomicU32,
+    lowest: usize,
+    /// Whether a kernel could still write to it, or has.
+    in_use: bool,
+}
+
+impl ReportSlot {
+    pub fn new(stream: &Stream) -> Result<Self> {
+        let mut free = lock(&stream.gpu.slots.0);
+        if free.is_empty() {
+            let _current = stream.gpu.enter()?;
+            // SAFETY: both blocks are new, and last as long as the process. With unified addressing, which every
+            // supported GPU has, kernels reach pinned host memory at its own address.
+            unsafe {
+                let failed = driver!(cuMemHostAlloc(_, 4 * SLOTS_AT_ONCE, 0))?.cast::<u32>();
+                failed.write_bytes(0, SLOTS_AT_ONCE);
+                let lowest = driver!(cuMemAlloc_v2(_, 8 * SLOTS_AT_ONCE))? as usize;
+                stream.fill(lowest as *mut u8, 8 * SLOTS_AT_ONCE, 0xff)?;
+                stream.synchronize()?;
+                free.extend((0..SLOTS_AT_ONCE).map(|slot| (failed.add(slot) as usize, lowest + 8 * slot)));
+            }
+        }
+        let (failed, lowest) = free.pop().unwrap_or_else(|| unreachable!("slots were just added"));
+        // SAFETY: the flag lasts as long as the process.
+        Ok(Self { stream: stream.clone(), failed: unsafe { &*(failed as *const AtomicU32) }, lowest, in_use: false })
+    }
+
+    /// For kernels on the slot's stream.
+    pub fn lend(&mut self) -> Report {
+        self.in_use = true;
+        Report { failed: self.failed, lowest: self.lowest as *const AtomicU64 }
+    }
+
+    /// Waits for the stream, and takes the lowest failure that its kernels reported.
+    pub fn wait(&mut self) -> Result<Option<Failure>> {
+        self.stream.synchronize()?;
+        let mut failure = None;
+        if self.failed.swap(0, Ordering::Acquire) != 0 {
+            let mut bytes = [std::mem::MaybeUninit::new(0); 8];
+            // SAFETY: the slot is ours, and its kernels have ended.
+            unsafe {
+                self.stream.download(self.lowest as *const u8, &mut bytes)?;
+                self.stream.fill(self.lowest as *mut u8, 8, 0xff)?;
+                failure = Some(Failure::unpack(u64::from_ne_bytes(bytes.map(|byte| byte.assume_init()))));
+            }
+            self.stream.synchronize()?;
+        }
+        self.in_use = false;
+        Ok(failure)
+    }
+}
+
+impl Drop for ReportSlot {
+    /// Waits if it must, so whoever drops this first may then drop what the kernels were using.
+    fn drop(&mut self) {
+        if !self.in_use || self.wait().is_ok() {
+            lock(&self.stream.gpu.slots.0).push((self.failed.as_ptr() as usize, self.lowest));
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! A queue of work on a GPU.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use cudarc::driver::sys;
+
+use crate::error::driver;
+use crate::{Gpu, Result};
+
+#[derive(Clone)]
+pub struct Stream {
+    pub gpu: &'static Gpu,
+    pub raw: sys::CUstream,
+    _owner: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Stream {}
+// SAFETY: likewise, and at once.
+unsafe impl Sync for Stream {}
+
+impl Stream {
+    /// The stream that `rolling` uses unless it is given another.
+    pub fn default_of(gpu: &'static Gpu) -> Self {
+        Self { gpu, raw: gpu.default_stream, _owner: None }
+    }
+
+    pub fn new(gpu: &'static Gpu) -> Result<Self> {
+        let _current = gpu.enter()?;
+        // SAFETY: the context is current.
+        let raw = unsafe { driver!(cuStreamCreate(_, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
+        Ok(Self { gpu, raw, _owner: Some(Arc::new(Owned(Self { gpu, raw, _owner: None }))) })
+    }
+
+    /// # Safety
+    /// `raw` is a stream of the GPU's primary context, which lives as long as `owner`, or as this and its clones.
+    pub unsafe fn borrowed(gpu: &'static Gpu, raw: sys::CUstream, owner: Option<Arc<dyn Any + Send + Sync>>) -> Self {
+        Self { gpu, raw, _owner: owner }
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        let _current = self.gpu.enter()?;
+        // SAFETY: the stream is live.
+        unsafe { driver!(cuStreamSynchronize(self.raw)) }
+    }
+
+    /// Holds back this stream's later work until the other's work so far is done.
+    pub fn wait_for(&self, other: &Self) -> Result<()> {
+        if self.raw == other.raw {
+            return Ok(());
+        }
+        let _current = self.gpu.enter()?;
+        let event = Event::record(other)?;
+        // SAFETY: both are live, and the driver keeps what it needs of an event that is destroyed early.
+        unsafe { driver!(cuStreamWaitEvent(self.raw, event.0, 0)) }
+    }
+
+    /// # Safety
+    /// The bytes are device memory that nothing else is using.
+    pub unsafe fn fill(&self, pointer: *mut u8, bytes: usize, value: u8) -> Result<()> {
+        let _current = self.gpu.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { driver!(cuMemsetD8Async(pointer as u64, value, bytes, self.raw)) }
+    }
+
+    /// # Safety
+    /// Both are device memory of that size, which do not overlap, and nothing else is using `to`.
+    pub unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
+        let _current = self.gpu.enter()?;
+        // SAFETY: the caller's promise.
+        unsafe { driver!(cuMemcpyDtoDAsync_v2(to as u64, from as u64, bytes, self.raw)) }
+    }
+}
+
+struct Owned(Stream);
+
+impl Drop for Owned {
+    fn drop(&mut self) {
+        // SAFETY: this is the last handle; the driver lets queued work finish.
+        let _ = unsafe { driver!(cuStreamDestroy_v2(self.0.raw)) };
+    }
+}
+
+/// A point in a stream. Its context must be current throughout.
+pub(crate) struct Event(sys::CUevent);
+
+impl Event {
+    pub fn record(stream: &Stream) -> Result<Self> {
+        // SAFETY: the stream is live.
+        unsafe {
+            let event = Self(driver!(cuEventCreate(_, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))?);
+            driver!(cuEventRecord(event.0, stream.raw)).map(|()| event)
+        }
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        // SAFETY: the event is live.
+        unsafe { driver!(cuEventSynchronize(self.0)) }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the event is ours.
+        let _ = unsafe { driver!(cuEventDestroy_v2(self.0)) };
+    }
+}

@@ -1,0 +1,49 @@
+//! Keeps device builds under cargo's target directory, named by everything that went into them. Each is made in a
+//! temporary directory and renamed into place, so a build that is killed, or one beside it, never leaves a broken entry.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+
+use super::toolchain::{self, Failure};
+use super::{host, ptx};
+
+pub struct Module {
+    pub id: u64,
+    pub deflated: Vec<u8>,
+}
+
+const DEFLATED: &str = "module.ptx.deflate";
+
+/// The directory `name`, which `make` fills if it does not exist yet.
+fn entry(name: &str, make: impl FnOnce(&Path) -> Result<(), Failure>) -> Result<PathBuf, Failure> {
+    let cache = Path::new(env!("ROLLING_CACHE"));
+    let path = cache.join(name);
+    if !path.exists() {
+        fs::create_dir_all(cache)?;
+        // Whoever holds the lock is making this very entry, so waiting is quicker than making it again.
+        let lock = File::create(cache.join(format!("{name}.lock")))?;
+        lock.lock()?;
+        if !path.exists() {
+            let work = tempfile::Builder::new().prefix("unfinished-").tempdir_in(cache)?;
+            make(work.path())?;
+            fs::rename(work.path(), &path)?;
+        }
+    }
+    Ok(path)
+}
+
+pub fn module(source: &str) -> Result<Module, Failure> {
+    let flags = host::flags(source);
+    let mut hasher = DefaultHasher::new();
+    (env!("ROLLING_CORE_HASH"), source, &flags).hash(&mut hasher);
+    let id = hasher.finish();
+    let built = entry(&format!("module-{id:016x}"), |work| {
+        let sysroot = entry(concat!("sysroot-", env!("ROLLING_TOOLCHAIN_HASH")), toolchain::build_sysroot)?;
+        let core = entry(concat!("core-", env!("ROLLING_CORE_HASH")), |work| toolchain::build_core(work, &sysroot))?;
+        let ptx = ptx::finish(&toolchain::build_module(work, &sysroot, &core, source, &flags)?)?;
+        fs::write(work.join("module.ptx"), &ptx)?;
+        Ok(fs::write(work.join(DEFLATED), miniz_oxide::deflate::compress_to_vec(ptx.as_bytes(), 1))?)
+    })?;
+    Ok(Module { id, deflated: fs::read(built.join(DEFLATED))? })
+}

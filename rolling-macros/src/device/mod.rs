@@ -1,0 +1,72 @@
+//! Compiles device crates to PTX with the host's own rustc.
+
+mod cache;
+mod host;
+mod portable;
+mod ptx;
+mod source;
+mod toolchain;
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use proc_macro2::{Literal, Span, TokenStream};
+use quote::quote;
+
+pub use host::is_wanted;
+pub use portable::{is_cfg_test, make_portable};
+pub use source::{DeviceSource, place};
+
+use self::toolchain::Failure;
+
+pub enum BuildError {
+    /// The toolchain cannot build device code at all.
+    Toolchain(String),
+    /// The same, and an earlier expansion has said so.
+    Reported,
+    Code(Span, String),
+}
+
+/// Gives a `DeviceCode` expression for each source.
+pub fn build(sources: &[DeviceSource]) -> Result<Vec<TokenStream>, BuildError> {
+    static REPORTED: AtomicBool = AtomicBool::new(false);
+    let texts: Vec<&str> = sources.iter().map(|source| source.text.as_str()).collect();
+    let mut built = Vec::new();
+    for wave in texts.chunks(std::thread::available_parallelism().map_or(1, usize::from)) {
+        std::thread::scope(|scope| {
+            let builds: Vec<_> = wave.iter().map(|text| scope.spawn(|| cache::module(text))).collect();
+            built.extend(builds.into_iter().map(|build| build.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))));
+        });
+    }
+    let embed = |(source, built): (&DeviceSource, Result<cache::Module, Failure>)| match built {
+        Ok(cache::Module { id, deflated }) => {
+            let (ptx, places) = (Literal::byte_string(&deflated), source.places());
+            Ok(quote!(::rolling::engine::DeviceCode { id: #id, deflated_ptx: #ptx, #places }))
+        }
+        Err(Failure::Toolchain(_)) if REPORTED.swap(true, Ordering::Relaxed) => Err(BuildError::Reported),
+        Err(Failure::Toolchain(message)) => Err(BuildError::Toolchain(message)),
+        Err(Failure::Code(output)) => Err(explain(source, &output)),
+    };
+    sources.iter().zip(built).map(embed).collect()
+}
+
+/// Turns the first error of the device's compiler into advice at the user's own token.
+fn explain(source: &DeviceSource, output: &str) -> BuildError {
+    // In the short format, an error reads `u:12:1: error[E0425]: cannot find ...`.
+    let first = output.lines().find(|line| line.contains("error") || line.contains("ERROR")).unwrap_or(output);
+    let line = first.strip_prefix("u:").and_then(|rest| rest.split(':').next()?.parse().ok());
+    let problem = first.split_once("error").and_then(|(_, rest)| rest.split_once(": ")).map_or(first, |(_, text)| text);
+    let name = problem.split('`').nth(1).unwrap_or_default();
+    let message = if ["cannot find", "failed to resolve", "unresolved import"].iter().any(|start| problem.starts_with(start)) {
+        format!(
+            "`{name}` is out of reach of the GPU's build, which sees only the marked item; \
+             define or import it inside the function, or put both in a `#[rolling_udf] mod`"
+        )
+    } else if ["sort", "sort_by", "sort_by_key", "to_vec", "to_string", "to_owned"].contains(&name) {
+        format!("`{name}` allocates, which a rolling function cannot; sort a `Scratch<T, N>` with `sort_unstable_by`")
+    } else if problem.contains("unsupported library call") {
+        "the GPU cannot convert a float to a 128-bit integer inside a macro or a `const fn`; move the cast out".into()
+    } else {
+        format!("this does not build for the GPU: {problem}")
+    };
+    BuildError::Code(source.span_of(line), message)
+}

@@ -1,0 +1,254 @@
+//! Writes the code that stands beside each function: its `Udf` implementation, its device code, and `apply`.
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use rolling_core::engine::ParamKind;
+use syn::{Generics, Item, parse_quote};
+
+use crate::device::{self, BuildError, DeviceSource};
+use crate::lower::{Lowered, lower, nth};
+use crate::parse::{Function, Unit};
+use crate::validate::validate;
+
+pub fn expand(unit: Unit) -> TokenStream {
+    let mistakes = validate(&unit);
+    let mut errors: Vec<TokenStream> = mistakes.errors.iter().map(syn::Error::to_compile_error).collect();
+    let beside = if mistakes.in_signature {
+        unusable(&unit.functions, &errors.remove(0))
+    } else if errors.is_empty() {
+        compile(&unit)
+    } else {
+        unit.functions.iter().map(stub).collect()
+    };
+    let mut item = unit.item;
+    // std has unstable methods under the names of `Float::erf` and its kin.
+    let allow = parse_quote!(#[allow(unstable_name_collisions)]);
+    match &mut item {
+        Item::Fn(function) => function.attrs.push(allow),
+        Item::Mod(module) => module.attrs.push(allow),
+        _ => {}
+    }
+    let expanded = with_beside(item, beside);
+    quote!(#(#errors)* #expanded)
+}
+
+/// Puts `beside` in the same scope as the unit's functions.
+fn with_beside(mut item: Item, beside: TokenStream) -> TokenStream {
+    if let Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) = &mut item {
+        items.push(Item::Verbatim(beside));
+        return item.into_token_stream();
+    }
+    quote!(#item #beside)
+}
+
+fn compile(unit: &Unit) -> TokenStream {
+    let separated = unit.with_separate_locals();
+    let lowered: Vec<Lowered> = separated.functions.iter().map(lower).collect();
+    let mut sources = Vec::new();
+    for (function, lowered) in separated.functions.iter().zip(&lowered).filter(|_| device::is_wanted()) {
+        let (mut item, mut kernel) = (separated.item.clone(), kernel(function, lowered));
+        device::make_portable(&mut item);
+        device::make_portable(&mut kernel);
+        for instance in function.instances() {
+            let (declaration, conditions) = (kernel_type(function), conditions(function));
+            let beside = quote!(#conditions const _: () = { #declaration #kernel ::rolling::device_entries!(__Kernel<#(#instance),*>); };);
+            sources.push(DeviceSource::new(with_beside(item.clone(), beside)));
+        }
+    }
+    match device::build(&sources) {
+        Ok(built) => {
+            let mut built = built.into_iter();
+            let functions = unit.functions.iter().zip(&separated.functions).zip(&lowered);
+            functions.map(|((function, separated), lowered)| interface(function, kernel(separated, lowered), &lowered.notes, &mut built)).collect()
+        }
+        Err(error) => unit.functions.iter().map(stub).chain([report(unit, error)]).collect(),
+    }
+}
+
+/// A function that did not build still has an `apply`, so that its callers add no errors.
+fn stub(function: &Function) -> TokenStream {
+    let body = quote!(::core::unreachable!());
+    let lowered = Lowered { body, loops: Vec::new(), repeats: false, shared: 0, notes: Vec::new() };
+    interface(function, kernel(function, &lowered), &[], &mut std::iter::empty())
+}
+
+/// Where not even `apply` can be declared, a name whose type is an error silences its uses.
+fn unusable(functions: &[Function], error: &TokenStream) -> TokenStream {
+    let first = functions[0].item.sig.ident.to_token_stream();
+    let alias = |(index, function): (usize, &Function)| {
+        let (visibility, name, ty) = (&function.item.vis, &function.item.sig.ident, if index == 0 { error } else { &first });
+        quote!(#[allow(warnings)] #visibility type #name = #ty;)
+    };
+    functions.iter().enumerate().map(alias).collect()
+}
+
+/// The device's compiler repeats the host's errors. So each of its own is raised by a constant that depends on the
+/// functions' bodies, which is evaluated only if the host finds nothing wrong with them.
+fn report(unit: &Unit, error: BuildError) -> TokenStream {
+    let (span, message) = match error {
+        BuildError::Reported => return TokenStream::new(),
+        BuildError::Toolchain(message) => return quote!(::core::compile_error!(#message);),
+        BuildError::Code(span, message) => (span, message.replace('{', "{{").replace('}', "}}")),
+    };
+    let mut probes = TokenStream::new();
+    let shared = unit.shared_items().iter().filter_map(|item| if let Item::Fn(function) = item { Some(function) } else { None });
+    for function in shared.chain(unit.functions.iter().map(|function| &function.item)) {
+        let (signature, body) = (&function.sig, &function.block);
+        let (generics, inputs, output, bounds) = (&signature.generics, &signature.inputs, &signature.output, &signature.generics.where_clause);
+        let listed = unit.functions.iter().find(|udf| udf.item.sig.ident == signature.ident);
+        let types = listed.map_or(Vec::new(), |udf| udf.instances().swap_remove(0));
+        if types.len() == generics.params.len() && !inputs.to_token_stream().to_string().contains("impl ") {
+            probes.extend(quote!({
+                fn probe #generics() -> impl Sized #bounds { let _ = |#inputs| #output #body; }
+                ::rolling::engine::depend_on(probe::<#(#types),*>);
+            }));
+        }
+    }
+    let panic = quote_spanned!(span=> ::core::panic!(#message));
+    quote!(#[allow(warnings)] const _: () = { #probes #panic };)
+}
+
+/// The function's `cfg`s, which its companions must share.
+fn conditions(function: &Function) -> TokenStream {
+    function.item.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+}
+
+fn generics(function: &Function) -> Generics {
+    let mut generics = function.item.sig.generics.clone();
+    generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(::rolling::Element)));
+    generics
+}
+
+fn kernel_type(function: &Function) -> TokenStream {
+    let types: Vec<_> = function.item.sig.generics.type_params().map(|param| &param.ident).collect();
+    quote!(pub struct __Kernel<#(#types),*>(::core::marker::PhantomData<(#(#types,)*)>);)
+}
+
+fn kernel(function: &Function, lowered: &Lowered) -> Item {
+    let Lowered { body, loops, repeats, shared, .. } = lowered;
+    let (name, output, generics) = (&function.item.sig.ident, function.output(), generics(function));
+    let (impl_generics, types, bounds) = generics.split_for_impl();
+    let turbofish = types.as_turbofish();
+    let params = function.params.iter().rev().fold(quote!(()), |rest, param| {
+        let (kind, element) = (format_ident!("{}Of", format!("{:?}", param.kind)), &param.element);
+        quote!((::rolling::engine::#kind<#element>, #rest))
+    });
+    let arguments = (0..function.params.len()).map(|index| nth(quote!(__args), index));
+    parse_quote! {
+        #[automatically_derived]
+        #[allow(warnings, unused, unstable_name_collisions, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        unsafe impl #impl_generics ::rolling::engine::Udf for __Kernel #types #bounds {
+            type Params = #params;
+            type Output = #output;
+            const LOOPS: &'static [bool] = &[#(#loops),*];
+            const REPEATS: bool = #repeats;
+            const SHARED: usize = #shared;
+
+            #[inline(always)]
+            fn as_written(__args: ::rolling::engine::Args<Self>) -> Self::Output {
+                #name #turbofish(#(#arguments),*)
+            }
+
+            #[inline(always)]
+            fn lower<__Visitor: ::rolling::engine::Visitor<Self>>(__visitor: __Visitor) -> __Visitor::Result {
+                #body
+            }
+        }
+    }
+}
+
+/// `built` yields the device code of each instance, or nothing where there is none.
+fn interface(function: &Function, kernel: Item, notes: &[(Span, &str)], built: &mut impl Iterator<Item = TokenStream>) -> TokenStream {
+    let (visibility, name, output) = (&function.item.vis, &function.item.sig.ident, function.output());
+    let (conditions, declaration, mut generics) = (conditions(function), kernel_type(function), generics(function));
+    let text = name.to_string();
+    let place = device::place(name.span());
+    let notes: Vec<_> = notes.iter().map(|(span, reason)| (device::place(*span), reason)).map(|(place, reason)| quote!((#place, #reason))).collect();
+    let instances = function.instances().into_iter().map(|instance| {
+        let device = built.next().unwrap_or_else(|| quote!(::rolling::engine::DeviceCode::NONE));
+        quote! {
+            impl ::rolling::engine::Compiled for __Kernel<#(#instance),*> {
+                const CODE: &'static ::rolling::engine::Code =
+                    &::rolling::engine::Code { name: #text, place: #place, file: ::core::file!(), notes: &[#(#notes),*], device: #device };
+            }
+        }
+    });
+    let instances: TokenStream = instances.collect();
+
+    let types = generics.split_for_impl().1.to_token_stream();
+    if !function.listed.is_empty() {
+        generics.make_where_clause().predicates.push(parse_quote!(__Kernel #types: ::rolling::engine::Compiled));
+    }
+    let (declared, bounds) = (&generics.params, &generics.where_clause);
+    let Signature { inputs, names, arguments, windows } = Signature::new(function);
+    let turbofish = generics.split_for_impl().1.as_turbofish().to_token_stream();
+    let docs = format!("Runs [`{name}`](fn@{name}) over columns.");
+    quote! {
+        #conditions
+        #[doc = #docs]
+        #[allow(non_camel_case_types, dead_code, unreachable_pub, missing_debug_implementations, missing_copy_implementations)]
+        #[allow(clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        #visibility enum #name {}
+
+        #conditions
+        #[allow(warnings, unused, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        const _: () = {
+            #declaration
+            #kernel
+            #instances
+            impl #name {
+                /// Computes the function for every row, and waits for the result.
+                pub fn apply<#declared>(#(#names: #inputs),*) -> ::rolling::Result<::rolling::Columns<#output>> #bounds {
+                    Self::call #turbofish(#(#names),*).run()
+                }
+
+                /// Describes the same call, to explain, adjust or enqueue.
+                pub fn call<#declared>(#(#names: #inputs),*) -> ::rolling::Call<__Kernel #types> #bounds {
+                    ::rolling::engine::call([#(#arguments),*], #windows)
+                }
+            }
+        };
+    }
+}
+
+/// The parameters of `apply`.
+pub struct Signature {
+    pub names: Vec<Ident>,
+    pub inputs: Vec<TokenStream>,
+    arguments: Vec<TokenStream>,
+    windows: TokenStream,
+}
+
+impl Signature {
+    pub fn new(function: &Function) -> Self {
+        let mut signature = Self { names: Vec::new(), inputs: Vec::new(), arguments: Vec::new(), windows: quote!(::core::option::Option::None) };
+        for param in &function.params {
+            let (name, element) = (&param.name, &param.element);
+            let (input, constructor) = match param.kind {
+                ParamKind::Window | ParamKind::Current => (quote!(&::rolling::Column<#element>), quote!(column)),
+                ParamKind::Scalar => (quote!(#element), quote!(scalar)),
+                ParamKind::Slice => (quote!(&[#element]), quote!(slice)),
+            };
+            signature.names.push(name.clone());
+            signature.inputs.push(input);
+            signature.arguments.push(quote!(::rolling::engine::Argument::#constructor(#name)));
+        }
+        if function.has_window() {
+            let rolling = Ident::new("rolling", Span::mixed_site());
+            signature.windows = quote!(::core::option::Option::Some(#rolling));
+            signature.names.push(rolling);
+            signature.inputs.push(quote!(&::rolling::Rolling));
+        }
+        signature
+    }
+}
+
+pub fn task_kernels() -> TokenStream {
+    let sources = Vec::from_iter(device::is_wanted().then(|| DeviceSource::new(quote!(::rolling::task_entries!();))));
+    let none = quote!(::rolling::engine::DeviceCode::NONE);
+    match device::build(&sources) {
+        Ok(built) => built.into_iter().next().unwrap_or(none),
+        Err(BuildError::Reported) => none,
+        Err(BuildError::Toolchain(message) | BuildError::Code(_, message)) => quote!(::core::compile_error!(#message)),
+    }
+}

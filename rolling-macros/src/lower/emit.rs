@@ -1,0 +1,313 @@
+//! Writes a [`Chain`] as a loop that awaits its values. Each closure goes to std's own method, on an iterator of one
+//! item, so that it is typed and called exactly as it was.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use rolling_core::engine::{left, walking};
+use syn::visit_mut::VisitMut;
+use syn::{Expr, ExprMethodCall, Ident, Pat};
+
+use super::Lowerer;
+use super::chain::{Adaptor, Chain, Consumer, Source};
+use super::scope::{Binding, bare};
+
+/// The parts of one loop, in the order in which they run.
+struct Loop<'l, 'a> {
+    lowerer: &'l mut Lowerer<'a>,
+    /// Evaluates the arguments, and declares the state.
+    setup: Vec<TokenStream>,
+    /// Ends the walk before the next value is looked at.
+    guards: Vec<TokenStream>,
+    /// Turns `__item` into the next adaptor's.
+    body: Vec<TokenStream>,
+    step: Ident,
+    /// Whether `__item` is still the index of the step's row.
+    item_is_index: bool,
+}
+
+impl Lowerer<'_> {
+    /// `None` if the loop's body has a loop of its own, which gains more from lockstep.
+    pub fn emit(&mut self, chain: Chain, original: &Expr) -> Option<Expr> {
+        let Chain { source, reversed, adaptors, consumer } = chain;
+        let step = format_ident!("__step_{}", self.scope.open(&[]));
+        let mut parts = Loop { lowerer: self, setup: Vec::new(), guards: Vec::new(), body: Vec::new(), step, item_is_index: false };
+        let mut in_position = !matches!(source, Source::Valid(_));
+        let place = parts.source(source);
+        for adaptor in adaptors {
+            let keeps_positions = adaptor.keeps_positions();
+            let keeps_item = matches!(adaptor, Adaptor::Skip(_) | Adaptor::Take(_) | Adaptor::StepBy(_));
+            parts.adaptor(adaptor, in_position);
+            in_position &= keeps_positions;
+            parts.item_is_index &= keeps_item;
+        }
+        let (mut label, mut attributes, mut stepwise) = (None, Vec::new(), None);
+        let result = match consumer {
+            Consumer::Loop(mut looping) => {
+                let mark = parts.bind_item(&looping.pat);
+                let nested = parts.lowerer.lowers(|lowerer| lowerer.visit_block_mut(&mut looping.body));
+                parts.lowerer.scope.close(mark);
+                if nested {
+                    return None;
+                }
+                let (pattern, body) = (&looping.pat, &looping.body);
+                parts.body.push(quote!(let #pattern = __item; #body;));
+                (label, attributes) = (looping.label, looping.attrs);
+                quote!()
+            }
+            Consumer::Reduce(reduction) => {
+                let reduction = parts.evaluated(reduction);
+                parts.accumulate(quote!(::rolling::engine::Running::new(#reduction)), |total| quote!(#total.with(__item)), quote!(.finish()))
+            }
+            Consumer::Call(call) => {
+                if call.method == "sum" || call.method == "product" {
+                    stepwise = Some(call.turbofish.as_ref().map_or(quote!(_), |types| types.args[0].to_token_stream()));
+                }
+                parts.consume(call)
+            }
+        };
+
+        let Loop { setup, guards, body, step, .. } = parts;
+        let (walking, left) = (walking(self.progress.loops.len()), left(self.progress.loops.len()));
+        self.progress.loops.push(reversed);
+        let refresh = self.refresh();
+        let mut lowered = quote!({
+            #(#setup)*
+            __lane.enter(#place);
+            #label loop {
+                __lane = __lane.pause::<#walking>().await;
+                let ::core::option::Option::Some(#step) = __lane.step() else { break };
+                #(#guards)*
+                #(#refresh)*
+                #(#body)*
+            }
+            __lane = __lane.pause::<#left>().await;
+            #result
+        });
+        if let Some(total) = stepwise {
+            lowered = quote!(match ::rolling::engine::Stepwise::<#total, _>::new() {
+                ::core::option::Option::Some(__stepwise) => #lowered,
+                ::core::option::Option::None => #original,
+            });
+        }
+        let is_statement = matches!(original, Expr::ForLoop(_));
+        syn::parse2(if is_statement { quote!(#(#attributes)* #lowered) } else { quote!((#lowered)) }).ok()
+    }
+}
+
+impl Loop<'_, '_> {
+    /// Declares a variable before the loop.
+    fn state(&mut self, value: impl ToTokens) -> Ident {
+        let name = format_ident!("__state_{}", self.setup.len());
+        self.setup.push(quote!(let mut #name = #value;));
+        name
+    }
+
+    /// Evaluates an argument before the loop.
+    fn evaluated(&mut self, mut argument: Expr) -> Ident {
+        self.lowerer.visit_expr_mut(&mut argument);
+        self.state(argument)
+    }
+
+    fn count(&mut self, mut argument: Expr) -> Ident {
+        self.lowerer.visit_expr_mut(&mut argument);
+        self.state(quote!(::core::convert::identity::<usize>(#argument)))
+    }
+
+    fn bind_item(&mut self, pattern: &Pat) -> usize {
+        let mark = self.lowerer.scope.open(&[]);
+        let meaning = if self.item_is_index { Binding::RowIndex(self.step.clone()) } else { Binding::Other };
+        self.lowerer.scope.bind_as(pattern, meaning);
+        mark
+    }
+
+    /// A function argument, to be passed at each step. `item` is the input that takes the item by value, if any.
+    ///
+    /// A closure is written out at each step: one made before the loop would point into the future, and so keep it
+    /// out of registers.
+    fn function(&mut self, function: Expr, item: Option<usize>) -> TokenStream {
+        let Expr::Closure(mut closure) = bare(&function).clone() else {
+            let function = self.evaluated(function);
+            return quote!(&mut #function);
+        };
+        // `Chain` has refused closures whose own copies could change, so borrowing means the same as moving.
+        closure.capture = None;
+        let mark = self.lowerer.scope.open(&[]);
+        for (index, input) in closure.inputs.iter().enumerate() {
+            if item == Some(index) { _ = self.bind_item(input) } else { self.lowerer.scope.bind_as(input, Binding::Other) }
+        }
+        let outer = std::mem::replace(&mut self.lowerer.in_closure, true);
+        self.lowerer.visit_expr_mut(&mut closure.body);
+        self.lowerer.in_closure = outer;
+        self.lowerer.scope.close(mark);
+        closure.into_token_stream()
+    }
+
+    /// Gives the expression for the rows that the loop covers.
+    fn source(&mut self, source: Source) -> TokenStream {
+        let step = self.step.clone();
+        let (mut view, only_valid) = match source {
+            Source::Rows(view) => (view, false),
+            Source::Valid(view) => (view, true),
+            Source::Indices(start, end) => {
+                let (start, end) = (self.count(*start), self.count(*end));
+                let window = super::view::View::Param(self.lowerer.windows().next().unwrap_or_default()).place();
+                self.body.push(quote!(let __item = #step.offset;));
+                self.item_is_index = true;
+                return quote!(::rolling::engine::rows(#window, #start, #end));
+            }
+        };
+        let place = if view.is_sliced() { self.evaluated(view.place()).into_token_stream() } else { view.place().into_token_stream() };
+        for map in view.maps_mut() {
+            *map = Expr::Verbatim(self.function(map.clone(), None));
+        }
+        let row = self.lowerer.row_at(&view, &step);
+        self.body.push(if only_valid { some_or(quote!(#row.get()), quote!(continue)) } else { quote!(let __item = #row;) });
+        place
+    }
+
+    /// `call`, on an iterator of the one item.
+    fn on_item(&mut self, call: &ExprMethodCall, receiver: TokenStream) -> TokenStream {
+        let (method, turbofish) = (&call.method, &call.turbofish);
+        let by_value = ["map", "filter_map", "map_while", "for_each", "any", "all", "find_map", "position"];
+        let item = by_value.iter().any(|name| method == name).then_some(0);
+        let function = call.args.first().map(|function| self.function(function.clone(), item));
+        quote!(#receiver.#method #turbofish(#function))
+    }
+
+    fn adaptor(&mut self, adaptor: Adaptor, in_position: bool) {
+        let step = self.step.clone();
+        let statement = match adaptor {
+            Adaptor::Transform(call) | Adaptor::Sift(call) => {
+                let item = self.on_item(&call, once());
+                some_or(quote!(#item.next()), quote!(continue))
+            }
+            Adaptor::Cut(call) => {
+                let item = self.on_item(&call, once());
+                some_or(quote!(#item.next()), quote!(break))
+            }
+            Adaptor::Enumerate if in_position => quote!(let __item = (#step.index, __item);),
+            Adaptor::Enumerate => {
+                let index = self.state(quote!(0usize));
+                quote!(let __item = (#index, __item); #index += 1;)
+            }
+            Adaptor::Skip(count) => {
+                let left = self.count(count);
+                quote!(if #left > 0 { #left -= 1; continue; })
+            }
+            Adaptor::Take(count) => {
+                let left = self.count(count);
+                self.guards.push(quote!(if #left == 0 { break; }));
+                quote!(#left -= 1;)
+            }
+            Adaptor::StepBy(stride) => {
+                let (stride, wait) = (self.count(stride), self.state(quote!(0usize)));
+                self.setup.push(quote!(::core::assert!(#stride != 0);));
+                quote!(if #wait > 0 { #wait -= 1; continue; } #wait = #stride - 1;)
+            }
+            Adaptor::SkipWhile(test) => {
+                let (test, skipping, once) = (self.function(test, None), self.state(quote!(true)), once());
+                let item = some_or(quote!(if #skipping { #once.skip_while(#test).next() } else { #once.next() }), quote!(continue));
+                quote!(#item #skipping = false;)
+            }
+            Adaptor::Scan(initial, function) => {
+                let (state, function) = (self.evaluated(initial), self.function(function, None));
+                some_or(quote!(::rolling::engine::scan(&mut #state, __item, #function)), quote!(break))
+            }
+            Adaptor::ZipRows(view) => {
+                let row = self.lowerer.row_at(&view, &step);
+                quote!(let __item = (__item, #row);)
+            }
+            Adaptor::ZipSlice(slice) => zipped(quote!(::core::iter::IntoIterator::into_iter(#slice).nth(#step.index))),
+            Adaptor::Zip(other) => {
+                let other = self.evaluated(other);
+                let other = self.state(quote!(::core::iter::IntoIterator::into_iter(#other)));
+                zipped(quote!(::core::iter::Iterator::next(&mut #other)))
+            }
+        };
+        self.body.push(statement);
+    }
+
+    /// Keeps a total that each item updates, and gives the result.
+    fn accumulate(&mut self, initial: TokenStream, update: impl FnOnce(&Ident) -> TokenStream, finish: TokenStream) -> TokenStream {
+        let total = self.state(initial);
+        let update = update(&total);
+        self.body.push(quote!(#total = #update;));
+        quote!(#total #finish)
+    }
+
+    /// Keeps a result that the first item to give `found` replaces.
+    fn search(&mut self, initial: TokenStream, found: TokenStream) -> TokenStream {
+        let result = self.state(initial);
+        self.body.push(quote!(if let ::core::option::Option::Some(__found) = #found { #result = __found; break; }));
+        quote!(#result)
+    }
+
+    fn consume(&mut self, call: ExprMethodCall) -> TokenStream {
+        let (method, none, once) = (call.method.clone(), quote!(::core::option::Option::None), once());
+        let some = quote!(::core::option::Option::Some);
+        match method.to_string().as_str() {
+            name @ ("sum" | "product") => {
+                let empty = Ident::new(&format!("empty_{name}"), Span::call_site());
+                // The span places an overflow at the user's call.
+                let step = |total: &Ident| {
+                    let (stepwise, item) = (quote!(__stepwise), quote!(__item));
+                    quote_spanned!(method.span()=> #stepwise.#method(#total, #item))
+                };
+                self.accumulate(quote!(__stepwise.#empty()), step, quote!())
+            }
+            "count" => self.accumulate(quote!(0usize), |count| quote!(#count + 1), quote!()),
+            "last" => self.accumulate(none, |_| quote!(#some(__item)), quote!()),
+            "fold" => {
+                let (initial, function) = (self.evaluated(call.args[0].clone()), self.function(call.args[1].clone(), Some(1)));
+                let turbofish = &call.turbofish;
+                self.accumulate(quote!(#initial), |total| quote!(#once.fold #turbofish(#total, #function)), quote!())
+            }
+            "for_each" => {
+                let call = self.on_item(&call, once);
+                self.body.push(quote!(#call;));
+                quote!()
+            }
+            "any" => {
+                let passes = self.on_item(&call, once);
+                self.search(quote!(false), quote!(#passes.then_some(true)))
+            }
+            "all" => {
+                let passes = self.on_item(&call, once);
+                self.search(quote!(true), quote!((!#passes).then_some(false)))
+            }
+            "find" | "find_map" => {
+                let found = self.on_item(&call, once);
+                self.search(none, quote!(#found.map(#some)))
+            }
+            "position" => {
+                let (found, index) = (self.on_item(&call, once), self.state(quote!(0usize)));
+                let result = self.search(none, quote!(#found.map(|_| #some(#index))));
+                self.body.push(quote!(#index += 1;));
+                result
+            }
+            name @ ("min_by_key" | "max_by_key") => {
+                let (key, choose) = (self.function(call.args[0].clone(), None), format_ident!("{}", &name[..6]));
+                let update = |best: &Ident| {
+                    quote!(::rolling::engine::both(#best, ::rolling::engine::keyed(__item, #key)).#choose(::rolling::engine::by_key))
+                };
+                self.accumulate(none, update, quote!(.map(|__keyed| __keyed.1)))
+            }
+            _ => {
+                let choice = self.on_item(&call, quote!());
+                self.accumulate(none, |best| quote!(::rolling::engine::both(#best, __item) #choice), quote!())
+            }
+        }
+    }
+}
+
+fn once() -> TokenStream {
+    quote!(::core::iter::once(__item))
+}
+
+fn some_or(item: TokenStream, otherwise: TokenStream) -> TokenStream {
+    quote!(let ::core::option::Option::Some(__item) = (#item) else { #otherwise };)
+}
+
+fn zipped(other: TokenStream) -> TokenStream {
+    some_or(quote!(#other.map(|__other| (__item, __other))), quote!(break))
+}

@@ -1,0 +1,210 @@
+//! A column whose type is known only at run time. Everything but the typed accessors works on these.
+
+use std::fmt;
+use std::ops::{Bound, RangeBounds};
+use std::sync::Arc;
+
+use rolling_core::engine::{Bitmap, Gather, KeyColumn};
+
+use crate::buffer::Buffer;
+use crate::{Column, Device, Element, ElementType, Error, Result};
+
+/// A [`Column`] of any type. A `&Column<T>` coerces to a `&AnyColumn`.
+#[derive(Clone)]
+pub struct AnyColumn {
+    pub(crate) device: Device,
+    pub(crate) element: ElementType,
+    pub(crate) len: usize,
+    pub(crate) values: Buffer,
+    pub(crate) nulls: Nulls,
+}
+
+#[derive(Clone)]
+pub(crate) enum Nulls {
+    None,
+    /// The bytes, and the bit of the first row.
+    Bitmap(Buffer, usize),
+    Nan,
+}
+
+impl AnyColumn {
+    /// `values` holds `len` initialised values, or will once the device's queued work is done.
+    pub(crate) fn new(device: &Device, element: ElementType, len: usize, values: Buffer, nulls: Nulls) -> Self {
+        Self { device: device.clone(), element, len, values, nulls }
+    }
+
+    /// A column for the caller to fill, with a bitmap of whole words if `nullable`.
+    pub(crate) fn uninitialised(device: &Device, element: ElementType, len: usize, nullable: bool) -> Result<Self> {
+        let value_bytes = (len * element.size()).next_multiple_of(64);
+        let values = device.allocate(value_bytes + if nullable { len.div_ceil(32) * 4 } else { 0 })?;
+        let nulls = if nullable { Nulls::Bitmap(values.offset(value_bytes), 0) } else { Nulls::None };
+        Ok(Self::new(device, element, len, values, nulls))
+    }
+
+    /// A column for the caller to fill, over this one's values. The caller has this one borrowed mutably.
+    pub(crate) fn reused(&self, device: &Device, element: ElementType, len: usize, nullable: bool) -> Result<Self> {
+        let what = || String::from("the column to write into");
+        device.admit(&self.device, what)?;
+        if self.element != element {
+            return Err(Error::WrongType { what: what(), expected: element.to_string(), found: self.element });
+        }
+        if self.len != len {
+            return Err(Error::BadArgument(format!("{} has {} rows, but the result has {len}", what(), self.len)));
+        }
+        let own_bitmap = matches!(&self.nulls, Nulls::Bitmap(bytes, _) if Arc::ptr_eq(&bytes.owner, &self.values.owner));
+        if !self.values.is_writable(1 + usize::from(own_bitmap)) {
+            return Err(Error::BadArgument(format!("{} shares its memory, with a clone, a slice or its source", what())));
+        }
+        let nulls = if nullable { Nulls::Bitmap(device.allocate(len.div_ceil(32) * 4)?, 0) } else { Nulls::None };
+        Ok(Self { nulls, ..self.clone() })
+    }
+
+    /// The number of rows.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// Where the column lives.
+    pub fn device(&self) -> &Device {
+        &self.device
+    }
+
+    /// What the column holds.
+    pub fn element_type(&self) -> ElementType {
+        self.element
+    }
+
+    /// The same column with its type, or an error if that is not `T`.
+    pub fn typed<T: Element>(&self) -> Result<Column<T>> {
+        if self.element != T::TYPE {
+            return Err(Error::WrongType { what: "the column".into(), expected: T::TYPE.to_string(), found: self.element });
+        }
+        Ok(Column::wrap(self.clone()))
+    }
+
+    /// Some of the rows, without a copy.
+    pub fn slice(&self, rows: impl RangeBounds<usize>) -> Result<Self> {
+        let edge = |bound: Bound<&usize>, included: usize, unbounded| match bound {
+            Bound::Included(row) => row.saturating_add(included),
+            Bound::Excluded(row) => row.saturating_add(1 - included),
+            Bound::Unbounded => unbounded,
+        };
+        let (start, end) = (edge(rows.start_bound(), 0, 0), edge(rows.end_bound(), 1, self.len));
+        if start > end || end > self.len {
+            return Err(Error::BadArgument(format!("rows {start}..{end} are not in a column of {}", self.len)));
+        }
+        let nulls = match &self.nulls {
+            Nulls::Bitmap(bytes, first) => Nulls::Bitmap(bytes.offset((first + start) / 8), (first + start) % 8),
+            other => other.clone(),
+        };
+        Ok(Self::new(&self.device, self.element, end - start, self.values.offset(start * self.element.size()), nulls))
+    }
+
+    /// See [`Column::nan_as_null`]. A column that is not of floats is returned as it is.
+    pub fn nan_as_null(&self) -> Result<Self> {
+        match self.nulls {
+            _ if !self.element.is_float() => Ok(self.clone()),
+            Nulls::Bitmap(..) => Err(Error::BadArgument("a column with a validity bitmap cannot also take NaN as null".into())),
+            _ => Ok(Self { nulls: Nulls::Nan, ..self.clone() }),
+        }
+    }
+
+    pub(crate) fn bitmap(&self) -> Bitmap {
+        match &self.nulls {
+            Nulls::Bitmap(bytes, offset) => Bitmap { bytes: bytes.pointer, offset: *offset },
+            _ => Bitmap::ALL_SET,
+        }
+    }
+
+    pub(crate) fn as_keys(&self, descending: bool) -> KeyColumn {
+        KeyColumn { values: self.values.pointer, validity: self.bitmap(), element: self.element, descending }
+    }
+
+    /// Checks that `other` goes with this column, and orders this one's device after the work that made it.
+    pub(crate) fn admit(&self, device: &Device, len: usize, what: impl Fn() -> String) -> Result<()> {
+        self.device.admit(device, &what)?;
+        if len == self.len { Ok(()) } else { Err(Error::UnequalLengths { what: what(), expected: self.len, found: len }) }
+    }
+
+    /// Queues a copy on `device` in which row `i` is row `picks[i]`.
+    ///
+    /// # Safety
+    /// `picks` holds `count` rows of this column; both stay alive until `device` has done the work.
+    pub(crate) unsafe fn gather(&self, device: &Device, picks: &Buffer, count: usize) -> Result<Self> {
+        let mut out = Self::uninitialised(device, self.element, count, matches!(self.nulls, Nulls::Bitmap(..)))?;
+        let task = Gather {
+            values: self.values.pointer,
+            validity: self.bitmap(),
+            size: self.element.size(),
+            picks: picks.pointer.cast(),
+            count,
+            out_values: out.values.pointer,
+            out_validity: out.bitmap().bytes.cast_mut().cast(),
+        };
+        // SAFETY: the caller's promise.
+        unsafe { device.enqueue_task(task) }?;
+        if let Nulls::Nan = self.nulls {
+            out.nulls = Nulls::Nan;
+        }
+        Ok(out)
+    }
+
+    /// The values as `T`, which has their size and takes any of their bit patterns.
+    pub(crate) fn read<T: Element>(&self) -> Result<Vec<T>> {
+        assert_eq!(size_of::<T>(), self.element.size());
+        // SAFETY: the column holds that many values.
+        unsafe { self.device.read(self.values.pointer, self.len) }
+    }
+
+    pub(crate) fn read_validity(&self) -> Result<Validity> {
+        Ok(match &self.nulls {
+            // SAFETY: the bitmap has a bit for every row.
+            Nulls::Bitmap(bytes, first) => Validity::Bits(unsafe { self.device.read(bytes.pointer, (first + self.len).div_ceil(8)) }?, *first),
+            Nulls::None => Validity::All,
+            Nulls::Nan => Validity::NotNan,
+        })
+    }
+}
+
+/// A column's nulls, on the host.
+pub(crate) enum Validity {
+    All,
+    Bits(Vec<u8>, usize),
+    NotNan,
+}
+
+impl Validity {
+    pub fn at<T: Element>(&self, row: usize, value: T) -> bool {
+        match self {
+            Self::All => true,
+            Self::Bits(bytes, first) => bytes[(first + row) / 8] >> ((first + row) % 8) & 1 != 0,
+            Self::NotNan => value.partial_cmp(&value).is_some(),
+        }
+    }
+
+    pub fn fill<T: Element>(&self, values: &mut [T], fill: T) {
+        // Nulls are mostly few, so runs of valid rows are passed over whole.
+        const RUN: usize = 512;
+        for (index, run) in values.chunks_mut(RUN).enumerate() {
+            let all_valid = match self {
+                Self::All => return,
+                Self::Bits(bytes, _) => bytes[index * RUN / 8..].iter().take(RUN / 8 + 1).fold(0xff, |all, byte| all & byte) == 0xff,
+                Self::NotNan => false,
+            };
+            for (row, value) in run.iter_mut().enumerate().filter(|_| !all_valid) {
+                *value = if self.at(index * RUN + row, *value) { *value } else { fill };
+            }
+        }
+    }
+}
+
+impl fmt::Debug for AnyColumn {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Column<{}>({} rows on {})", self.element, self.len, self.device)
+    }
+}

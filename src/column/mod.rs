@@ -1,0 +1,89 @@
+//! Columns: values on a device, with an optional validity bitmap, laid out as in Arrow.
+
+mod any;
+
+use std::fmt;
+use std::marker::PhantomData;
+use std::ops::{Deref, RangeBounds};
+
+pub use any::AnyColumn;
+pub(crate) use any::Nulls;
+
+use crate::buffer::bytes_of;
+use crate::{Device, Element, Float, Result, Row};
+
+/// A column of `T` on a device. Clones share their memory.
+#[repr(transparent)]
+pub struct Column<T>(pub(crate) AnyColumn, PhantomData<fn() -> T>);
+
+impl<T: Element> Column<T> {
+    /// `column` holds `T`.
+    pub(crate) fn wrap(column: AnyColumn) -> Self {
+        assert_eq!(column.element, T::TYPE);
+        Self(column, PhantomData)
+    }
+
+    pub(crate) fn upload<R: Row<Element = T>>(device: &Device, rows: &[R]) -> Result<Self> {
+        let column = |values: &[T], nulls| Ok(Self::wrap(AnyColumn::new(device, T::TYPE, values.len(), device.store(bytes_of(values))?, nulls)));
+        if let Some(values) = R::plain(rows) {
+            return column(values, Nulls::None);
+        }
+        let values: Vec<T> = rows.iter().map(|row| row.value().unwrap_or_default()).collect();
+        if rows.iter().all(|row| row.value().is_some()) {
+            return column(&values, Nulls::None);
+        }
+        let pack = |rows: &[R]| rows.iter().rev().fold(0, |byte, row| byte << 1 | u8::from(row.value().is_some()));
+        column(&values, Nulls::Bitmap(device.store(&rows.chunks(8).map(pack).collect::<Vec<u8>>())?, 0))
+    }
+
+    /// Copies the rows to the host.
+    pub fn to_vec(&self) -> Result<Vec<Option<T>>> {
+        let (values, is_valid) = (self.0.read::<T>()?, self.0.read_validity()?);
+        Ok(values.into_iter().enumerate().map(|(row, value)| is_valid.at(row, value).then_some(value)).collect())
+    }
+
+    /// Copies the rows to the host, with `fill` for each null.
+    pub fn to_values(&self, fill: T) -> Result<Vec<T>> {
+        let mut values = self.0.read::<T>()?;
+        self.0.read_validity()?.fill(&mut values, fill);
+        Ok(values)
+    }
+
+    /// Some of the rows, without a copy.
+    pub fn slice(&self, rows: impl RangeBounds<usize>) -> Result<Self> {
+        self.0.slice(rows).map(Self::wrap)
+    }
+}
+
+impl<T: Float> Column<T> {
+    /// The same values with NaN as null, as in NumPy and pandas. It is an error if the column has a bitmap too.
+    pub fn nan_as_null(&self) -> Result<Self> {
+        self.0.nan_as_null().map(Self::wrap)
+    }
+}
+
+impl<T> Clone for Column<T> {
+    fn clone(&self) -> Self {
+        Self(self.0.clone(), PhantomData)
+    }
+}
+
+impl<T> Deref for Column<T> {
+    type Target = AnyColumn;
+
+    fn deref(&self) -> &AnyColumn {
+        &self.0
+    }
+}
+
+impl<T> From<Column<T>> for AnyColumn {
+    fn from(column: Column<T>) -> Self {
+        column.0
+    }
+}
+
+impl<T> fmt::Debug for Column<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,187 @@
+//! Where columns live and work runs.
+
+use std::fmt;
+use std::mem::MaybeUninit;
+use std::sync::Mutex;
+
+#[cfg(feature = "gpu")]
+use rolling_gpu::{Allocation, Gpu, GpuError, Stream};
+
+use crate::buffer::{Buffer, advise_huge_pages, release_kept_memory};
+use crate::{Column, Element, Error, Result, Row};
+
+/// The CPU, or a GPU with a stream to work on. It is cheap to clone.
+#[derive(Clone)]
+pub struct Device(pub(crate) Backend);
+
+#[derive(Clone)]
+pub(crate) enum Backend {
+    Cpu,
+    #[cfg(feature = "gpu")]
+    Gpu(Stream),
+}
+
+/// The errors of calls that nobody waited for, with their GPUs' ordinals.
+static UNSEEN_ERRORS: Mutex<Vec<(Option<usize>, Error)>> = Mutex::new(Vec::new());
+
+impl Device {
+    /// The first GPU, or the CPU where there is none. `ROLLING_DEVICE=cpu` or `gpu` decides instead. A GPU that is
+    /// present but does not work is an error.
+    pub fn auto() -> Result<Self> {
+        match std::env::var_os("ROLLING_DEVICE").unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+            "cpu" => Ok(Self::cpu()),
+            "gpu" => Self::gpu(0),
+            "" => match Self::gpu(0) {
+                Err(Error::NoGpuCode) => Ok(Self::cpu()),
+                #[cfg(feature = "gpu")]
+                Err(Error::Gpu(GpuError::NoDriver | GpuError::NoDevice { .. })) => Ok(Self::cpu()),
+                opened => opened,
+            },
+            other => Err(Error::UnknownDevice(other.into())),
+        }
+    }
+
+    /// All the CPU's cores, through rayon's current pool.
+    pub fn cpu() -> Self {
+        Self(Backend::Cpu)
+    }
+
+    /// A GPU, by its CUDA ordinal.
+    pub fn gpu(ordinal: usize) -> Result<Self> {
+        #[cfg(feature = "gpu")]
+        return Ok(Self(Backend::Gpu(Stream::default_of(Gpu::open(ordinal)?))));
+        #[cfg(not(feature = "gpu"))]
+        Err((ordinal, Error::NoGpuCode).1)
+    }
+
+    /// The GPU's ordinal, or `None` for the CPU.
+    pub fn ordinal(&self) -> Option<usize> {
+        match &self.0 {
+            Backend::Cpu => None,
+            #[cfg(feature = "gpu")]
+            Backend::Gpu(stream) => Some(stream.gpu.ordinal),
+        }
+    }
+
+    /// Copies values, or `Option`s of them, into a column.
+    pub fn upload<R: Row>(&self, rows: &[R]) -> Result<Column<R::Element>> {
+        Column::upload(self, rows)
+    }
+
+    /// Waits for all work on the device. It also returns the error of any enqueued call that was dropped unseen.
+    pub fn synchronize(&self) -> Result<()> {
+        #[cfg(feature = "gpu")]
+        if let Backend::Gpu(stream) = &self.0 {
+            stream.gpu.synchronize()?;
+        }
+        let Ok(mut unseen) = UNSEEN_ERRORS.lock() else { return Ok(()) };
+        let first = unseen.iter().position(|(ordinal, _)| *ordinal == self.ordinal());
+        first.map_or(Ok(()), |index| Err(unseen.remove(index).1))
+    }
+
+    /// Gives back the freed memory that is kept to make later calls fast: at most a third of a GPU's, or 256 MiB of
+    /// the host's.
+    pub fn trim(&self) -> Result<()> {
+        match &self.0 {
+            Backend::Cpu => release_kept_memory(),
+            #[cfg(feature = "gpu")]
+            Backend::Gpu(stream) => stream.gpu.trim()?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn keep_unseen(&self, error: Error) {
+        if let Ok(mut unseen) = UNSEEN_ERRORS.lock() {
+            unseen.push((self.ordinal(), error));
+        }
+    }
+
+    /// Checks that `what`, which is on `other`, can be used here, and orders this device's work after what made it.
+    pub(crate) fn admit(&self, other: &Self, what: impl Fn() -> String) -> Result<()> {
+        match (&self.0, &other.0) {
+            _ if self.ordinal() != other.ordinal() => {
+                Err(Error::MixedDevices { what: what(), expected: self.to_string(), found: other.to_string() })
+            }
+            #[cfg(feature = "gpu")]
+            (Backend::Gpu(stream), Backend::Gpu(other)) => Ok(stream.wait_for(other)?),
+            _ => Ok(()),
+        }
+    }
+
+    /// Waits for the work that was queued through this handle.
+    pub(crate) fn wait(&self) -> Result<()> {
+        #[cfg(feature = "gpu")]
+        if let Backend::Gpu(stream) = &self.0 {
+            stream.synchronize()?;
+        }
+        Ok(())
+    }
+
+    /// Uninitialised memory, aligned to 16 bytes.
+    pub(crate) fn allocate(&self, bytes: usize) -> Result<Buffer> {
+        match &self.0 {
+            Backend::Cpu => Buffer::host(bytes),
+            #[cfg(feature = "gpu")]
+            Backend::Gpu(stream) => {
+                let memory = Allocation::new(stream, bytes)?;
+                Ok(Buffer { pointer: memory.pointer(), owner: std::sync::Arc::new(memory) })
+            }
+        }
+    }
+
+    pub(crate) fn store(&self, bytes: &[u8]) -> Result<Buffer> {
+        let buffer = self.allocate(bytes.len())?;
+        // SAFETY: the buffer is new, and that long.
+        unsafe { self.write(bytes, buffer.pointer) }?;
+        Ok(buffer)
+    }
+
+    /// # Safety
+    /// `to` is this device's memory, that long, and nothing else is using it.
+    pub(crate) unsafe fn write(&self, bytes: &[u8], to: *mut u8) -> Result<()> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match &self.0 {
+                Backend::Cpu => to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()),
+                #[cfg(feature = "gpu")]
+                Backend::Gpu(stream) => stream.upload(std::slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len()), to)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// # Safety
+    /// `from` is this device's memory, and holds `count` values.
+    pub(crate) unsafe fn read<T: Element>(&self, from: *const u8, count: usize) -> Result<Vec<T>> {
+        let (mut values, bytes) = (Vec::<T>::new(), count * size_of::<T>());
+        values.try_reserve_exact(count).map_err(|_| Error::OutOfMemory { bytes })?;
+        // SAFETY: the caller's promise; the copy fills what was reserved.
+        unsafe {
+            let to = std::slice::from_raw_parts_mut(values.as_mut_ptr().cast::<MaybeUninit<u8>>(), bytes);
+            advise_huge_pages(to.as_mut_ptr().cast(), bytes);
+            match &self.0 {
+                Backend::Cpu => from.copy_to_nonoverlapping(to.as_mut_ptr().cast(), bytes),
+                #[cfg(feature = "gpu")]
+                Backend::Gpu(stream) => stream.download(from, to)?,
+            }
+            values.set_len(count);
+        }
+        Ok(values)
+    }
+}
+
+impl fmt::Display for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Backend::Cpu => f.write_str("the CPU"),
+            #[cfg(feature = "gpu")]
+            Backend::Gpu(stream) => write!(f, "GPU {} ({})", stream.gpu.ordinal, stream.gpu.name),
+        }
+    }
+}
+
+impl fmt::Debug for Device {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Device({self})")
+    }
+}

@@ -1,0 +1,222 @@
+//! One function over several windows: arranges the inputs, makes the results' columns, and hands a `Launch` to a device.
+
+use std::sync::Arc;
+
+use rolling_core::engine::{Destination, Input, Job, Launch, MAX_PARAMS, MAX_RANKED_ROWS, MAX_RESULTS, Reach, Report};
+
+use super::{Argument, Program, Request, cpu};
+use crate::buffer::Buffer;
+use crate::column::Nulls;
+use crate::device::Backend;
+use crate::windows::{Permutation, Resolved};
+use crate::{AnyColumn, Device, ElementType, Error, Groups, Location, Result, Strategy};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Executor {
+    Device,
+    /// Steps through the GPU's kernels on the host.
+    #[cfg(feature = "gpu")]
+    Simulator(unsafe fn(&Program, &Launch, bool) -> Result<()>),
+}
+
+/// The lowest output for which the function panicked.
+pub(crate) struct Panicked {
+    pub output: usize,
+    pub location: Option<Location>,
+    pub message: Option<String>,
+}
+
+enum Progress {
+    Done(Option<Panicked>),
+    #[cfg(feature = "gpu")]
+    Queued(super::gpu::Queued),
+}
+
+pub(crate) struct Batch {
+    /// First, so that it is dropped first: that waits for the kernels which use the rest.
+    progress: Progress,
+    request: Request,
+    device: Device,
+    launch: Box<Launch>,
+    windows: Vec<Arc<Resolved>>,
+    _jobs: Vec<Job>,
+    _inputs: Vec<Buffer>,
+    /// Each window's columns, as the function writes them.
+    computed: Vec<Vec<AnyColumn>>,
+}
+
+// SAFETY: the launch points only into buffers that the batch holds.
+unsafe impl Send for Batch {}
+
+fn permutation(windows: &[Arc<Resolved>]) -> Option<&Permutation> {
+    Groups::permutation(windows[0].groups.as_ref())
+}
+
+impl Batch {
+    pub fn can_share(a: &Resolved, b: &Resolved) -> bool {
+        let keys = |window: &Resolved| window.keys.as_ref().map(|keys| keys.pointer);
+        a.step == b.step && keys(a) == keys(b) && a.frame.groups.words == b.frame.groups.words
+    }
+
+    /// The launch, without its inputs and destinations.
+    fn describe(request: &Request, first: &AnyColumn, windows: &[Arc<Resolved>]) -> Box<Launch> {
+        let step = windows[0].step.min(first.len.max(1));
+        Box::new(Launch {
+            inputs: [Input::NONE; MAX_PARAMS],
+            rows: first.len,
+            nulls: request.columns().any(|(_, column)| !matches!(column.nulls, Nulls::None)),
+            first: 0,
+            outputs: first.len.div_ceil(step),
+            step,
+            // A step counts rows in the input's order, so the places of those rows are looked up.
+            picks: permutation(windows).filter(|_| step > 1).map_or(std::ptr::null(), |moved| moved.places.pointer.cast()),
+            keys: windows[0].keys.as_ref().map_or(std::ptr::null(), |keys| keys.pointer.cast()),
+            reach: windows.iter().fold(Reach::default(), |reach, window| reach.union(window.reach)),
+            tables: std::ptr::null_mut(),
+            done: std::ptr::null_mut(),
+            report: Report { failed: std::ptr::null(), lowest: std::ptr::null() },
+            fixed: windows.iter().all(|window| window.frame.offsets().is_some() && window.groups.is_none()),
+            job: job(&windows[0], &[]),
+            more_jobs: std::ptr::null(),
+            job_count: 1,
+        })
+    }
+
+    pub fn strategy(request: &Request, first: &AnyColumn, windows: &[Arc<Resolved>]) -> (Strategy, Option<&'static str>) {
+        let launch = Self::describe(request, first, windows);
+        match &first.device.0 {
+            Backend::Cpu => cpu::strategy(request.program, &launch, request.as_written),
+            #[cfg(feature = "gpu")]
+            Backend::Gpu(stream) => super::gpu::strategy(stream, request.program, &launch, request.as_written),
+        }
+    }
+
+    pub fn start(
+        request: &Request,
+        first: &AnyColumn,
+        windows: &[Arc<Resolved>],
+        executor: Executor,
+        targets: Option<&[&mut AnyColumn]>,
+    ) -> Result<Self> {
+        let mut launch = Self::describe(request, first, windows);
+        if launch.rows > MAX_RANKED_ROWS && (request.program.footprint.sorts)() && Self::strategy(request, first, windows).0 == Strategy::WholeColumn {
+            return Err(Error::TooLarge { what: "a quantile or rank over windows this long", limit: MAX_RANKED_ROWS, rows: launch.rows });
+        }
+        let device = &first.device;
+        let is_reordered = permutation(windows).is_some() && launch.picks.is_null();
+        if targets.is_some() && is_reordered {
+            return Err(Error::BadArgument("results for interleaved groups cannot be written into an existing column".into()));
+        }
+        let computed = windows.iter().map(|window| destinations(request, device, &launch, window, targets)).collect::<Result<Vec<_>>>()?;
+        let jobs: Vec<Job> = windows.iter().zip(&computed).map(|(window, columns)| job(window, columns)).collect();
+        (launch.job, launch.more_jobs, launch.job_count) = (jobs[0], jobs[1..].as_ptr(), jobs.len());
+        let inputs = request.arguments.iter().zip(&mut launch.inputs).map(|(argument, input)| bind(argument, device, permutation(windows), input));
+        let inputs = inputs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+        let (request, device, windows) = (request.clone(), device.clone(), windows.to_vec());
+        let mut batch = Self { progress: Progress::Done(None), request, device, launch, windows, _jobs: jobs, _inputs: inputs, computed };
+        batch.execute(executor)?;
+        Ok(batch)
+    }
+
+    fn execute(&mut self, executor: Executor) -> Result<()> {
+        let Request { program, as_written, walk, .. } = self.request;
+        // SAFETY: the launch describes checked arguments and buffers of the right sizes, which the batch holds.
+        self.progress = unsafe {
+            match (executor, &self.device.0) {
+                _ if self.launch.outputs == 0 => Progress::Done(None),
+                (Executor::Device, Backend::Cpu) => Progress::Done(cpu::run(program, &self.launch, as_written, walk)?),
+                #[cfg(feature = "gpu")]
+                (Executor::Device, Backend::Gpu(stream)) => Progress::Queued(super::gpu::Queued::new(stream, program, &self.launch, as_written)?),
+                #[cfg(feature = "gpu")]
+                (Executor::Simulator(simulate), _) => simulate(program, &self.launch, as_written).map(|()| Progress::Done(None))?,
+            }
+        };
+        Ok(())
+    }
+
+    fn wait(&mut self) -> Result<Option<Panicked>> {
+        match std::mem::replace(&mut self.progress, Progress::Done(None)) {
+            Progress::Done(panicked) => Ok(panicked),
+            // SAFETY: as in `execute`.
+            #[cfg(feature = "gpu")]
+            Progress::Queued(queued) => unsafe { queued.finish(&self.launch) },
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Vec<Vec<AnyColumn>>> {
+        let places = permutation(&self.windows).filter(|_| self.launch.picks.is_null()).map(|moved| moved.places.clone());
+        let mut panicked = self.wait()?;
+        if let (Some(_), Some(places)) = (&panicked, &places) {
+            // The lowest place need not be the lowest row, so go through the rows in the input's order.
+            self.launch.picks = places.pointer.cast();
+            self.execute(Executor::Device)?;
+            panicked = self.wait()?.or(panicked);
+        }
+        if let Some(Panicked { output, location, message }) = panicked {
+            let Program { code, .. } = self.request.program;
+            let location = location.unwrap_or_else(|| code.place.into());
+            return Err(Error::Panic { function: code.name, row: output * self.launch.step, location, message });
+        }
+        let Some(places) = places else { return Ok(self.computed) };
+        // SAFETY: the places are a permutation of the rows, and the work is waited for.
+        let restore = |column: &AnyColumn| unsafe { column.gather(&self.device, &places, column.len) };
+        let restored = self.computed.iter().map(|columns| columns.iter().map(restore).collect()).collect();
+        self.device.wait()?;
+        restored
+    }
+}
+
+/// Fills in `input`, and gives the buffers that were made for it.
+fn bind(argument: &Argument, device: &Device, permutation: Option<&Permutation>, input: &mut Input) -> Result<Option<Buffer>> {
+    Ok(match argument {
+        Argument::Column(column) => {
+            // SAFETY: the column has been checked against the groups, and the batch holds both.
+            let moved = permutation.map(|moved| unsafe { column.gather(device, &moved.sources, column.len) }).transpose()?;
+            let column = moved.as_ref().unwrap_or(column);
+            (input.data, input.validity, input.nan_is_null) = (column.values.pointer, column.bitmap(), matches!(column.nulls, Nulls::Nan));
+            moved.map(|column| column.values)
+        }
+        Argument::Scalar(_, bytes) => {
+            input.scalar = *bytes;
+            None
+        }
+        Argument::Slice(element, bytes) => {
+            let stored = device.store(bytes)?;
+            (input.data, input.len) = (stored.pointer, bytes.len() / element.size());
+            Some(stored)
+        }
+    })
+}
+
+/// The columns for one window's results.
+fn destinations(
+    request: &Request,
+    device: &Device,
+    launch: &Launch,
+    window: &Resolved,
+    targets: Option<&[&mut AnyColumn]>,
+) -> Result<Vec<AnyColumn>> {
+    let footprint = &request.program.footprint;
+    let sure_observations = usize::from(window.holds_own_row && !launch.nulls);
+    let nullable = footprint.nullable || window.frame.min_periods > sure_observations;
+    let column = |(index, &element): (usize, &ElementType)| {
+        let as_nan = nullable && request.null_as_nan && element.is_float();
+        let mut column = match targets {
+            None => AnyColumn::uninitialised(device, element, launch.outputs, nullable && !as_nan)?,
+            Some(targets) => targets[index].reused(device, element, launch.outputs, nullable && !as_nan)?,
+        };
+        if as_nan {
+            column.nulls = Nulls::Nan;
+        }
+        Ok(column)
+    };
+    footprint.results.list[..footprint.results.len].iter().enumerate().map(column).collect()
+}
+
+fn job(window: &Resolved, columns: &[AnyColumn]) -> Job {
+    let mut destinations = [Destination::NONE; MAX_RESULTS];
+    for (destination, column) in destinations.iter_mut().zip(columns) {
+        *destination = Destination { values: column.values.pointer, validity: column.bitmap().bytes.cast_mut().cast() };
+    }
+    Job { frame: window.frame, destinations }
+}

@@ -1,0 +1,80 @@
+//! A compiled function, with its types erased, so that most of a call's code exists once and not once per function.
+
+use rolling_core::engine::{Footprint, Launch, Prepare, Udf};
+
+use super::cpu::{TileJob, run_tile};
+use super::team::HostTeam;
+use crate::Location;
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub file: &'static str,
+    pub line: u32,
+    pub column: u32,
+}
+
+impl From<Place> for Location {
+    fn from(Place { file, line, column }: Place) -> Self {
+        Self { file: file.into(), line, column }
+    }
+}
+
+/// What the macro knows of a function.
+pub struct Code {
+    pub name: &'static str,
+    pub place: Place,
+    /// Where the macro was called, which differs from `place.file` under `macro_rules!`.
+    pub file: &'static str,
+    pub notes: &'static [(Place, &'static str)],
+    pub device: DeviceCode,
+}
+
+pub struct DeviceCode {
+    pub id: u64,
+    pub deflated_ptx: &'static [u8],
+    pub files: &'static [&'static str],
+    /// For each line of the device crate from the second: a file's index and a column as `u16`s, and a line as `u32`.
+    pub places: &'static [u8],
+}
+
+impl DeviceCode {
+    pub const NONE: Self = Self { id: 0, deflated_ptx: &[], files: &[], places: &[] };
+
+    /// The user's token on a line of the device crate.
+    pub fn place(&self, line: u32) -> Option<Place> {
+        let &[a, b, c, d, line @ ..] = self.places.as_chunks::<8>().0.get(line.checked_sub(2)? as usize)?;
+        let file = self.files.get(usize::from(u16::from_le_bytes([a, b])))?;
+        Some(Place { file, line: u32::from_le_bytes(line), column: u16::from_le_bytes([c, d]).into() })
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "this function was not built for these types",
+    label = "add them to its `#[rolling_udf(types(..))]`, or use a listed type"
+)]
+pub trait Compiled {
+    const CODE: &'static Code;
+}
+
+pub struct Program {
+    pub code: &'static Code,
+    pub footprint: Footprint,
+    /// Builds the whole-column tables, with the plan's or without.
+    pub(crate) prepare: unsafe fn(HostTeam, &Launch, bool),
+    pub(crate) run_tile: unsafe fn(&TileJob),
+}
+
+impl Program {
+    pub(crate) const fn of<U: Udf + Compiled>() -> Self {
+        unsafe fn prepare<U: Udf>(team: HostTeam, launch: &Launch, with_plan: bool) {
+            // SAFETY: the caller's promise.
+            unsafe { Prepare::run::<U>(team, launch, with_plan) }
+        }
+        Self { code: U::CODE, footprint: Footprint::of::<U>(), prepare: prepare::<U>, run_tile: run_tile::<U> }
+    }
+}
+
+/// Makes a constant depend on a function's hidden return type, and so on its body having no errors.
+pub const fn depend_on<T>(_: fn() -> T) -> usize {
+    size_of::<T>()
+}

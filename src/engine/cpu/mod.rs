@@ -1,0 +1,127 @@
+//! Runs a launch on the CPU: a tile for each task, on rayon's threads.
+
+mod lanes;
+mod panics;
+mod race;
+mod spans;
+mod tile;
+
+use std::cell::{Cell, RefCell};
+use std::mem::MaybeUninit;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub(super) use panics::quietly;
+use rayon::prelude::*;
+use rolling_core::engine::{GRANULE, Launch, Memory};
+pub(super) use tile::run_tile;
+
+use super::Program;
+use super::batch::Panicked;
+use super::team::HostTeam;
+use crate::buffer::Buffer;
+use crate::{Result, Strategy};
+
+/// A tile of this many outputs stays in the nearest caches. A call with no more never leaves its own thread.
+const TILE_OUTPUTS: usize = 1024;
+
+/// A tile is at least four windows long, so that its halo costs little. Longer ones than this leave the cache.
+const MAX_TILED_WIDTH: usize = 16_384;
+
+const MAX_TILED_STEP: usize = 16;
+
+/// About the visits to values that pay for waking the other cores.
+const PARALLEL_WORK: usize = 1 << 19;
+
+/// How a group of rows goes through its loops. All give the same bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Walk {
+    /// One row after another.
+    Alone,
+    /// In vector lanes, each row at the same place in its own window.
+    Abreast,
+    /// In vector lanes, all rows at the same value, so that work on the value alone is done once.
+    Shared,
+}
+
+pub(crate) struct TileJob<'a> {
+    launch: &'a Launch,
+    outputs: std::ops::Range<usize>,
+    /// Whether the launch's whole-column tables are used, instead of tables for this tile.
+    whole: bool,
+    /// `None` is the function as written.
+    walk: Option<Walk>,
+    /// The output that the function as written is working on.
+    current: Cell<usize>,
+    memory: &'a RefCell<Vec<MaybeUninit<u128>>>,
+}
+
+pub(super) fn strategy(program: &Program, launch: &Launch, as_written: bool) -> (Strategy, Option<&'static str>) {
+    let width = launch.reach.width();
+    let (strategy, reason) = if as_written {
+        (Strategy::PerRow, "the call asks for the function as written")
+    } else if launch.step > 1 && launch.step >= width {
+        (Strategy::PerRow, "with this step, windows do not overlap")
+    } else if !launch.picks.is_null() || launch.step > MAX_TILED_STEP {
+        (Strategy::WholeColumn, "with this step, neighbouring results have too little in common")
+    } else if width > MAX_TILED_WIDTH {
+        (Strategy::WholeColumn, "the longest windows do not fit in a tile")
+    } else {
+        return (Strategy::Tiles, None);
+    };
+    let is_lowered = program.footprint.loops + program.footprint.shared > 0;
+    (if is_lowered { strategy } else { Strategy::PerRow }, Some(reason))
+}
+
+/// # Safety
+/// The launch is sound for the program, in host memory.
+pub(super) unsafe fn run(program: &Program, launch: &Launch, as_written: bool, walk: Option<Walk>) -> Result<Option<Panicked>> {
+    let (strategy, _) = strategy(program, launch, as_written);
+    let (whole, mut lowered, mut launch) = (strategy != Strategy::Tiles, strategy != Strategy::PerRow, *launch);
+    let _tables;
+    if whole {
+        _tables = Buffer::host((program.footprint.bytes)(&launch, Memory::Tables { with_plan: lowered }))?;
+        launch.tables = _tables.pointer;
+        // SAFETY: the caller's promise, and the tables are new. A panic is a map's, after the nulls' tables are built.
+        lowered &= catch_unwind(AssertUnwindSafe(|| unsafe { (program.prepare)(HostTeam::Cores, &launch, lowered) })).is_ok();
+    }
+    let tiles = Tiles { program, launch: &launch, whole };
+    let walk = lowered.then(|| walk.unwrap_or_else(|| race::fastest(&tiles)));
+
+    let (width, footprint) = (launch.reach.width(), &program.footprint);
+    let size = if whole || footprint.shared == 0 { TILE_OUTPUTS } else { TILE_OUTPUTS.max((4 * width).next_multiple_of(GRANULE)) };
+    let visits_per_row = if footprint.loops == 0 && footprint.shared > 0 { 32 } else { 8 + width };
+    let run = |tile: usize| {
+        let outputs = tile * size..launch.outputs.min(tile * size + size);
+        // The lowered form computes ahead and out of order, so the function as written has the last word.
+        walk.is_none_or(|_| tiles.run(outputs.clone(), walk).is_some()).then(|| tiles.run(outputs, None))?
+    };
+    let count = launch.outputs.div_ceil(size);
+    if count == 1 || launch.outputs.saturating_mul(visits_per_row) < PARALLEL_WORK {
+        return Ok((0..count).find_map(run));
+    }
+    Ok((0..count).into_par_iter().find_map_first(run))
+}
+
+/// A launch whose tables, if it uses any, are built.
+struct Tiles<'a> {
+    program: &'a Program,
+    launch: &'a Launch,
+    whole: bool,
+}
+
+impl Tiles<'_> {
+    /// `outputs` start at a multiple of `GRANULE`, end at one or with the column, and are no other thread's.
+    fn run(&self, outputs: std::ops::Range<usize>, walk: Option<Walk>) -> Option<Panicked> {
+        thread_local!(static MEMORY: Cell<Vec<MaybeUninit<u128>>> = const { Cell::new(Vec::new()) });
+        let memory = RefCell::new(MEMORY.take());
+        let job = TileJob { launch: self.launch, current: outputs.start.into(), outputs, whole: self.whole, walk, memory: &memory };
+        // SAFETY: `run`'s promise, and this method's own terms.
+        let outcome = panics::catch(|| unsafe { (self.program.run_tile)(&job) });
+        let output = job.current.get();
+        MEMORY.set(memory.into_inner());
+        let (location, message) = outcome.err()?;
+        let code = self.program.code;
+        let location = location.filter(|at| at.file == code.file || at.file == code.place.file);
+        Some(Panicked { output, location, message })
+    }
+}

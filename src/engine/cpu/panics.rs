@@ -1,0 +1,48 @@
+//! Catches a function's panics. Only a panic hook is told their location, so one is installed; it passes on every
+//! panic that is not a rolling function's.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Once;
+
+use crate::Location;
+
+thread_local! {
+    static QUIET: Cell<bool> = const { Cell::new(false) };
+    static LOCATION: Cell<Option<Location>> = const { Cell::new(None) };
+}
+
+fn install_hook() {
+    static INSTALLED: Once = Once::new();
+    // Where panics abort, their message is all that the user gets. And std forbids changing the hook in a panic.
+    if cfg!(panic = "unwind") && !std::thread::panicking() {
+        INSTALLED.call_once(|| {
+            let others = panic::take_hook();
+            panic::set_hook(Box::new(move |info| match QUIET.get() {
+                true => LOCATION.set(info.location().map(|at| Location { file: at.file().into(), line: at.line(), column: at.column() })),
+                false => others(info),
+            }));
+        });
+    }
+}
+
+/// Runs `work` on this thread without printing its panics.
+pub(crate) fn quietly(work: impl FnOnce()) {
+    struct Restore(bool);
+    impl Drop for Restore {
+        fn drop(&mut self) {
+            QUIET.set(self.0);
+        }
+    }
+    install_hook();
+    let _restore = Restore(QUIET.replace(true));
+    work();
+}
+
+/// Gives the location and the message of a panic in `work`.
+pub(super) fn catch(work: impl FnOnce()) -> Result<(), (Option<Location>, Option<String>)> {
+    panic::catch_unwind(AssertUnwindSafe(|| quietly(work))).map_err(|payload| {
+        let text = payload.downcast_ref::<&str>().map(|text| (*text).to_owned());
+        (LOCATION.take(), text.or_else(|| payload.downcast_ref::<String>().cloned()))
+    })
+}

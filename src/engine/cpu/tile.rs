@@ -1,0 +1,194 @@
+//! Computes one tile on one core.
+
+use std::mem::MaybeUninit;
+
+use rolling_core::engine::{
+    Alone, Arena, Edge, Job, Launch, Pause, Plan, PlanShape, Results, Scene, Slots, Span, Start, Tile, TileShape, Udf, Visitor,
+    WholeColumn,
+};
+
+use super::lanes::{self, LANES, Staging};
+use super::spans::Spans;
+use super::{TileJob, Walk};
+
+/// The rows per leaf of a tile's trees.
+const CHUNK: usize = 16;
+
+/// # Safety
+/// The job's launch is sound for `U`, its tables are built if it uses them, and its outputs are this thread's.
+pub(crate) unsafe fn run_tile<U: Udf>(job: &TileJob) {
+    // SAFETY: the caller's promise.
+    unsafe { if job.walk.is_some() { U::lower(Lowered(job)) } else { as_written::<U>(job) } }
+}
+
+/// A tile, its plan's tables, and room for each output's window and totals.
+struct Workspace<U: Udf, P: Plan<U::Params>> {
+    tile: Tile<U::Params, usize>,
+    tables: P::Tables,
+    spans: *mut MaybeUninit<Span<usize>>,
+    totals: *mut P::Totals,
+}
+
+impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
+    #[inline(always)]
+    fn layout(arena: &mut Arena, job: &TileJob) -> Self {
+        let TileJob { launch, ref outputs, whole, .. } = *job;
+        let (spans, totals) = (arena.take(outputs.len()), arena.take(outputs.len()));
+        if whole {
+            let WholeColumn::<U, P> { tile, tables } = WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
+            return Self { tile, tables, spans, totals };
+        }
+        let start = (outputs.start * launch.step).saturating_sub(launch.reach.before);
+        let rows = start..launch.rows.min((outputs.end - 1) * launch.step + 1 + launch.reach.after);
+        let capacity = rows.len();
+        let tile = Tile::layout(arena, launch, TileShape { capacity, nulls: launch.nulls, copied: false, keys: true }, rows);
+        // Windows that only move forward are swept in runs as long as themselves, which needs no tree.
+        let longest = if moves_back(launch) { launch.reach.width() } else { 0 };
+        Self { tile, tables: P::layout(arena, PlanShape { capacity, longest, chunk: CHUNK }), spans, totals }
+    }
+
+    /// # Safety
+    /// As for `run_tile`; the workspace is dropped before the job's memory is used again.
+    #[inline(always)]
+    unsafe fn new(job: &TileJob, plan: P) -> Self {
+        let mut memory = job.memory.borrow_mut();
+        memory.reserve(Arena::measure(|arena| Self::layout(arena, job)) / 16);
+        let workspace = Self::layout(&mut Arena::new(memory.as_mut_ptr().cast()), job);
+        if !job.whole {
+            // SAFETY: the caller's promise, and the memory is this thread's.
+            unsafe {
+                workspace.tile.load(Alone, job.launch);
+                plan.build(Alone, &workspace.tile, workspace.tables);
+            }
+        }
+        workspace
+    }
+
+    #[inline(always)]
+    unsafe fn spans(&self, job: &TileJob, window: &Job) -> Spans<'_> {
+        // SAFETY: the tile holds the outputs' rows, and the room is used for one window at a time.
+        unsafe {
+            let room = std::slice::from_raw_parts_mut(self.spans, job.outputs.len());
+            Spans::find(job.launch, &window.frame, self.tile.extent, job.outputs.clone(), room)
+        }
+    }
+}
+
+fn moves_back(launch: &Launch) -> bool {
+    // SAFETY: a launch on the CPU has its jobs in host memory.
+    unsafe { launch.jobs() }.any(|job| matches!(job.frame.start, Edge::Given(_)))
+}
+
+/// Runs `compute` for each of `count` rows, and stores their results as the outputs from `first`.
+#[inline(always)]
+unsafe fn each_row<U: Udf>(
+    tile: &Tile<U::Params, usize>,
+    window: &Job,
+    first: usize,
+    count: usize,
+    compute: impl Fn(&Scene<U, usize>, usize),
+) {
+    let mut staging = Staging::uninit();
+    let results = Results::new(staging.as_mut_ptr().cast(), LANES);
+    let scene = Scene { tile, results, min_periods: window.frame.min_periods };
+    for slot in 0..count.min(LANES) {
+        compute(&scene, slot);
+    }
+    // SAFETY: `compute` fills its slot, and the outputs are this thread's.
+    unsafe { results.store(Alone, |column| window.destinations[column], first, count) }
+}
+
+unsafe fn as_written<U: Udf>(job: &TileJob) {
+    // SAFETY: the caller's promise; spans stay inside the tile.
+    unsafe {
+        let workspace = Workspace::<U, ()>::new(job, ());
+        for window in job.launch.jobs() {
+            let spans = workspace.spans(job, window);
+            for done in (0..job.outputs.len()).step_by(LANES) {
+                let first = job.outputs.start + done;
+                each_row::<U>(&workspace.tile, window, first, LANES.min(job.outputs.end - first), |scene, slot| {
+                    job.current.set(first + slot);
+                    scene.run_as_written(spans.at(done + slot), slot);
+                });
+            }
+        }
+    }
+}
+
+struct Lowered<'a>(&'a TileJob<'a>);
+
+impl<U: Udf> Visitor<U> for Lowered<'_> {
+    type Result = ();
+
+    fn visit<P, F, B>(self, plan: P, begin: B)
+    where
+        P: Plan<U::Params>,
+        F: Future<Output = U::Output>,
+        B: Fn(Start<U, P>) -> F + Copy,
+    {
+        // SAFETY: only the drivers poll the future; `run_tile`'s promise; and the processor's features are checked.
+        unsafe {
+            let begin = move || begin(Pause::start());
+            #[cfg(target_arch = "x86_64")]
+            if lanes::are_available() {
+                return lowered_with_avx2::<U, P, F>(self.0, plan, begin);
+            } else if const { U::SHARED == 0 } {
+                return as_written::<U>(self.0);
+            }
+            if const { U::SHARED > 0 || !cfg!(target_arch = "x86_64") } {
+                lowered::<U, P, F>(self.0, plan, begin);
+            }
+        }
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
+unsafe fn lowered_with_avx2<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(job: &TileJob, plan: P, begin: impl Fn() -> F + Copy) {
+    // SAFETY: the caller's promise.
+    unsafe { lowered::<U, P, F>(job, plan, begin) }
+}
+
+#[inline(always)]
+unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(job: &TileJob, plan: P, begin: impl Fn() -> F + Copy) {
+    let count = job.outputs.len();
+    // SAFETY: the caller's promise; spans stay inside the tile, and every output's totals are filled before use.
+    unsafe {
+        let workspace = Workspace::<U, P>::new(job, plan);
+        let Workspace { ref tile, tables, totals, .. } = workspace;
+        for window in job.launch.jobs() {
+            let spans = workspace.spans(job, window);
+            match spans {
+                _ if U::SHARED == 0 => {}
+                Spans::Listed(spans) => plan.sweep(tile, tables, |index| spans[index], count, Slots::new(totals)),
+                Spans::Regular(first) => {
+                    let run = first.size() + 1;
+                    for done in (0..count).step_by(run) {
+                        plan.slide(tile, tables, first.shifted(done), run.min(count - done), Slots::new(totals.add(done)));
+                    }
+                }
+            }
+            for done in (0..count).step_by(LANES) {
+                let (spans, totals, first, count) = (spans.skip(done), totals.add(done), job.outputs.start + done, LANES.min(count - done));
+                if const { !U::LOOPS.is_empty() && lanes::fits::<F>() } && let Some(walk @ (Walk::Abreast | Walk::Shared)) = job.walk {
+                    let group = lanes::Group { tile, window, spans, totals, first, count, walk };
+                    if lanes::run::<U, _, F>(&group, begin) {
+                        continue;
+                    }
+                }
+                let compute = |scene: &Scene<U, usize>, span, slot| match U::SHARED {
+                    0 => scene.run_as_written(span, slot),
+                    _ => scene.run_alone(begin, span, *totals.add(slot), slot),
+                };
+                match spans {
+                    // Spelled out, so that a function without loops is vectorised over its rows.
+                    Spans::Regular(span) if U::LOOPS.is_empty() && !job.launch.nulls => {
+                        let tile = tile.without_nulls();
+                        each_row(&tile, window, first, count, |scene, slot| compute(scene, span.shifted(slot), slot));
+                    }
+                    _ => each_row(tile, window, first, count, |scene, slot| compute(scene, spans.at(slot), slot)),
+                }
+            }
+        }
+    }
+}

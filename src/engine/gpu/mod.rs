@@ -1,0 +1,140 @@
+//! Runs a launch on a GPU, and finds out what a panic there really was.
+
+mod simulator;
+
+use std::ffi::c_void;
+
+use rolling_core::engine::{ANNOUNCEMENT_BYTES, Entry, Failure, GRANULE, Job, Launch, Memory, Task};
+use rolling_gpu::{Allocation, MAX_BLOCK_OUTPUTS, Module, ReportSlot, Schedule, Shape, Stream};
+pub use simulator::simulate;
+
+use super::batch::Panicked;
+use super::team::phases;
+use super::{DeviceCode, Program};
+use crate::{Error, Result, Strategy};
+
+/// The threads of a block that takes part in column-wide work.
+const GRID_THREADS: usize = 256;
+
+static TASKS: DeviceCode = rolling_macros::task_kernels!();
+
+fn module(code: &DeviceCode) -> Result<Module> {
+    let module = Module { id: code.id, deflated_ptx: code.deflated_ptx };
+    if code.deflated_ptx.is_empty() { Err(Error::NoGpuCode) } else { Ok(module) }
+}
+
+fn param<T>(value: &T) -> *mut c_void {
+    std::ptr::from_ref(value).cast_mut().cast()
+}
+
+/// Launches a kernel of three parameters once for each phase that has work; the second is the phase.
+unsafe fn launch_phases<A, B>(stream: &Stream, module: Module, entry: &'static str, phases: &[usize], first: &A, last: &B) -> Result<()> {
+    for (phase, threads) in (0i32..).zip(phases).filter(|(_, threads)| **threads > 0) {
+        let shape = Shape { blocks: threads.div_ceil(GRID_THREADS), threads: GRID_THREADS, shared_bytes: ANNOUNCEMENT_BYTES };
+        // SAFETY: the caller's promise.
+        unsafe { stream.launch(module, entry, shape, &mut [param(first), param(&phase), param(last)]) }?;
+    }
+    Ok(())
+}
+
+/// # Safety
+/// As for `Task::run`, until the stream has done the work.
+pub(super) unsafe fn launch_task<T: Task>(stream: &Stream, task: T, findings: *mut u8) -> Result<()> {
+    // SAFETY: a counting team touches no memory, and the caller vouches for the rest.
+    unsafe {
+        let phases = phases(|team| task.run(team, rolling_core::engine::Findings(std::ptr::null())));
+        launch_phases(stream, module(&TASKS)?, T::NAME, &phases, &task, &findings)
+    }
+}
+
+fn schedule(program: &Program, launch: &Launch, as_written: bool, limits: rolling_gpu::Limits) -> Schedule {
+    if as_written { Schedule::as_written(&program.footprint, launch) } else { Schedule::new(&program.footprint, launch, limits) }
+}
+
+/// Whether the last pass needs whole-column tables, and if so whether with the plan's.
+fn tables_needed(schedule: &Schedule) -> Option<bool> {
+    schedule.untiled_because.and(schedule.passes.last()).map(|pass| pass.entry == Entry::Summarised)
+}
+
+pub(super) fn strategy(stream: &Stream, program: &Program, launch: &Launch, as_written: bool) -> (Strategy, Option<&'static str>) {
+    let schedule = schedule(program, launch, as_written, stream.gpu.limits);
+    let strategy = match tables_needed(&schedule) {
+        None => Strategy::Tiles,
+        Some(true) => Strategy::WholeColumn,
+        Some(false) => Strategy::PerRow,
+    };
+    (strategy, schedule.untiled_because)
+}
+
+/// A launch that is on its way. Dropping it waits.
+pub(super) struct Queued {
+    slot: ReportSlot,
+    stream: Stream,
+    program: &'static Program,
+}
+
+impl Queued {
+    /// # Safety
+    /// The launch is sound for the program, and stays so until this is finished or dropped.
+    pub unsafe fn new(stream: &Stream, program: &'static Program, launch: &Launch, as_written: bool) -> Result<Self> {
+        let mut queued = Self { slot: ReportSlot::new(stream)?, stream: stream.clone(), program };
+        // SAFETY: the caller's promise.
+        unsafe { queued.enqueue(*launch, as_written) }?;
+        Ok(queued)
+    }
+
+    unsafe fn enqueue(&mut self, mut launch: Launch, as_written: bool) -> Result<()> {
+        let (stream, program, module) = (&self.stream, self.program, module(&self.program.code.device)?);
+        let schedule = schedule(program, &launch, as_written, stream.gpu.limits);
+        launch.report = self.slot.lend();
+        // These are freed in the stream's order, after the kernels that use them.
+        let (_jobs, _tables, _done);
+        // SAFETY: the caller's promise, and the schedule sizes every table and every block's shared memory.
+        unsafe {
+            if launch.job_count > 1 {
+                let jobs = std::slice::from_raw_parts(launch.more_jobs.cast(), (launch.job_count - 1) * size_of::<Job>());
+                _jobs = Allocation::new(stream, jobs.len())?;
+                stream.upload(jobs, _jobs.pointer())?;
+                launch.more_jobs = _jobs.pointer().cast();
+            }
+            if let Some(with_plan) = tables_needed(&schedule).filter(|with_plan| *with_plan || launch.nulls) {
+                _tables = Allocation::new(stream, (program.footprint.bytes)(&launch, Memory::Tables { with_plan }))?;
+                launch.tables = _tables.pointer();
+                let phases = phases(|team| (program.prepare)(team, &launch, with_plan));
+                launch_phases(stream, module, Entry::Prepare.name(), &phases, &launch, &u32::from(with_plan))?;
+            }
+            if schedule.passes.len() > 1 {
+                let granules = launch.outputs.div_ceil(GRANULE) * launch.job_count;
+                _done = Allocation::new(stream, granules)?;
+                stream.fill(_done.pointer(), granules, 0)?;
+                launch.done = _done.pointer().cast();
+            }
+            for pass in &schedule.passes {
+                launch.reach = pass.reach;
+                stream.launch(module, pass.entry.name(), pass.shape, &mut [param(&launch)])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Waits. A lowered kernel says only which block failed first, and may fail where the function as written would
+    /// not, since it computes ahead. So the function as written has the last word: over that block, and if it does not
+    /// fail there, over everything.
+    ///
+    /// # Safety
+    /// `launch` is the one that was queued.
+    pub unsafe fn finish(mut self, launch: &Launch) -> Result<Option<Panicked>> {
+        let Some(suspect) = self.slot.wait()? else { return Ok(None) };
+        let first = suspect.output / GRANULE * GRANULE;
+        let block = Launch { first, outputs: launch.outputs.min(first + MAX_BLOCK_OUTPUTS), ..*launch };
+        for launch in [block, *launch] {
+            // SAFETY: the caller's promise.
+            unsafe { self.enqueue(launch, true) }?;
+            if let Some(Failure { output, line, fault }) = self.slot.wait()? {
+                let location = self.program.code.device.place(line).map(Into::into);
+                return Ok(Some(Panicked { output, location, message: fault.message().map(Into::into) }));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,117 @@
+//! Steps through the GPU's kernels on the host, one thread after another, so that tests without a GPU run the real
+//! planner and the real tile, halo and bitmap indexing.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use rolling_core::engine::{
+    ANNOUNCEMENT_BYTES, Block, Entry, Failure, GRANULE, Launch, Memory, OnePhase, Prepare, Report, Summarised, Team, Tiled, Udf, direct,
+};
+use rolling_gpu::Limits;
+
+use super::{schedule, tables_needed};
+use crate::engine::batch::Executor;
+use crate::engine::team::phases;
+use crate::engine::{Compiled, Program};
+use crate::{AnyColumn, Call, Error, Result};
+
+/// An H100's shared memory, and so few processors that short columns count as filling it.
+const LIMITS: Limits = Limits { shared_bytes: 227 << 10, processors: 1 };
+
+/// What memory holds before it is written, and past its end.
+const POISON: u128 = u128::from_ne_bytes([0xa5; 16]);
+const GUARD_UNITS: usize = 256;
+
+/// Runs a call whose columns are on the CPU as a GPU would. A panic unwinds.
+pub fn simulate<U: Udf + Compiled>(call: Call<U>) -> Result<Vec<Vec<AnyColumn>>> {
+    if call.request.columns().any(|(_, column)| column.device.ordinal().is_some()) {
+        return Err(Error::BadArgument("the simulator takes columns on the CPU".into()));
+    }
+    call.request.start_with(Executor::Simulator(run::<U>), None)?.finish()
+}
+
+/// Lends poisoned memory, and checks that nothing was written past it.
+fn with_memory(bytes: usize, work: impl FnOnce(*mut u8)) {
+    let mut memory = vec![POISON; bytes.div_ceil(16) + GUARD_UNITS];
+    work(memory.as_mut_ptr().cast());
+    assert!(memory[bytes.div_ceil(16)..].iter().all(|unit| *unit == POISON), "a kernel wrote past its memory");
+}
+
+unsafe fn run<U: Udf>(program: &Program, launch: &Launch, as_written: bool) -> Result<()> {
+    let schedule = schedule(program, launch, as_written, LIMITS);
+    let (failed, lowest, with_plan) = (AtomicU32::new(0), AtomicU64::new(Failure::NONE), tables_needed(&schedule));
+    let mut done = vec![false; launch.outputs.div_ceil(GRANULE) * launch.job_count];
+    let done = if schedule.passes.len() > 1 { done.as_mut_ptr() } else { std::ptr::null_mut() };
+    let table_bytes = with_plan.map_or(0, |with_plan| (program.footprint.bytes)(launch, Memory::Tables { with_plan }));
+    // SAFETY: the caller's promise, and the schedule sizes every table and every block's shared memory.
+    with_memory(table_bytes, |tables| unsafe {
+        let launch = Launch { tables, done, report: Report { failed: &failed, lowest: &lowest }, ..*launch };
+        if let Some(with_plan) = with_plan {
+            for phase in 0..phases(|team| (program.prepare)(team, &launch, with_plan)).len() {
+                let grid = SimulatedBlock { index: 0, threads: 0, shared: std::ptr::null_mut() };
+                Prepare::run::<U>(OnePhase { team: grid, countdown: &Cell::new(phase as i32) }, &launch, with_plan);
+            }
+        }
+        for pass in &schedule.passes {
+            let launch = &Launch { reach: pass.reach, ..launch };
+            for index in 0..pass.shape.blocks as u32 {
+                with_memory(pass.shape.shared_bytes - ANNOUNCEMENT_BYTES, |shared| {
+                    let block = SimulatedBlock { index, threads: pass.shape.threads as u32, shared };
+                    match pass.entry {
+                        Entry::Fixed => Tiled::<_, true, false>::run::<U>(block, launch),
+                        Entry::FixedNulls => Tiled::<_, true, true>::run::<U>(block, launch),
+                        Entry::General => Tiled::<_, false, false>::run::<U>(block, launch),
+                        Entry::GeneralNulls => Tiled::<_, false, true>::run::<U>(block, launch),
+                        Entry::Summarised => Summarised::run::<U>(block, launch),
+                        Entry::Direct | Entry::Prepare => direct::<U>(block, launch),
+                    }
+                });
+            }
+        }
+    });
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+struct SimulatedBlock {
+    index: u32,
+    threads: u32,
+    shared: *mut u8,
+}
+
+impl Team for SimulatedBlock {
+    /// Backwards, so that work which relies on an order fails.
+    unsafe fn spread(self, count: usize, work: impl Fn(usize)) {
+        (0..count).rev().for_each(work);
+    }
+
+    fn sync(self) {}
+}
+
+impl Block for SimulatedBlock {
+    fn index(self) -> u32 {
+        self.index
+    }
+
+    fn threads(self) -> u32 {
+        self.threads
+    }
+
+    fn shared(self) -> *mut u8 {
+        self.shared
+    }
+
+    fn announce(self, _: Report, _: usize, _: bool) {}
+
+    fn each_thread(self, work: impl Fn(u32)) {
+        (0..self.threads).rev().for_each(work);
+    }
+
+    fn every_thread(self, test: impl Fn(u32) -> bool) -> bool {
+        (0..self.threads).filter(|&thread| !test(thread)).count() == 0
+    }
+
+    fn agree(self, condition: bool) -> bool {
+        condition
+    }
+}

@@ -1,0 +1,35 @@
+//! What runs a call. It is public for generated code and this project's other crates; nothing here is stable.
+
+mod batch;
+mod code;
+mod cpu;
+#[cfg(feature = "gpu")]
+mod gpu;
+mod request;
+mod tasks;
+mod team;
+
+pub use code::{Code, Compiled, DeviceCode, Place, Program, depend_on};
+pub use cpu::Walk;
+#[cfg(feature = "gpu")]
+pub use gpu::simulate;
+pub use request::{Argument, Request, Running};
+pub use rolling_core::engine::*;
+#[cfg(feature = "gpu")]
+pub use rolling_gpu as driver;
+
+use crate::{Call, Function, Rolling};
+
+pub fn call<F: Function, const N: usize>(arguments: [Argument; N], window: Option<&Rolling>) -> Call<F> {
+    Call::new(Request::new(F::program(), arguments.into(), window))
+}
+
+/// Makes the CPU use this walk instead of the fastest, for tests.
+pub fn with_walk<F>(mut call: Call<F>, walk: Walk) -> Call<F> {
+    call.request.walk = Some(walk);
+    call
+}
+
+pub fn program_of<F: Function>(_: &Call<F>) -> &'static Program {
+    F::program()
+}

@@ -1,0 +1,73 @@
+//! The host's teams for column-wide work.
+
+use std::cell::RefCell;
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rolling_core::engine::Team;
+
+use super::cpu::quietly;
+
+/// Less work than this is not worth waking another core for.
+const GRAIN: usize = 8192;
+
+#[derive(Clone, Copy)]
+pub(crate) enum HostTeam<'a> {
+    Cores,
+    /// Does no work, but notes the threads that each phase could use: for a GPU to be launched with.
+    Counting(&'a RefCell<Vec<usize>>),
+}
+
+/// The threads that each phase of `work` could use.
+#[cfg(feature = "gpu")]
+pub(crate) fn phases(work: impl FnOnce(HostTeam)) -> Vec<usize> {
+    let phases = RefCell::new(vec![0]);
+    work(HostTeam::Counting(&phases));
+    phases.into_inner()
+}
+
+impl HostTeam<'_> {
+    /// Not generic, so that rayon is instantiated once.
+    unsafe fn share_out(self, count: usize, threads_each: usize, work: &dyn Fn(Range<usize>)) {
+        struct Shared<'a>(&'a dyn Fn(Range<usize>));
+        // SAFETY: the callers of `spread` and `pack` promise that their work may run at once.
+        unsafe impl Sync for Shared<'_> {}
+        impl Shared<'_> {
+            fn run(&self, part: Range<usize>) {
+                quietly(|| self.0(part));
+            }
+        }
+
+        let (work, grain) = (&Shared(work), GRAIN / threads_each);
+        let run = |part: usize| work.run(part * grain..count.min(part * grain + grain));
+        match self {
+            Self::Cores if count <= 4 * grain => (0..count.div_ceil(grain)).for_each(run),
+            Self::Cores => (0..count.div_ceil(grain)).into_par_iter().for_each(run),
+            Self::Counting(phases) => {
+                phases.borrow_mut().last_mut().into_iter().for_each(|threads| *threads = (count * threads_each).max(*threads));
+            }
+        }
+    }
+}
+
+impl Team for HostTeam<'_> {
+    unsafe fn spread(self, count: usize, work: impl Fn(usize)) {
+        // SAFETY: the caller's promise.
+        unsafe { self.share_out(count, 1, &|part| part.for_each(&work)) }
+    }
+
+    unsafe fn pack(self, words: *mut u32, count: usize, bit: impl Fn(usize) -> bool) {
+        // SAFETY: the caller's promise, and each part has words of its own.
+        unsafe {
+            self.share_out(count, 32, &|part| {
+                rolling_core::engine::Alone.pack(words.add(part.start), part.len(), |index| bit(32 * part.start + index));
+            });
+        }
+    }
+
+    fn sync(self) {
+        if let Self::Counting(phases) = self {
+            phases.borrow_mut().push(0);
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! Groups of rows, found once and used for any number of calls.
+
+use std::fmt;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use rolling_core::engine::{GroupStarts, GroupTables, LinkStarts, MarkStarts};
+
+use crate::buffer::{Buffer, bytes_of};
+use crate::{AnyColumn, Device, Element, Error, Result};
+
+/// Which rows belong together. Rows with equal keys need not be adjacent, and null is a key like any other.
+/// It is cheap to clone.
+#[derive(Clone)]
+pub struct Groups(Arc<Tables>);
+
+struct Tables {
+    device: Device,
+    rows: usize,
+    starts: Buffer,
+    permutation: Option<Permutation>,
+}
+
+/// Brings each group's rows together, in their own order.
+#[derive(Clone)]
+pub(crate) struct Permutation {
+    /// The input row at each place.
+    pub sources: Buffer,
+    /// The place of each input row.
+    pub places: Buffer,
+}
+
+impl Groups {
+    /// Groups by a column of integers, `bool`s, dates or timestamps. Sorted keys never leave their device.
+    pub fn new(keys: &AnyColumn) -> Result<Self> {
+        check_key_type(keys)?;
+        if keys.element.size() <= 8 {
+            let (device, rows) = (&keys.device, keys.len);
+            let starts = device.allocate(GroupTables::bytes(rows))?;
+            let tables = GroupTables { base: starts.pointer, rows };
+            // SAFETY: the tables are new, and sized for these keys.
+            let found = unsafe { device.run_task(MarkStarts { keys: keys.as_keys(false), tables }) }?;
+            if found[MarkStarts::RISES] == 0 || found[MarkStarts::FALLS] == 0 {
+                return Self::link(device, rows, starts, None);
+            }
+        }
+        Self::from_labels(&keys.device, column_labels(keys)?)
+    }
+
+    /// Groups by several columns at once.
+    pub fn by(columns: &[&AnyColumn]) -> Result<Self> {
+        let [first, rest @ ..] = columns else { return Err(Error::BadArgument("groups need at least one key column".into())) };
+        if rest.is_empty() {
+            return Self::new(first);
+        }
+        let mut combined = column_labels(first)?;
+        for (index, column) in rest.iter().enumerate() {
+            first.admit(&column.device, column.len, || format!("key column {}", index + 2))?;
+            combined = labels(combined.into_iter().zip(column_labels(column)?));
+        }
+        Self::from_labels(&first.device, combined)
+    }
+
+    /// Groups by any keys on the host: strings, `Option`s, or tuples for several columns.
+    pub fn from_keys<K: Hash + Eq>(device: &Device, keys: impl IntoIterator<Item = K>) -> Result<Self> {
+        Self::from_labels(device, labels(keys))
+    }
+
+    /// `labels` count up from 0 in order of first appearance.
+    pub(crate) fn from_labels(device: &Device, mut labels: Vec<usize>) -> Result<Self> {
+        let rows = labels.len();
+        let mut next_place = vec![0; labels.iter().max().map_or(0, |last| last + 1)];
+        labels.iter().for_each(|&label| next_place[label] += 1);
+        let (mut words, mut start) = (vec![0u64; rows / 64 + 1], 0);
+        for place in &mut next_place {
+            words[start / 64] |= 1 << (start % 64);
+            start += std::mem::replace(place, start);
+        }
+        words[rows / 64] |= 1 << (rows % 64);
+
+        let mut permutation = None;
+        if !labels.is_sorted() {
+            let mut sources = vec![0; rows];
+            for (row, label) in labels.iter_mut().enumerate() {
+                let place = next_place[*label];
+                next_place[*label] += 1;
+                (sources[place], *label) = (row, place);
+            }
+            permutation = Some(Permutation { sources: device.store(bytes_of(&sources))?, places: device.store(bytes_of(&labels))? });
+        }
+        let starts = device.allocate(GroupTables::bytes(rows))?;
+        // SAFETY: the tables are new, and begin with these words.
+        unsafe { device.write(bytes_of(&words), starts.pointer) }?;
+        Self::link(device, rows, starts, permutation)
+    }
+
+    fn link(device: &Device, rows: usize, starts: Buffer, permutation: Option<Permutation>) -> Result<Self> {
+        // SAFETY: the starts are marked, with a bit for the first row and one past the last.
+        unsafe { device.enqueue_task(LinkStarts(GroupTables { base: starts.pointer, rows })) }?;
+        device.wait()?;
+        Ok(Self(Arc::new(Tables { device: device.clone(), rows, starts, permutation })))
+    }
+
+    pub(crate) fn check_against(&self, column: &AnyColumn) -> Result<()> {
+        column.admit(&self.0.device, self.0.rows, || "the group keys' column".into())
+    }
+
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    pub(crate) fn permutation(groups: Option<&Self>) -> Option<&Permutation> {
+        groups?.0.permutation.as_ref()
+    }
+
+    pub(crate) fn starts(groups: Option<&Self>) -> GroupStarts {
+        groups.map_or(GroupStarts::NONE, |groups| GroupTables { base: groups.0.starts.pointer, rows: groups.0.rows }.level(0))
+    }
+
+    /// `column` with each group's rows together, and the input row at each place, or null if none has moved.
+    /// The caller waits for the column's device before it lets go of either.
+    pub(crate) fn arrange(groups: Option<&Self>, column: &AnyColumn) -> Result<(AnyColumn, *const usize)> {
+        groups.map_or(Ok(()), |groups| groups.check_against(column))?;
+        match Self::permutation(groups) {
+            // SAFETY: the column has as many rows as the permutation.
+            Some(Permutation { sources, .. }) => Ok((unsafe { column.gather(&column.device, sources, column.len) }?, sources.pointer.cast())),
+            None => Ok((column.clone(), std::ptr::null())),
+        }
+    }
+}
+
+/// Numbers the distinct keys from 0, in order of first appearance.
+fn labels<K: Hash + Eq>(keys: impl IntoIterator<Item = K>) -> Vec<usize> {
+    let mut known = HashMap::default();
+    let label = |key| {
+        let next = known.len();
+        *known.entry(key).or_insert(next)
+    };
+    keys.into_iter().map(label).collect()
+}
+
+fn check_key_type(keys: &AnyColumn) -> Result<()> {
+    let wrong = || Error::WrongType { what: "the group keys' column".into(), expected: "a type other than a float".into(), found: keys.element };
+    if keys.element.is_float() { Err(wrong()) } else { Ok(()) }
+}
+
+fn column_labels(keys: &AnyColumn) -> Result<Vec<usize>> {
+    fn by_bits<T: Element + Hash + Eq>(keys: &AnyColumn) -> Result<Vec<usize>> {
+        let validity = keys.read_validity()?;
+        Ok(labels(keys.read::<T>()?.into_iter().enumerate().map(|(row, key)| validity.at(row, key).then_some(key))))
+    }
+    check_key_type(keys)?;
+    match keys.element.size() {
+        1 => by_bits::<u8>(keys),
+        2 => by_bits::<u16>(keys),
+        4 => by_bits::<u32>(keys),
+        8 => by_bits::<u64>(keys),
+        _ => by_bits::<u128>(keys),
+    }
+}
+
+impl fmt::Debug for Groups {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Groups({} rows on {})", self.0.rows, self.0.device)
+    }
+}

@@ -1,0 +1,188 @@
+//! Checks a [`Rolling`] against a column, and turns it into the two edges that kernels read.
+
+use std::fmt;
+use std::sync::Arc;
+
+use rolling_core::engine::{CheckBounds, Edge, Findings, Frame, GRANULE, MeasureReach, Reach};
+
+use super::offset::FAR;
+use super::{Closed, Kind};
+use crate::buffer::Buffer;
+use crate::{AnyColumn, ElementType, Error, Groups, Offset, Result, Rolling};
+
+/// Grouped row windows longer than this may be much shorter in fact, which is worth a look.
+const MEASURED_ABOVE: usize = 1024;
+
+pub(crate) struct Resolved {
+    pub frame: Frame,
+    pub groups: Option<Groups>,
+    pub keys: Option<Buffer>,
+    pub step: usize,
+    /// Holds for any run of outputs that starts and ends at a multiple of `GRANULE`.
+    pub reach: Reach,
+    /// Whether every window holds its own row.
+    pub holds_own_row: bool,
+    _bounds: Vec<Buffer>,
+}
+
+// SAFETY: the frame points only into buffers that this holds, and that are no longer written.
+unsafe impl Send for Resolved {}
+// SAFETY: likewise.
+unsafe impl Sync for Resolved {}
+
+impl fmt::Debug for Resolved {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.reach.fmt(f)
+    }
+}
+
+impl Rolling {
+    /// `column` is the call's first.
+    pub(crate) fn resolve(&self, column: &AnyColumn) -> Result<Arc<Resolved>> {
+        self.check()?;
+        let own_columns = match &self.kind {
+            Kind::Time(order, _) | Kind::RangeBetween(order, ..) => vec![(&order.column, "the order keys' column")],
+            Kind::Custom(start, end) => vec![(start, "the column of starts"), (end, "the column of ends")],
+            _ => Vec::new(),
+        };
+        for (own, what) in &own_columns {
+            column.admit(&own.device, own.len, || (*what).into())?;
+        }
+        self.groups.as_ref().map_or(Ok(()), |groups| groups.check_against(column))?;
+        // A window without columns of its own fits any length, so there is nothing to keep.
+        if own_columns.is_empty() && self.groups.is_none() {
+            return self.prepare(column).map(Arc::new);
+        }
+        if let Some(prepared) = self.prepared.get() {
+            return Ok(prepared.clone());
+        }
+        let prepared = Arc::new(self.prepare(column)?);
+        Ok(self.prepared.get_or_init(|| prepared).clone())
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        match (&self.kind, self.min_periods) {
+            _ if self.step == 0 => Err(Error::ZeroStep),
+            (&Kind::Rows(size), Some(min_periods)) if min_periods > size => Err(Error::MinPeriods { min_periods, size }),
+            (Kind::Rows(_) | Kind::Time(..), _) => Ok(()),
+            _ if self.center || self.closed.is_some() => {
+                Err(Error::BadWindow("`center` and `closed` apply only to `rows` and `time` windows".into()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn prepare(&self, column: &AnyColumn) -> Result<Resolved> {
+        let (mut groups, mut keys, mut bounds) = (self.groups.clone(), None, Vec::new());
+        let (start, end) = match &self.kind {
+            Kind::Custom(start, end) => {
+                bounds = check_bounds([start, end], groups.as_ref())?;
+                (Edge::Given(bounds[0].pointer.cast()), Edge::Given(bounds[1].pointer.cast()))
+            }
+            _ => self.edges(column.len)?,
+        };
+        if let Kind::Time(order, _) | Kind::RangeBetween(order, ..) = &self.kind {
+            let order = order.within(groups.as_ref())?;
+            (groups, keys) = (order.groups, Some(order.keys));
+        }
+        let min_periods = self.min_periods.unwrap_or(match self.kind {
+            Kind::Rows(size) | Kind::Forward(size) => size,
+            Kind::Custom(..) => 0,
+            _ => 1,
+        });
+        let frame = Frame { start, end, groups: Groups::starts(groups.as_ref()), min_periods };
+        let starts_by_own_row = matches!(start, Edge::Rows(..=0) | Edge::Key(..=0));
+        let holds_own_row = starts_by_own_row && matches!(end, Edge::Rows(1..) | Edge::Key(1..));
+        let reach = self.reach(frame, keys.as_ref(), column)?;
+        Ok(Resolved { frame, groups, keys, step: self.step, reach, holds_own_row, _bounds: bounds })
+    }
+
+    fn reach(&self, frame: Frame, keys: Option<&Buffer>, column: &AnyColumn) -> Result<Reach> {
+        let fixed = frame.offsets().map(|(start, end)| Reach { before: (-start).max(0) as usize, after: (end - 1).max(0) as usize });
+        if let Some(reach) = fixed.filter(|reach| self.groups.is_none() || reach.width() <= MEASURED_ABOVE) {
+            return Ok(reach);
+        }
+        let task = MeasureReach { frame, keys: keys.map_or(std::ptr::null(), |keys| keys.pointer.cast()), rows: column.len };
+        // SAFETY: the frame and the keys are for this column, and the task is waited for.
+        let [before, after, ..] = unsafe { column.device.run_task(task) }?;
+        // With a step, a run of outputs does not end at a multiple of the granule.
+        let slack = if self.step > 1 { GRANULE } else { 0 };
+        Ok(Reach { before: before as usize, after: after as usize + slack })
+    }
+
+    /// The edges of any window but a custom one, over a column of `rows` rows.
+    pub(crate) fn edges(&self, rows: usize) -> Result<(Edge, Edge)> {
+        let row = |offset: i128| Edge::Rows(offset.clamp(-(rows as i128), rows as i128) as i64);
+        let key = |offset: i128| if offset.abs() >= FAR { row(offset) } else { Edge::Key(offset) };
+        let closed = self.closed.unwrap_or_default();
+        let (has_start, has_end) = (matches!(closed, Closed::Left | Closed::Both), matches!(closed, Closed::Right | Closed::Both));
+        Ok(match &self.kind {
+            &Kind::Rows(size) => {
+                let size = size as i128;
+                let last = if self.center || size == 0 { (size - 1).div_euclid(2) } else { 0 };
+                (row(last - size + i128::from(!has_start)), row(last + i128::from(has_end)))
+            }
+            &Kind::Forward(size) => (row(0), row(size as i128)),
+            Kind::Expanding | Kind::Custom(..) => (row(-FAR), row(1)),
+            Kind::RowsBetween(preceding, following) => (row(-preceding.rows()?), row(following.rows()? + 1)),
+            Kind::Time(order, span) => {
+                let element = order.column.element;
+                if element.is_float() {
+                    return Err(Error::BadWindow("a time window needs integer or time keys; use `range_between` for floats".into()));
+                }
+                let (down, up) = span.ticks(element, if self.center { 2 } else { 1 })?;
+                if down < 0 {
+                    return Err(Error::BadWindow("a time window's span cannot be negative".into()));
+                }
+                let end = match (self.center, has_end) {
+                    (true, _) => key(if has_end { down + 1 } else { up }),
+                    (false, true) => row(1),
+                    (false, false) => key(0),
+                };
+                (key(if has_start { -down } else { 1 - up }), end)
+            }
+            Kind::RangeBetween(order, preceding, following) if order.column.element.is_float() => {
+                // An infinite offset is unbounded; adding it to an infinite key would give NaN.
+                let edge = |offset: f64, past_equal| if offset.is_finite() { Edge::FloatKey { offset, past_equal } } else { row(offset as i128) };
+                let float = |offset: &Offset| offset.float(order.column.element);
+                (edge(-float(preceding)?, false), edge(float(following)?, true))
+            }
+            Kind::RangeBetween(order, preceding, following) => {
+                let ticks = |offset: &Offset| offset.ticks(order.column.element, 1).map(|(down, _)| down);
+                (key(-ticks(preceding)?), key(ticks(following)? + 1))
+            }
+        })
+    }
+}
+
+/// The starts and the ends as `i64`s, with each group's rows together.
+fn check_bounds(columns: [&AnyColumn; 2], groups: Option<&Groups>) -> Result<Vec<Buffer>> {
+    let device = &columns[0].device;
+    let (mut arranged, mut buffers, mut source_rows) = (Vec::new(), Vec::new(), std::ptr::null());
+    let mut out = [std::ptr::null_mut(); 2];
+    for (column, out) in columns.into_iter().zip(&mut out) {
+        use ElementType::*;
+        let element = match column.element {
+            // One beyond `i64::MAX` turns negative, and is refused as it should be.
+            U64 => I64,
+            integer @ (I8 | I16 | I32 | I64 | U8 | U16 | U32) => integer,
+            found => return Err(Error::WrongType { what: "a column of bounds".into(), expected: "an integer".into(), found }),
+        };
+        device.admit(&column.device, || "the column of ends".into())?;
+        let (column, sources) = Groups::arrange(groups, &AnyColumn { element, device: device.clone(), ..column.clone() })?;
+        let buffer = if element == I64 { column.values.clone() } else { device.allocate(8 * column.len)? };
+        if element != I64 {
+            *out = buffer.pointer.cast();
+        }
+        source_rows = sources;
+        buffers.push(buffer);
+        arranged.push(column);
+    }
+    let bounds = [0, 1].map(|side| arranged[side].as_keys(false));
+    let task = CheckBounds { bounds, rows: columns[0].len, groups: Groups::starts(groups), source_rows, out };
+    // SAFETY: every table has the same rows, and the task is waited for.
+    match Findings::row(unsafe { device.run_task(task) }?[0]) {
+        Some(row) => Err(Error::BadBounds { row }),
+        None => Ok(buffers),
+    }
+}
