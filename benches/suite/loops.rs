@@ -4,14 +4,14 @@ use rolling::prelude::*;
 
 #[rolling_udf]
 pub fn count(w: Window<f64>) -> i64 {
-    let mut count = 0;
+    let mut count = 0i32;
     for x in w {
         let Some(x) = x.get() else { return -1 };
         if x > 3.0 {
             count += 1;
         }
     }
-    count
+    count.into()
 }
 
 #[rolling_udf]

@@ -35,6 +35,7 @@ const REDUCTIONS: [Case; 6] = [
 fn main() -> Result<()> {
     let device = Device::auto()?;
     let rows = if device.ordinal().is_some() { 1 << 27 } else { 1 << 22 };
+    let rows = std::env::var("TUNE_ONCE").map_or(rows, |_| 1 << 24);
     let asked: Vec<String> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
     let wants = |section: &str| asked.is_empty() || asked.iter().any(|word| word == section);
     println!("# {device}, {rows} rows");
@@ -54,7 +55,7 @@ fn main() -> Result<()> {
         long_windows(&device, rows)?;
     }
     if wants("groups") {
-        groups(&device, if device.ordinal().is_some() { 155_000_000 } else { rows })?;
+        groups(&device, if rows == 1 << 27 { 155_000_000 } else { rows })?;
     }
     Ok(())
 }

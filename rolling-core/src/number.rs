@@ -82,7 +82,8 @@ pub trait Wide: Copy + Add<Output = Self> + 'static {
 }
 
 impl Wide for f64 {
-    const ZERO: Self = 0.0;
+    // Adding -0 changes nothing, so the optimiser drops it.
+    const ZERO: Self = -0.0;
     const ONE: Self = 1.0;
 
     #[inline(always)]
@@ -212,7 +213,7 @@ macro_rules! floats {
 
             #[inline(always)]
             fn narrow(wide: f64) -> Option<Self> {
-                Some(wide as $t)
+                Some((wide + 0.0) as $t)
             }
 
             #[inline(always)]

@@ -23,6 +23,7 @@ pub struct Gpu {
     pub ordinal: usize,
     pub name: String,
     pub limits: Limits,
+    pub(crate) copies_asynchronously: bool,
     context: sys::CUcontext,
     pub(crate) default_stream: sys::CUstream,
     pub(crate) pool: Pool,
@@ -87,7 +88,7 @@ impl Gpu {
             let pool = Pool::new(ordinal, driver!(cuDeviceTotalMem_v2(_, device))?)?;
             let default_stream = driver!(cuStreamCreate(_, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
             let (kernels, slots, staging) = Default::default();
-            Ok(Self { ordinal, name, limits, context, default_stream, pool, kernels, slots, staging })
+            Ok(Self { ordinal, name, limits, copies_asynchronously: major >= 8, context, default_stream, pool, kernels, slots, staging })
         }
     }
 

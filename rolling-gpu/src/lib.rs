@@ -14,7 +14,7 @@ pub use context::Gpu;
 pub use cudarc;
 pub use error::GpuError;
 pub use memory::Allocation;
-pub use module::{Module, Shape, with_only_entry};
+pub use module::{Module, Shape, with_asynchronous_copies};
 pub use plan::{Limits, MAX_BLOCK_OUTPUTS, Pass, Schedule};
 pub use report::ReportSlot;
 pub use stream::Stream;

@@ -14,7 +14,7 @@ use crate::{Gpu, GpuError, Result, Stream, lock};
 /// CUDA's limit on a thread's local memory.
 const MAX_STACK_BYTES: usize = 512 << 10;
 
-/// PTX with several kernels.
+/// One or more PTX files, with several kernels.
 #[derive(Clone, Copy)]
 pub struct Module {
     pub id: u64,
@@ -22,8 +22,19 @@ pub struct Module {
 }
 
 impl Module {
-    pub fn ptx(self) -> String {
-        String::from_utf8_lossy(&miniz_oxide::inflate::decompress_to_vec(self.deflated_ptx).unwrap_or_default()).into()
+    /// PTX with this kernel alone, since the driver would compile the others too.
+    pub fn ptx(self, entry: &str) -> String {
+        let files = miniz_oxide::inflate::decompress_to_vec(self.deflated_ptx).unwrap_or_default();
+        let (files, declaration) = (String::from_utf8_lossy(&files), format!(".entry {entry}("));
+        let file = files.split(".version").find(|file| file.contains(&declaration)).unwrap_or_default();
+        let mut skipping = false;
+        let keep = |line: &&str| {
+            skipping |= line.starts_with(".visible .entry ") && !line.contains(&declaration);
+            let kept = !skipping;
+            skipping &= *line != "}";
+            kept
+        };
+        [".version"].into_iter().chain(file.lines().filter(keep).flat_map(|line| [line, "\n"])).collect()
     }
 }
 
@@ -50,18 +61,10 @@ pub(crate) struct Kernels {
     stack_limit: Mutex<usize>,
 }
 
-/// The module without its other kernels, which the driver would compile too.
-pub fn with_only_entry(ptx: &str, entry: &str) -> String {
-    let mut skipping = false;
-    let keep = |line: &&str| {
-        if let Some(name) = line.strip_prefix(".visible .entry ") {
-            skipping = name.trim_end_matches('(') != entry;
-        }
-        let kept = !skipping;
-        skipping &= line.trim_end() != "}";
-        kept
-    };
-    ptx.split_inclusive('\n').map(|line| line.trim_end_matches('\n')).filter(keep).flat_map(|line| [line, "\n"]).collect()
+/// The module for compute capability 8.0 and later: each line that has a comment for those becomes that comment.
+pub fn with_asynchronous_copies(ptx: &str) -> String {
+    let upgrade = |line| if line == ".target sm_75" { ".target sm_80" } else { str::rsplit(line, "// sm_80:").next().unwrap_or(line) };
+    ptx.lines().flat_map(|line| [upgrade(line), "\n"]).collect()
 }
 
 /// The stack that a module's frames could take together, if any of its functions can call itself.
@@ -84,11 +87,9 @@ impl Gpu {
         match *kernel {
             Some(kernel) => Ok(kernel),
             None => {
-                let mut ptx = with_only_entry(&module.ptx(), entry);
-                if let Ok(regs) = std::env::var("TUNE_REGS") {
-                    let at = ptx.find(&format!(".entry {entry}(")).unwrap();
-                    let at = at + ptx[at..].find("\n{").unwrap();
-                    ptx.insert_str(at, &format!("\n.maxnreg {regs}"));
+                let mut ptx = module.ptx(entry);
+                if self.copies_asynchronously {
+                    ptx = with_asynchronous_copies(&ptx);
                 }
                 Ok(*kernel.insert(self.load(&ptx, entry)?))
             }

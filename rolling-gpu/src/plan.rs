@@ -12,6 +12,9 @@ pub const MAX_BLOCK_OUTPUTS: usize = THREADS[1] * MAX_ROWS;
 /// A function that shares nothing gains from a tile only by having its loads batched, which stops mattering here.
 const MAX_UNSHARED_WIDTH: usize = 256;
 
+/// Reductions cost the same for every row that is loaded, halo or not, and the whole-column trees have no halo.
+const MAX_REDUCED_WIDTH: usize = 3072;
+
 /// Past this step, neighbouring outputs have too little in common for a tile.
 const MAX_STEP: usize = 8;
 
@@ -44,9 +47,9 @@ impl Schedule {
     /// `launch.reach` is that of the longest windows.
     pub fn new(function: &Footprint, launch: &Launch, limits: Limits) -> Self {
         let (width, shares) = (launch.reach.width(), function.shared > 0);
-        let varies = !launch.fixed;
+        let (varies, fills_gpu) = (!launch.fixed, launch.outputs >= 2 * GRANULE * limits.processors);
         let untiled = |mut passes: Vec<Pass>, reason| {
-            passes.push(Pass::untiled(function, launch, shares && width > launch.step));
+            passes.push(Pass::untiled(function, launch, shares && width > launch.step && (function.loops == 0 || u32::try_from(width).is_ok())));
             Self { passes, untiled_because: Some(reason) }
         };
         if !launch.picks.is_null() || launch.step > MAX_STEP || launch.step > 1 && width < 4 * launch.step {
@@ -56,11 +59,13 @@ impl Schedule {
             if function.loops == 0 && !varies {
                 return untiled(Vec::new(), "the function shares no work between rows, and its windows are long");
             }
-            if launch.outputs < 2 * GRANULE * limits.processors {
+            if !fills_gpu {
                 return untiled(Vec::new(), "there are too few rows to fill the GPU with tiles of such long windows");
             }
         }
-        let tiled = |reach| Pass::tiled(function, launch, reach, !varies && launch.step == 1, limits);
+        // The fixed kernels are slow at a column's ends, which is all that a short column has.
+        let fixed = !varies && launch.step == 1 && (fills_gpu || function.loops == 0);
+        let tiled = |reach| Pass::tiled(function, launch, reach, fixed, limits);
         let clipped = |halo: usize| Reach { before: launch.reach.before.min(halo), after: launch.reach.after.min(halo) };
         let mut passes = Vec::from_iter((varies && width > 4 * FIRST_HALO).then(|| tiled(clipped(FIRST_HALO))).flatten());
         match tiled(launch.reach) {
@@ -98,15 +103,16 @@ impl Pass {
             (false, false) => Entry::General,
             (false, true) => Entry::GeneralNulls,
         };
-        let outputs = |threads: usize| threads * function.rows_per_thread;
-        // Reductions cost the same for every row that is loaded, halo or not, and the whole-column trees have none.
+        let outputs = |threads: usize| threads * if fixed { function.fixed_rows_per_thread[usize::from(launch.nulls)] } else { function.rows_per_thread };
         let only_reduces = function.loops == 0 && !(function.sorts)();
-        if only_reduces && reach.width() > 2 * MAX_BLOCK_OUTPUTS {
+        if only_reduces && reach.width() > MAX_REDUCED_WIDTH {
             return None;
         }
-        let wanted = if 3 * reach.width() <= outputs(THREADS[0]) { &THREADS[..1] } else { &THREADS[..] };
+        // Beside loops, loading a halo costs nothing until its memory crowds out other blocks.
+        let halo_weight = if function.shared == 0 { 1 } else { 3 };
+        let wanted = if halo_weight * reach.width() <= outputs(THREADS[0]) { &THREADS[..1] } else { &THREADS[..] };
         wanted.iter().rev().find_map(|&threads| {
-            let rows = outputs(threads) * launch.step + reach.width() + 16;
+            let rows = outputs(threads) * launch.step + reach.width() + 64;
             let memory = Memory::Tiled { fixed, outputs: outputs(threads) };
             let bytes = || ANNOUNCEMENT_BYTES + (function.bytes)(&Launch { reach, ..*launch }, memory);
             let shared_bytes = (rows <= usize::from(u16::MAX)).then(bytes).filter(|&bytes| bytes <= limits.shared_bytes)?;

@@ -43,7 +43,7 @@ fn with_beside(mut item: Item, beside: TokenStream) -> TokenStream {
 
 fn compile(unit: &Unit) -> TokenStream {
     let separated = unit.with_separate_locals();
-    let lowered: Vec<Lowered> = separated.functions.iter().map(lower).collect();
+    let lowered: Vec<Lowered> = separated.functions.iter().map(|function| lower(function, unit.shared_items())).collect();
     let mut sources = Vec::new();
     for (function, lowered) in separated.functions.iter().zip(&lowered).filter(|_| device::is_wanted()) {
         let (mut item, mut kernel) = (separated.item.clone(), kernel(function, lowered));
@@ -68,7 +68,7 @@ fn compile(unit: &Unit) -> TokenStream {
 /// A function that did not build still has an `apply`, so that its callers add no errors.
 fn stub(function: &Function) -> TokenStream {
     let body = quote!(::core::unreachable!());
-    let lowered = Lowered { body, loops: Vec::new(), repeats: false, shared: 0, notes: Vec::new() };
+    let lowered = Lowered { body, loops: Vec::new(), repeats: false, may_coast: false, shared: 0, notes: Vec::new() };
     interface(function, kernel(function, &lowered), &[], &mut std::iter::empty())
 }
 
@@ -125,7 +125,7 @@ fn kernel_type(function: &Function) -> TokenStream {
 }
 
 fn kernel(function: &Function, lowered: &Lowered) -> Item {
-    let Lowered { body, loops, repeats, shared, .. } = lowered;
+    let Lowered { body, loops, repeats, may_coast, shared, .. } = lowered;
     let (name, output, generics) = (&function.item.sig.ident, function.output(), generics(function));
     let (impl_generics, types, bounds) = generics.split_for_impl();
     let turbofish = types.as_turbofish();
@@ -142,6 +142,7 @@ fn kernel(function: &Function, lowered: &Lowered) -> Item {
             type Output = #output;
             const LOOPS: &'static [bool] = &[#(#loops),*];
             const REPEATS: bool = #repeats;
+            const MAY_COAST: bool = #may_coast;
             const SHARED: usize = #shared;
 
             #[inline(always)]

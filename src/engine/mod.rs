@@ -30,6 +30,10 @@ pub fn with_walk<F>(mut call: Call<F>, walk: Walk) -> Call<F> {
     call
 }
 
+pub fn run_untyped<F>(call: Call<F>) -> crate::Result<Vec<Vec<crate::AnyColumn>>> {
+    call.request.start(None)?.finish()
+}
+
 pub fn program_of<F: Function>(_: &Call<F>) -> &'static Program {
     F::program()
 }

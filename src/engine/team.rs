@@ -15,6 +15,7 @@ const GRAIN: usize = 8192;
 pub(crate) enum HostTeam<'a> {
     Cores,
     /// Does no work, but notes the threads that each phase could use: for a GPU to be launched with.
+    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     Counting(&'a RefCell<Vec<usize>>),
 }
 

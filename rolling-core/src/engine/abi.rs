@@ -163,6 +163,10 @@ impl Types {
         self
     }
 
+    pub const fn row_bytes(&self) -> usize {
+        self.bytes(self.len)
+    }
+
     /// The bytes per row of the first `count` types.
     #[inline(always)]
     pub const fn bytes(&self, count: usize) -> usize {

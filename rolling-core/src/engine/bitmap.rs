@@ -1,5 +1,6 @@
 //! Bits, least significant first, as Arrow stores validity.
 
+use crate::engine::hint::keep_rolled;
 use crate::engine::team::{Index, Team};
 
 /// Someone else's bitmap: it may start mid-byte and end at its last byte. A null pointer means that every bit is set.
@@ -35,10 +36,16 @@ impl Bitmap {
         let bit = self.offset + index;
         let shift = (bit % 8) as u32;
         let mut bits = 0;
+        // SAFETY: these bytes hold bits below `len`.
+        let first = unsafe { self.bytes.add(bit / 8) };
+        if shift == 0 && wanted == 32 && first.addr() % 4 == 0 {
+            // SAFETY: likewise, and they are aligned.
+            return u32::from_le(unsafe { *first.cast() });
+        }
         for byte in 0..5 {
             if byte * 8 < shift + wanted {
                 // SAFETY: this byte holds a bit below `len`.
-                bits |= u64::from(unsafe { *self.bytes.add(bit / 8 + byte as usize) }) << (byte * 8);
+                bits |= u64::from(unsafe { *first.add(byte as usize) }) << (byte * 8);
             }
         }
         (bits >> shift) as u32 & low_bits(wanted)
@@ -66,8 +73,9 @@ pub struct CountedBits<I> {
     counts: *mut I,
 }
 
-/// One thread adds up at most this many counts.
-const FANOUT: usize = 64;
+/// Up to this many words are counted in one phase; more take a pyramid with this fanout.
+const ONE_PHASE: usize = 128;
+const FANOUT: usize = 16;
 
 impl<I: Index> CountedBits<I> {
     pub const ABSENT: Self = Self { words: core::ptr::null_mut(), counts: core::ptr::null_mut() };
@@ -82,7 +90,7 @@ impl<I: Index> CountedBits<I> {
     #[inline(always)]
     pub const fn counts_for(bits: usize) -> usize {
         let words = Self::words_for(bits);
-        words + if words > FANOUT { words / (FANOUT / 4) + 16 } else { 0 }
+        words + if words > ONE_PHASE { words / (FANOUT / 4) + 16 } else { 0 }
     }
 
     /// `words` and `counts` have the lengths given by `words_for` and `counts_for`.
@@ -121,7 +129,7 @@ impl<I: Index> CountedBits<I> {
                 return;
             }
             let mut top = 0;
-            while len(top) > FANOUT {
+            while len(top) > ONE_PHASE {
                 let (below, above) = (len(top), totals(top + 1));
                 team.spread(len(top + 1), |i| *above.add(i) = sum(top, i * FANOUT, below.min((i + 1) * FANOUT)));
                 team.sync();
@@ -130,8 +138,8 @@ impl<I: Index> CountedBits<I> {
             for level in (0..=top).rev() {
                 let (here, above) = (counts(level), counts(level + 1));
                 team.spread(len(level), |i| {
-                    let before_group = if level == top { I::ZERO } else { *above.add(i / FANOUT) };
-                    *here.add(i) = before_group + sum(level, i - i % FANOUT, i);
+                    let (first, before) = if level == top { (0, I::ZERO) } else { (i - i % FANOUT, *above.add(i / FANOUT)) };
+                    *here.add(i) = before + sum(level, first, i);
                 });
                 team.sync();
             }
@@ -147,6 +155,24 @@ impl<I: Index> CountedBits<I> {
         let (word, bit) = position.word_and_bit();
         // SAFETY: the caller's promise.
         unsafe { *self.counts.add(word) + I::new((*self.words.add(word) & low_bits(bit)).count_ones() as usize) }
+    }
+
+    /// The set bits of `start..end`, without the counts.
+    ///
+    /// # Safety
+    /// The words are written, and `end` is at most the number of bits.
+    #[inline(always)]
+    pub unsafe fn count_between(self, mut start: I, end: I) -> I {
+        let mut count = 0;
+        loop {
+            keep_rolled();
+            // SAFETY: the caller's promise.
+            count += (unsafe { self.word(start) } & low_bits((end - start).get() as u32)).count_ones();
+            start += I::new(32);
+            if start >= end {
+                return I::new(count as usize);
+            }
+        }
     }
 
     /// The 32 bits from `position`.

@@ -10,6 +10,7 @@ pub struct Footprint {
     pub loops: usize,
     pub shared: usize,
     pub rows_per_thread: usize,
+    pub fixed_rows_per_thread: [usize; 2],
     /// Whether the plan sorts.
     pub sorts: fn() -> bool,
     /// The bytes of the memory in question.
@@ -35,6 +36,7 @@ impl Footprint {
             loops: U::LOOPS.len(),
             shared: U::SHARED,
             rows_per_thread: U::ROWS,
+            fixed_rows_per_thread: U::FIXED_ROWS,
             sorts: || U::lower(Sorts),
             bytes: |launch, memory| U::lower(Measure(launch, memory)),
         }

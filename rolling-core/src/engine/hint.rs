@@ -32,3 +32,34 @@ pub fn opaque(value: usize) -> usize {
     };
     value
 }
+
+/// A position in a tile, which has fewer than 2^16 rows. Saying so shows that sums of positions cannot overflow, and
+/// so lets constant offsets move into addresses.
+#[inline(always)]
+pub fn small(position: u32) -> u32 {
+    position & 0xffff
+}
+
+/// Starts bringing a line of global memory into the nearest cache.
+#[inline(always)]
+pub fn prefetch<T>(_address: *const T) {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: a prefetch has no effect on the program, whatever its address.
+    unsafe {
+        core::arch::asm!("prefetch.global.L1 [{}];", in(reg64) _address, options(nomem, nostack));
+    }
+}
+
+/// Leaves a mark from which the macro gives the kernel a limit of 80 or 128 registers, if `count` is one of those.
+#[inline(always)]
+pub fn limit_registers(_count: usize) {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: it does nothing.
+    unsafe {
+        match _count {
+            80 => core::arch::asm!("// .maxnreg 80", options(nomem, nostack)),
+            128 => core::arch::asm!("// .maxnreg 128", options(nomem, nostack)),
+            _ => {}
+        }
+    }
+}

@@ -157,7 +157,7 @@ impl<O> Clone for Results<O> {
 impl<O> Copy for Results<O> {}
 
 impl<O: Output> Results<O> {
-    const VALUE_BYTES: usize = O::COLUMNS.bytes(O::COLUMNS.len);
+    const VALUE_BYTES: usize = O::COLUMNS.row_bytes();
 
     /// `rows` is a multiple of 32.
     #[inline(always)]

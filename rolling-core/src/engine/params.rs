@@ -38,14 +38,26 @@ pub struct Operand {
     pub scalar: [u64; 2],
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Read {
+    Checked,
+    /// As if it were valid.
+    Valid,
+    /// The same, but here and now, and not inside the branch that turns out to need it.
+    Early,
+}
+
 impl Operand {
     /// # Safety
     /// This is a column of `T` with more than `row` rows.
     #[inline(always)]
-    unsafe fn read<T: Element>(&self, row: usize, known_valid: bool) -> Masked<T> {
+    unsafe fn read<T: Element>(&self, row: usize, read: Read) -> Masked<T> {
         // SAFETY: the caller's promise.
         unsafe {
-            let valid = known_valid || Bitmap { bytes: self.validity.cast(), offset: 0 }.get(row);
+            if read == Read::Early && !self.validity.is_null() {
+                return Masked::new(self.data.cast::<T>().add(row).read_volatile());
+            }
+            let valid = read != Read::Checked || Bitmap { bytes: self.validity.cast(), offset: 0 }.get(row);
             valid.then_some(*self.data.cast::<T>().add(row)).into()
         }
     }
@@ -76,7 +88,7 @@ pub trait Param: 'static {
 
     /// # Safety
     /// The operand is of this type, and holds `row`.
-    unsafe fn item(operand: &Operand, row: usize, known_valid: bool) -> Self::Item;
+    unsafe fn item(operand: &Operand, row: usize, read: Read) -> Self::Item;
 }
 
 pub struct WindowOf<T>(PhantomData<T>);
@@ -91,15 +103,15 @@ impl<T: Element> Param for WindowOf<T> {
         let validity = Bitmap { bytes: operand.validity.cast(), offset: site.start };
         // SAFETY: the caller's promise.
         unsafe {
-            let rows = Stored::column(operand.data.cast::<T>().add(site.start), validity, operand.read(site.row, false));
+            let rows = Stored::column(operand.data.cast::<T>().add(site.start), validity, operand.read(site.row, Read::Checked));
             Window::over(rows, site.len, site.count, site.row as isize - site.start as isize)
         }
     }
 
     #[inline(always)]
-    unsafe fn item(operand: &Operand, row: usize, known_valid: bool) -> Masked<T> {
+    unsafe fn item(operand: &Operand, row: usize, read: Read) -> Masked<T> {
         // SAFETY: the caller's promise.
-        unsafe { operand.read(row, known_valid) }
+        unsafe { operand.read(row, read) }
     }
 }
 
@@ -119,12 +131,12 @@ macro_rules! without_items {
             }
 
             #[inline(always)]
-            unsafe fn item(_: &Operand, _: usize, _: bool) {}
+            unsafe fn item(_: &Operand, _: usize, _: Read) {}
         }
     )*};
 }
 without_items! {
-    CurrentOf: Current, Masked<T>, |operand, site| operand.read(site.row, false);
+    CurrentOf: Current, Masked<T>, |operand, site| operand.read(site.row, Read::Checked);
     ScalarOf: Scalar, T, |operand, _| core::mem::transmute_copy(&operand.scalar);
     SliceOf: Slice, &'static [T], |operand, _| core::slice::from_raw_parts(operand.data.cast(), operand.len);
 }
@@ -144,7 +156,7 @@ pub trait Params: 'static {
 
     /// # Safety
     /// As for `Param::item`, for each of `LEN` operands.
-    unsafe fn items(operands: *const Operand, row: usize, known_valid: bool) -> Self::Items;
+    unsafe fn items(operands: *const Operand, row: usize, read: Read) -> Self::Items;
 }
 
 impl Params for () {
@@ -158,7 +170,7 @@ impl Params for () {
     unsafe fn args(_: *const Operand, _: Site) {}
 
     #[inline(always)]
-    unsafe fn items(_: *const Operand, _: usize, _: bool) {}
+    unsafe fn items(_: *const Operand, _: usize, _: Read) {}
 }
 
 impl<P: Param, Rest: Params> Params for (P, Rest) {
@@ -182,8 +194,8 @@ impl<P: Param, Rest: Params> Params for (P, Rest) {
     }
 
     #[inline(always)]
-    unsafe fn items(operands: *const Operand, row: usize, known_valid: bool) -> Self::Items {
+    unsafe fn items(operands: *const Operand, row: usize, read: Read) -> Self::Items {
         // SAFETY: the caller's promise.
-        unsafe { (P::item(&*operands, row, known_valid), Rest::items(operands.add(1), row, known_valid)) }
+        unsafe { (P::item(&*operands, row, read), Rest::items(operands.add(1), row, read)) }
     }
 }

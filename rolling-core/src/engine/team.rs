@@ -2,7 +2,7 @@
 //! and runs on a GPU block, a whole GPU grid, one CPU core or all of them.
 
 use core::cell::Cell;
-use core::ops::{Add, AddAssign, Div, Mul, Sub};
+use core::ops::{Add, AddAssign, Div, Mul, Range, Sub};
 
 use crate::engine::fault::Report;
 
@@ -54,6 +54,19 @@ pub trait Team: Copy {
         // SAFETY: the caller's promise.
         unsafe { self.spread(1, |_| core::ptr::copy_nonoverlapping(from, to, count * size)) }
     }
+
+    /// Starts a `copy` from global memory into the team's own, which `finish_fetching` waits for.
+    ///
+    /// # Safety
+    /// As for `copy`.
+    #[inline(always)]
+    unsafe fn fetch(self, from: *const u8, to: *mut u8, count: usize, size: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy(from, to, count, size) }
+    }
+
+    #[inline(always)]
+    fn finish_fetching(self) {}
 
     /// Makes all work so far visible to all work that follows.
     fn sync(self);
@@ -153,10 +166,13 @@ pub trait Index:
     fn halved(self) -> Self;
 
     fn word_and_bit(self) -> (usize, u32);
+
+    /// `self + offset`, brought to `bounds.start..=bounds.end`.
+    fn moved_within(self, offset: i64, bounds: &Range<Self>) -> Self;
 }
 
 macro_rules! indices {
-    ($($t:ty),*) => {$(
+    ($($t:ty, $signed:ty);*) => {$(
         impl Index for $t {
             const ZERO: Self = 0;
             const ONE: Self = 1;
@@ -180,7 +196,14 @@ macro_rules! indices {
             fn word_and_bit(self) -> (usize, u32) {
                 ((self / 32) as usize, (self % 32) as u32)
             }
+
+            #[inline(always)]
+            fn moved_within(self, offset: i64, bounds: &Range<Self>) -> Self {
+                // Positions are far below the limit, so this changes no answer.
+                let offset = offset.clamp((<$signed>::MIN / 2).into(), (<$signed>::MAX / 2).into()) as $signed;
+                (self as $signed + offset).max(bounds.start as $signed).min(bounds.end as $signed) as $t
+            }
         }
     )*};
 }
-indices!(u32, usize);
+indices!(u32, i32; usize, i64);

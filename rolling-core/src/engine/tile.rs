@@ -8,7 +8,7 @@ use crate::engine::abi::{Launch, MAX_PARAMS};
 use crate::engine::arena::Arena;
 use crate::engine::bitmap::CountedBits;
 use crate::engine::frame::{Extent, Span};
-use crate::engine::params::{Operand, ParamKind, Params, Site};
+use crate::engine::params::{Operand, ParamKind, Params, Read, Site};
 use crate::engine::team::{Index, Team};
 
 /// How a tile is laid out.
@@ -20,6 +20,8 @@ pub struct TileShape {
     /// Whether values and keys are copied in, or read where they lie.
     pub copied: bool,
     pub keys: bool,
+    /// Whether observations are counted from a table. Short windows are quicker to count from their bits.
+    pub counted: bool,
 }
 
 pub struct Tile<P, I> {
@@ -97,21 +99,25 @@ impl<P: Params, I: Index> Tile<P, I> {
         let mut nan_is_null = false;
         // SAFETY: the tile's rows are in every column, and each table is read only after the sync that follows it.
         unsafe {
+            if self.shape.keys && self.shape.copied {
+                team.fetch(launch.keys.add(origin).cast(), self.extent.keys.cast_mut().cast(), len, 8);
+            }
             for index in 0..P::LEN {
                 let (param, input, operand) = (P::TYPES[index], &launch.inputs[index], &self.operands[index]);
                 if param.kind.is_column() && self.shape.copied {
                     let size = param.element.size();
-                    team.copy(input.data.add(origin * size), operand.data.cast_mut(), len, size);
+                    team.fetch(input.data.add(origin * size), operand.data.cast_mut(), len, size);
                 }
+            }
+            for index in 0..P::LEN {
+                let (param, input, operand) = (P::TYPES[index], &launch.inputs[index], &self.operands[index]);
                 if param.kind.is_column() && self.shape.nulls {
                     let load = |word| *operand.validity.add(word) = input.validity.word(origin + 32 * word, origin + len);
                     team.spread(words, load);
                     nan_is_null |= param.element.is_float() && input.nan_is_null;
                 }
             }
-            if self.shape.keys && self.shape.copied {
-                team.copy(launch.keys.add(origin).cast(), self.extent.keys.cast_mut().cast(), len, 8);
-            }
+            team.finish_fetching();
             team.sync();
             if nan_is_null {
                 self.mask_nans(team, launch);
@@ -124,7 +130,7 @@ impl<P: Params, I: Index> Tile<P, I> {
                 });
                 team.sync();
             }
-            if self.shape.nulls && P::WINDOWS > 0 {
+            if self.has_nulls() && self.shape.counted {
                 self.observed.count(team, len);
             }
         }
@@ -162,7 +168,13 @@ impl<P: Params, I: Index> Tile<P, I> {
     #[inline(always)]
     pub unsafe fn observations(&self, start: I, end: I) -> I {
         // SAFETY: the caller's promise.
-        if self.has_nulls() { unsafe { self.observed.before(end) - self.observed.before(start) } } else { end - start }
+        unsafe {
+            match (self.has_nulls(), self.shape.counted) {
+                (false, _) => end - start,
+                (true, true) => self.observed.before(end) - self.observed.before(start),
+                (true, false) => self.observed.count_between(start, end),
+            }
+        }
     }
 
     /// Which of the 32 rows from `row` are valid in every window.
@@ -191,7 +203,38 @@ impl<P: Params, I: Index> Tile<P, I> {
     #[inline(always)]
     pub unsafe fn items(&self, row: I, observed: bool) -> P::Items {
         // SAFETY: the caller's promise.
-        unsafe { P::items(self.operands.as_ptr(), row.get(), observed) }
+        unsafe { P::items(self.operands.as_ptr(), row.get(), if observed { Read::Valid } else { Read::Checked }) }
+    }
+
+    /// Each window's value at `row`, as if it were valid, and loaded at once.
+    ///
+    /// # Safety
+    /// See `observations`.
+    #[inline(always)]
+    pub unsafe fn early_items(&self, row: I) -> P::Items {
+        // SAFETY: the caller's promise.
+        unsafe { P::items(self.operands.as_ptr(), row.get(), Read::Early) }
+    }
+
+    /// Which of the 32 rows from `row` are valid in every parameter that has a bit in `sources`.
+    ///
+    /// # Safety
+    /// See `observations`; those parameters are columns.
+    #[inline(always)]
+    pub unsafe fn valid_word(&self, sources: u32, row: I) -> u32 {
+        let mut valid = u32::MAX;
+        // SAFETY: the caller's promise.
+        unsafe {
+            if sources.count_ones() as usize == P::WINDOWS {
+                return self.observed_word(row);
+            }
+            for index in 0..P::LEN {
+                if self.shape.nulls && sources >> index & 1 != 0 {
+                    valid &= CountedBits::new(self.operands[index].validity, core::ptr::null_mut()).word(row);
+                }
+            }
+        }
+        valid
     }
 
     /// The arguments of one call.

@@ -3,24 +3,28 @@
 /// Calls a `libm` function out of line, through assembly that is marked pure. The optimiser then evaluates it once
 /// for all the rows that meet the same value, which it would not do for an inlined body or one with volatile reads.
 macro_rules! out_of_line {
-    ($t:ident $register:ident $bits:literal: $($name:ident($($arg:ident),*) = $libm:ident),*) => {$(
+    ($t:ident $register:ident $bits:literal: $($name:ident($($arg:ident),*) = $libm:ident $(unless $shortcut:expr)?),*) => {$(
         #[inline(always)]
         pub fn $name($($arg: $t),*) -> $t {
             #[inline(never)]
             extern "C" fn body($($arg: $t),*) -> $t {
+                $(if let Some(quick) = $shortcut {
+                    return quick;
+                })?
                 libm::Libm::<$t>::$libm($($arg),*)
             }
             let result;
             // SAFETY: this is PTX's calling sequence for `body`, which has no effect but its result.
+            // The braces are indented so that they do not read as the ends of a kernel.
             unsafe {
                 core::arch::asm!(
-                    "{{",
+                    " {{",
                     $(concat!(".param .b", $bits, " ", stringify!($arg), ";"),)*
                     concat!(".param .b", $bits, " result;"),
                     $(concat!("st.param.b", $bits, " [", stringify!($arg), "], {", stringify!($arg), "};"),)*
                     concat!("call (result), {body}, ", stringify!(($($arg),*)), ";"),
                     concat!("ld.param.b", $bits, " {result}, [result];"),
-                    "}}",
+                    " }}",
                     $($arg = in($register) $arg,)*
                     result = out($register) result,
                     body = sym body,
@@ -30,6 +34,34 @@ macro_rules! out_of_line {
             result
         }
     )*};
+}
+
+/// The logarithm of a positive normal number. It is the commonest of these functions in rolling work, and `libm`'s
+/// takes twice as long, since it may neither fuse operations nor approximate a reciprocal.
+#[inline(always)]
+fn ordinary_ln(x: core::primitive::f64) -> Option<core::primitive::f64> {
+    use core::intrinsics::fmaf64 as mul_add;
+    use core::primitive::f64;
+    /// ln 2, in a part with few enough bits to multiply exactly, and the rest.
+    const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
+    const ROOT_HALF: u32 = (core::f64::consts::FRAC_1_SQRT_2.to_bits() >> 32) as u32;
+    let high = (x.to_bits() >> 32) as u32;
+    if !(0x0010_0000..0x7ff0_0000).contains(&high) {
+        return None;
+    }
+    // x = 2^k (1 + f), with 1 + f between the roots of a half and of two.
+    let k = high.wrapping_sub(ROOT_HALF) as i32 >> 20;
+    let f = f64::from_bits(u64::from(high.wrapping_sub((k << 20) as u32)) << 32 | x.to_bits() & 0xffff_ffff) - 1.0;
+    let rough: f64;
+    // SAFETY: this only computes.
+    unsafe { core::arch::asm!("rcp.approx.ftz.f64 {}, {};", out(reg64) rough, in(reg64) f + 2.0, options(pure, nomem, nostack)) };
+    let error = mul_add(-(f + 2.0), rough, 1.0);
+    let s = f * mul_add(rough, mul_add(error, error, error), rough);
+    // ln(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + tail), and the terms of the tail past these are below 2^-60.
+    let tail = s * s * (1..10).rev().fold(2.0 / 21.0, |sum, n| mul_add(sum, s * s, 2.0 / f64::from(2 * n + 1)));
+    let half_square = 0.5 * f * f;
+    let small = mul_add(s, half_square + tail, f64::from(k) * LN_2.1) - half_square;
+    Some(mul_add(f64::from(k), LN_2.0, small + f))
 }
 
 macro_rules! backend {
@@ -44,7 +76,7 @@ macro_rules! backend {
 
             out_of_line!($t $register $bits:
                 fmod(x, y) = fmod, cbrt(x) = cbrt, hypot(x, y) = hypot, powf(x, y) = pow, exp(x) = exp, exp2(x) = exp2,
-                exp_m1(x) = expm1, ln(x) = log, ln_1p(x) = log1p, log2(x) = log2, log10(x) = log10, sin(x) = sin,
+                exp_m1(x) = expm1, ln(x) = log unless super::ordinary_ln(x.into()).map(|ln| ln as $t), ln_1p(x) = log1p, log2(x) = log2, log10(x) = log10, sin(x) = sin,
                 cos(x) = cos, tan(x) = tan, asin(x) = asin, acos(x) = acos, atan(x) = atan, atan2(x, y) = atan2,
                 sinh(x) = sinh, cosh(x) = cosh, tanh(x) = tanh, asinh(x) = asinh, acosh(x) = acosh, atanh(x) = atanh,
                 erf(x) = erf, erfc(x) = erfc, gamma(x) = tgamma, ln_gamma(x) = lgamma

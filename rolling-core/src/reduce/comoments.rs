@@ -15,7 +15,7 @@ impl<X: Number, Y: Number> Comoments<X, Y> {
     /// The sum of products with every deviation moved.
     #[inline(always)]
     fn shifted_products(self, shift_x: f64, shift_y: f64) -> f64 {
-        let shifted_y = multiply_add(self.x.count, shift_y, self.y.sums[0]);
+        let shifted_y = multiply_add(self.x.n(), shift_y, self.y.sums[0]);
         multiply_add(shift_x, shifted_y, multiply_add(shift_y, self.x.sums[0], self.products))
     }
 
@@ -26,21 +26,22 @@ impl<X: Number, Y: Number> Comoments<X, Y> {
     }
 
     #[inline(always)]
-    fn combine(self, later: Self) -> Self {
-        let ((x, shift_x), (y, shift_y)) = (self.x.join(later.x), self.y().join(later.y()));
-        let joined = Self { x, y, products: self.products + later.shifted_products(shift_x, shift_y) };
-        if x.count <= RECENTRE_ABOVE {
-            return joined;
-        }
-        rarely(|| {
-            let ((x, shift_x), (y, shift_y)) = (x.recentred(), y.recentred());
-            Self { x, y, products: joined.shifted_products(shift_x, shift_y) }
-        })
+    fn recentred(self) -> Self {
+        let ((x, shift_x), (y, shift_y)) = (self.x.recentred(), self.y().recentred());
+        Self { x, y, products: self.shifted_products(shift_x, shift_y) }
     }
 
     #[inline(always)]
-    fn products_about_means(self) -> f64 {
-        self.products - self.y.sums[0] * (self.x.sums[0] / self.x.count)
+    fn combine(self, other: Self) -> Self {
+        let (base, other) = if other.x.count > RECENTRE_ABOVE { rarely(|| (other.recentred(), self)) } else { (self, other) };
+        let ((x, shift_x), (y, shift_y)) = (base.x.join(other.x), base.y().join(other.y()));
+        Self { x, y, products: base.products + other.shifted_products(shift_x, shift_y) }
+    }
+
+    /// The count times the sum of products about the means.
+    #[inline(always)]
+    fn cospread(self) -> f64 {
+        multiply_add(self.x.n(), self.products, -self.x.sums[0] * self.y.sums[0])
     }
 }
 
@@ -60,6 +61,7 @@ macro_rules! statistic {
         impl<X: Number, Y: Number> Reduction<(X, Y)> for $name {
             type State = Comoments<X, Y>;
             type Output = X::Real;
+            const COMMUTES: bool = true;
 
             #[inline(always)]
             fn empty(self) -> Self::State {
@@ -85,11 +87,11 @@ macro_rules! statistic {
     };
 }
 statistic!(Cov, |Cov { ddof }, pairs| {
-    let freedom = pairs.x.count - f64::from(ddof);
-    (freedom > 0.0).then(|| pairs.products_about_means() / freedom)
+    (pairs.x.count > ddof as usize).then(|| pairs.cospread() / (pairs.x.n() * (pairs.x.n() - f64::from(ddof))))
 });
-statistic!(Corr, |Corr, pairs| (pairs.x.count >= 2.0).then(|| {
-    // Two roots, since the product of the squares can leave `f64`'s range when neither does.
-    let spread = Float::sqrt(pairs.x.squares()) * Float::sqrt(pairs.y().squares());
-    (pairs.products_about_means() / spread).clamp(-1.0, 1.0)
+statistic!(Corr, |Corr, pairs| (pairs.x.count >= 2).then(|| {
+    let (x, y) = (pairs.x.spread(), pairs.y().spread());
+    // The product can leave `f64`'s range when neither side does.
+    let scale = if (x * y).is_normal() { Float::sqrt(x * y) } else { rarely(|| Float::sqrt(x) * Float::sqrt(y)) };
+    (pairs.cospread() / scale).clamp(-1.0, 1.0)
 }));

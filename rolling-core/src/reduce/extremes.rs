@@ -70,8 +70,8 @@ macro_rules! extreme {
             }
 
             #[inline(always)]
-            fn null(self) -> Placed<T> {
-                Placed { rows: 1, ..self.empty() }
+            fn null(self) -> Option<Placed<T>> {
+                Some(Placed { rows: 1, ..self.empty() })
             }
 
             #[inline(always)]

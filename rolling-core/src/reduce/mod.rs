@@ -26,16 +26,19 @@ pub trait Reduction<T>: Copy {
     /// The result.
     type Output;
 
+    /// Whether the order of the values makes no difference, rounding aside. It allows a little less work.
+    const COMMUTES: bool = false;
+
     /// The summary of no rows.
     fn empty(self) -> Self::State;
 
     /// The summary of one value.
     fn lift(self, value: T) -> Self::State;
 
-    /// The summary of one null row. Only a reduction that counts rows needs more than the default.
+    /// The summary of one null row, for a reduction that counts rows. By default nulls are skipped.
     #[inline(always)]
-    fn null(self) -> Self::State {
-        self.empty()
+    fn null(self) -> Option<Self::State> {
+        None
     }
 
     /// The summary of `earlier`'s rows followed by `later`'s.
@@ -46,16 +49,9 @@ pub trait Reduction<T>: Copy {
 }
 
 #[inline(always)]
-pub(crate) fn lift_row<T, R: Reduction<T>>(reduction: R, row: Masked<T>) -> R::State {
-    match row.get() {
-        Some(value) => reduction.lift(value),
-        None => reduction.null(),
-    }
-}
-
-#[inline(always)]
 pub(crate) fn append<T, R: Reduction<T>>(reduction: R, state: R::State, row: Masked<T>) -> R::State {
-    reduction.combine(state, lift_row(reduction, row))
+    let one = row.get().map_or(reduction.null(), |value| Some(reduction.lift(value)));
+    one.map_or(state, |one| reduction.combine(state, one))
 }
 
 /// `a * b + c`, in one instruction where every processor has one.

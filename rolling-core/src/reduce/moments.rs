@@ -1,29 +1,34 @@
 //! Variance, skewness and kurtosis, from sums of powers about a pivot.
 //!
-//! The pivot is the oldest value, so a constant window gives exactly 0, large offsets cost no accuracy, and combining
-//! needs no division. An outlier as pivot multiplies rounding errors by up to the count, so past [`RECENTRE_ABOVE`]
-//! values the pivot moves to the mean.
+//! The pivot is one of the values, so a constant window gives exactly 0, large offsets cost no accuracy, and combining
+//! needs no division. An outlier as pivot multiplies rounding errors by up to the count, so a part with more than
+//! [`RECENTRE_ABOVE`] values keeps a pivot at its own mean.
 
 use super::{Reduction, multiply_add};
 use crate::{Float, Masked, Number};
 
-pub(super) const RECENTRE_ABOVE: f64 = 1024.0;
+pub(super) const RECENTRE_ABOVE: usize = 1024;
 
 /// The sums of `(x - pivot)^k`, for `k` from 1 to `N`.
 #[derive(Clone, Copy)]
 pub struct Moments<T, const N: usize> {
-    pub(super) count: f64,
+    pub(super) count: usize,
     pub(super) pivot: T,
     pub(super) sums: [f64; N],
 }
 
 impl<T: Number, const N: usize> Moments<T, N> {
     // Adding -0 changes nothing, so the optimiser drops it.
-    pub(super) const EMPTY: Self = Self { count: 0.0, pivot: T::ZERO, sums: [-0.0; N] };
+    pub(super) const EMPTY: Self = Self { count: 0, pivot: T::ZERO, sums: [-0.0; N] };
 
     #[inline(always)]
     pub(super) fn of(value: T) -> Self {
-        Self { count: 1.0, pivot: value, ..Self::EMPTY }
+        Self { count: 1, pivot: value, ..Self::EMPTY }
+    }
+
+    #[inline(always)]
+    pub(super) fn n(self) -> f64 {
+        self.count as i64 as f64
     }
 
     /// The sums with `shift` added to every deviation.
@@ -33,7 +38,7 @@ impl<T: Number, const N: usize> Moments<T, N> {
         let mut sums = self.sums;
         for pass in 0..N {
             for k in (pass..N).rev() {
-                sums[k] = multiply_add(shift, if k == 0 { self.count } else { sums[k - 1] }, sums[k]);
+                sums[k] = multiply_add(shift, if k == 0 { self.n() } else { sums[k - 1] }, sums[k]);
             }
         }
         sums
@@ -41,51 +46,57 @@ impl<T: Number, const N: usize> Moments<T, N> {
 
     /// The same values about another pivot, and how far that moved their deviations.
     #[inline(always)]
-    pub(super) fn about(self, pivot: T) -> (Self, f64) {
+    fn about(self, pivot: T) -> (Self, f64) {
         let shift = self.pivot.minus(pivot);
         (Self { pivot, sums: self.shifted(shift), ..self }, shift)
     }
 
-    /// Adds `later`, and gives how far that moved its deviations.
+    /// Adds `other`, and gives how far that moved its deviations.
     #[inline(always)]
-    pub(super) fn join(self, later: Self) -> (Self, f64) {
-        let (later, shift) = later.about(if self.count == 0.0 { later.pivot } else { self.pivot });
-        let sums = core::array::from_fn(|k| self.sums[k] + later.sums[k]);
-        (Self { count: self.count + later.count, pivot: later.pivot, sums }, shift)
+    pub(super) fn join(self, other: Self) -> (Self, f64) {
+        let (other, shift) = other.about(if self.count == 0 { other.pivot } else { self.pivot });
+        let sums = core::array::from_fn(|k| self.sums[k] + other.sums[k]);
+        (Self { count: add_counts(self.count, other.count), pivot: other.pivot, sums }, shift)
     }
 
     #[inline(always)]
     pub(super) fn recentred(self) -> (Self, f64) {
-        self.about(self.pivot.plus(self.sums[0] / self.count))
+        self.about(self.pivot.plus(self.sums[0] / self.n()))
     }
 
     #[inline(always)]
-    fn combine(self, later: Self) -> Self {
-        let (joined, _) = self.join(later);
-        if joined.count > RECENTRE_ABOVE { rarely(|| joined.recentred().0) } else { joined }
+    fn combine(self, other: Self) -> Self {
+        let (base, other) = if other.count > RECENTRE_ABOVE { rarely(|| (other.recentred().0, self)) } else { (self, other) };
+        base.join(other).0
     }
 
-    /// The sum of squares about the mean.
+    /// The count times the sum of squares about the mean.
     #[inline(always)]
-    pub(super) fn squares(self) -> f64 {
-        // A lone infinity has no deviation to make NaN of; its pivot does.
-        let squares = self.sums[1] - self.sums[0] * (self.sums[0] / self.count) + self.pivot.minus(self.pivot);
-        if squares < 0.0 { 0.0 } else { squares }
+    pub(super) fn spread(self) -> f64 {
+        let spread = multiply_add(self.n(), self.sums[1], -self.sums[0] * self.sums[0]);
+        if spread < 0.0 { 0.0 } else { spread }
     }
 
     #[inline(always)]
     fn variance(self, ddof: u32) -> Option<f64> {
-        (self.count > f64::from(ddof)).then(|| self.squares() / (self.count - f64::from(ddof)))
+        (self.count > ddof as usize).then(|| self.spread() / (self.n() * (self.n() - f64::from(ddof))))
     }
 
     /// The sum of the `N`th powers of the standardised values, given `N` values or more.
     #[inline(always)]
     fn standardised(self) -> Option<f64> {
-        let about_mean = self.shifted(-self.sums[0] / self.count);
-        let variance = about_mean[1] / (self.count - 1.0);
+        let about_mean = self.shifted(-self.sums[0] / self.n());
+        let variance = about_mean[1] / (self.n() - 1.0);
         let last_factor = if N == 3 { Float::sqrt(variance) } else { variance };
-        (self.count >= N as f64).then(|| about_mean[N - 1] / variance / last_factor)
+        (self.count >= N).then(|| about_mean[N - 1] / variance / last_factor)
     }
+}
+
+/// On the GPU, where nothing but a tile's rows is ever combined, this shows that a count which has grown is not zero.
+#[inline(always)]
+fn add_counts(a: usize, b: usize) -> usize {
+    // SAFETY: a column has far fewer than 2^64 rows.
+    if cfg!(target_arch = "nvptx64") { unsafe { a.unchecked_add(b) } } else { a + b }
 }
 
 /// Keeps the optimiser from evaluating `work` ahead of its condition.
@@ -134,6 +145,7 @@ macro_rules! statistic {
         impl<T: Number> Reduction<T> for $name {
             type State = Moments<T, $order>;
             type Output = T::Real;
+            const COMMUTES: bool = true;
 
             #[inline(always)]
             fn empty(self) -> Self::State {
@@ -161,11 +173,11 @@ macro_rules! statistic {
 statistic!(Var, 2, |Var { ddof }, moments| moments.variance(ddof));
 statistic!(Std, 2, |Std { ddof }, moments| moments.variance(ddof).map(Float::sqrt));
 statistic!(Skew, 3, |Skew, moments| {
-    let n = moments.count;
+    let n = moments.n();
     moments.standardised().map(|cubes| n / ((n - 1.0) * (n - 2.0)) * cubes)
 });
 statistic!(Kurt, 4, |Kurt, moments| {
-    let n = moments.count;
+    let n = moments.n();
     let excess = |fourths| (n * (n + 1.0) / (n - 1.0) * fourths - 3.0 * (n - 1.0) * (n - 1.0)) / ((n - 2.0) * (n - 3.0));
     moments.standardised().map(excess)
 });

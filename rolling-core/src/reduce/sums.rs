@@ -84,7 +84,7 @@ pub struct Mean;
 #[derive(Clone, Copy)]
 pub struct Tally<W> {
     sum: W,
-    count: f64,
+    count: usize,
     /// The OR and the AND of the values' bits. They agree only in a constant window, whose mean must be its value:
     /// a rounded one would make a z-score infinite.
     any_bits: u64,
@@ -97,12 +97,12 @@ impl<T: Number> Reduction<T> for Mean {
 
     #[inline(always)]
     fn empty(self) -> Self::State {
-        Tally { sum: Wide::ZERO, count: 0.0, any_bits: 0, all_bits: u64::MAX }
+        Tally { sum: Wide::ZERO, count: 0, any_bits: 0, all_bits: u64::MAX }
     }
 
     #[inline(always)]
     fn lift(self, value: T) -> Self::State {
-        Tally { sum: value.widen(), count: 1.0, any_bits: value.bits(), all_bits: value.bits() }
+        Tally { sum: value.widen(), count: 1, any_bits: value.bits(), all_bits: value.bits() }
     }
 
     #[inline(always)]
@@ -114,7 +114,7 @@ impl<T: Number> Reduction<T> for Mean {
     #[inline(always)]
     fn finish(self, tally: Self::State) -> Masked<T::Real> {
         let constant = tally.any_bits == tally.all_bits;
-        let mean = if constant { T::with_bits(tally.any_bits).to_f64() } else { tally.sum.approximate() / tally.count };
-        (tally.count > 0.0).then_some(T::Real::from_f64(mean)).into()
+        let mean = if constant { T::with_bits(tally.any_bits).to_f64() } else { tally.sum.approximate() / tally.count as f64 };
+        (tally.count > 0).then_some(T::Real::from_f64(mean)).into()
     }
 }

@@ -33,7 +33,8 @@ fn entry(name: &str, make: impl FnOnce(&Path) -> Result<(), Failure>) -> Result<
     Ok(path)
 }
 
-pub fn module(source: &str) -> Result<Module, Failure> {
+/// With `in_halves`, two compilers run at once, and the module is their two PTX files one after the other.
+pub fn module(source: &str, in_halves: bool) -> Result<Module, Failure> {
     let flags = host::flags(source);
     let mut hasher = DefaultHasher::new();
     (env!("ROLLING_CORE_HASH"), source, &flags).hash(&mut hasher);
@@ -41,8 +42,16 @@ pub fn module(source: &str) -> Result<Module, Failure> {
     let built = entry(&format!("module-{id:016x}"), |work| {
         let sysroot = entry(concat!("sysroot-", env!("ROLLING_TOOLCHAIN_HASH")), toolchain::build_sysroot)?;
         let core = entry(concat!("core-", env!("ROLLING_CORE_HASH")), |work| toolchain::build_core(work, &sysroot))?;
-        let ptx = ptx::finish(&toolchain::build_module(work, &sysroot, &core, source, &flags)?)?;
-        fs::write(work.join("module.ptx"), &ptx)?;
+        let compile = |halves: &[&str]| {
+            let flags = flags.iter().cloned().chain(halves.iter().map(|half| format!("--cfg={half}_half")));
+            let scratch = tempfile::tempdir_in(work)?;
+            let ptx = ptx::finish(&toolchain::build_module(scratch.path(), &sysroot, &core, source, &flags.collect::<Vec<_>>())?)?;
+            fs::write(work.join(format!("{}.ptx", halves[0])), &ptx)?;
+            Ok(ptx)
+        };
+        let parts: &[&[&str]] = if in_halves { &[&["first"], &["second"]] } else { &[&["first", "second"]] };
+        let ptx = super::in_parallel(parts, |halves| compile(halves)).into_iter().collect::<Result<String, Failure>>()?;
+        fs::write(work.join("source.rs"), source)?;
         Ok(fs::write(work.join(DEFLATED), miniz_oxide::deflate::compress_to_vec(ptx.as_bytes(), 1))?)
     })?;
     Ok(Module { id, deflated: fs::read(built.join(DEFLATED))? })

@@ -18,7 +18,7 @@ static OPTIONS: LazyLock<Vec<String>> = LazyLock::new(|| {
         let word = words.next()?;
         Some(match word.as_str() {
             "-C" | "--codegen" => format!("-C{}", words.next()?),
-            "--edition" | "--cfg" => format!("{word}={}", words.next()?),
+            "--edition" | "--cfg" | "--crate-name" => format!("{word}={}", words.next()?),
             "-O" => "-Copt-level=3".into(),
             _ => word.replace("--codegen=", "-C"),
         })
@@ -40,9 +40,11 @@ fn switch(option: &str) -> Option<bool> {
 /// The flags that give `source` the meaning that it has on the host.
 pub fn flags(source: &str) -> Vec<String> {
     let assertions = switch("-Cdebug-assertions").unwrap_or(matches!(value("-Copt-level"), None | Some("0")));
+    // The built-ins check their own sums, so one build of them serves every profile.
+    let is_built_in = value("--crate-name") == Some("rolling");
     let mut flags = vec![
         format!("--edition={}", value("--edition").unwrap_or("2024")),
-        format!("-Coverflow-checks={}", switch("-Coverflow-checks").unwrap_or(assertions)),
+        format!("-Coverflow-checks={}", !is_built_in && switch("-Coverflow-checks").unwrap_or(assertions)),
     ];
     // These are left out where they cannot matter, so that more builds share one result.
     if source.contains("cfg") || source.contains("debug_assert") {

@@ -30,13 +30,7 @@ pub enum BuildError {
 pub fn build(sources: &[DeviceSource]) -> Result<Vec<TokenStream>, BuildError> {
     static REPORTED: AtomicBool = AtomicBool::new(false);
     let texts: Vec<&str> = sources.iter().map(|source| source.text.as_str()).collect();
-    let mut built = Vec::new();
-    for wave in texts.chunks(std::thread::available_parallelism().map_or(1, usize::from)) {
-        std::thread::scope(|scope| {
-            let builds: Vec<_> = wave.iter().map(|text| scope.spawn(|| cache::module(text))).collect();
-            built.extend(builds.into_iter().map(|build| build.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))));
-        });
-    }
+    let built = in_parallel(&texts, |text| cache::module(text, texts.len() == 1 && text.contains("device_entries")));
     let embed = |(source, built): (&DeviceSource, Result<cache::Module, Failure>)| match built {
         Ok(cache::Module { id, deflated }) => {
             let (ptx, places) = (Literal::byte_string(&deflated), source.places());
@@ -47,6 +41,15 @@ pub fn build(sources: &[DeviceSource]) -> Result<Vec<TokenStream>, BuildError> {
         Err(Failure::Code(output)) => Err(explain(source, &output)),
     };
     sources.iter().zip(built).map(embed).collect()
+}
+
+/// Maps `work` over `inputs` on all cores. Rayon would add seconds to every user's first build, for this one use.
+fn in_parallel<T: Sync, R: Send>(inputs: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let share = inputs.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(1);
+    std::thread::scope(|scope| {
+        let threads: Vec<_> = inputs.chunks(share).map(|part| scope.spawn(|| part.iter().map(&work).collect::<Vec<_>>())).collect();
+        threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+    })
 }
 
 /// Turns the first error of the device's compiler into advice at the user's own token.

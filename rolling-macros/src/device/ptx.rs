@@ -18,9 +18,19 @@ fn callee(line: &str) -> Option<&str> {
     operands.trim_start_matches("(retval0),").split([',', ';']).next().map(str::trim)
 }
 
-/// Drops comments, refuses unresolved symbols, and guards the stack in every function that can call itself.
+/// Drops comments, applies register limits, refuses unresolved symbols, and guards the stack in every function that can call itself.
 pub fn finish(ptx: &str) -> Result<String, Failure> {
-    let lines: Vec<&str> = ptx.lines().filter(|line| !line.trim_start().is_empty() && !line.trim_start().starts_with("//")).collect();
+    let (mut lines, mut body) = (Vec::new(), 0);
+    for line in ptx.lines().filter(|line| !line.trim_start().is_empty()) {
+        if line == "{" {
+            body = lines.len();
+        }
+        match line.trim_start().strip_prefix("//").map(str::trim_start) {
+            Some(limit) if limit.starts_with(".maxnreg") && !lines[body..=body].contains(&limit) => lines.insert(body, limit),
+            Some(_) => {}
+            None => lines.push(line),
+        }
+    }
     if let Some(name) = lines.iter().find(|line| line.starts_with(".extern .func")).and_then(|line| declared(line)) {
         return Err(Failure::Code(format!("error: it needs the foreign function `{name}`")));
     }

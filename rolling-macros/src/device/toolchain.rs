@@ -97,7 +97,7 @@ pub fn build_module(work: &Path, sysroot: &Path, core: &Path, source: &str, flag
     // Without `link`, LTO would leave out `core`. `true` is a linker that does nothing.
     let may_divide = source.contains('%') || source.contains("rem");
     run(rustc.args(["-Clinker=true", if may_divide { "--emit=link,asm,llvm-ir" } else { "--emit=link,asm" }]))?;
-    let take = |name: &str| fs::read_to_string(work.join(name)).and_then(|text| fs::remove_file(work.join(name)).map(|()| text));
+    let take = |name: &str| fs::read_to_string(work.join(name));
     if may_divide && take("u.ll")?.contains(" = frem ") {
         let advice = "the GPU would get a float remainder wrong here; write it with `%`, outside any macro or `const fn`";
         return Err(Failure::Code(format!("error: {advice}")));

@@ -56,7 +56,7 @@ impl Lowerer<'_> {
             }
             Consumer::Reduce(reduction) => {
                 let reduction = parts.evaluated(reduction);
-                parts.accumulate(quote!(::rolling::engine::Running::new(#reduction)), |total| quote!(#total.with(__item)), quote!(.finish()))
+                parts.accumulate(quote!(::rolling::engine::RowByRow::new(#reduction)), |total| quote!(#total.with(__item)), quote!(.finish()))
             }
             Consumer::Call(call) => {
                 if call.method == "sum" || call.method == "product" {
@@ -187,8 +187,8 @@ impl Loop<'_, '_> {
             }
             Adaptor::Enumerate if in_position => quote!(let __item = (#step.index, __item);),
             Adaptor::Enumerate => {
-                let index = self.state(quote!(0usize));
-                quote!(let __item = (#index, __item); #index += 1;)
+                let index = self.state(quote!(::rolling::engine::Counter::ZERO));
+                quote!(let __item = (#index.get(), __item); #index = #index.next();)
             }
             Adaptor::Skip(count) => {
                 let left = self.count(count);
@@ -255,7 +255,7 @@ impl Loop<'_, '_> {
                 };
                 self.accumulate(quote!(__stepwise.#empty()), step, quote!())
             }
-            "count" => self.accumulate(quote!(0usize), |count| quote!(#count + 1), quote!()),
+            "count" => self.accumulate(quote!(::rolling::engine::Counter::ZERO), |count| quote!(#count.next()), quote!(.get())),
             "last" => self.accumulate(none, |_| quote!(#some(__item)), quote!()),
             "fold" => {
                 let (initial, function) = (self.evaluated(call.args[0].clone()), self.function(call.args[1].clone(), Some(1)));

@@ -7,6 +7,7 @@
 //! and leaves alone whatever it is not sure of, which is always correct.
 
 mod chain;
+mod coast;
 mod emit;
 mod scope;
 mod shared;
@@ -29,12 +30,14 @@ pub struct Lowered {
     /// Whether each loop is reversed.
     pub loops: Vec<bool>,
     pub repeats: bool,
+    pub may_coast: bool,
     pub shared: usize,
     /// The places that missed the fast path, and why.
     pub notes: Vec<(Span, &'static str)>,
 }
 
-pub fn lower(function: &Function) -> Lowered {
+/// `neighbours` are the other items that the function can name.
+pub fn lower(function: &Function, neighbours: &[Item]) -> Lowered {
     let mut lowerer = Lowerer::new(function);
     let mut block = (*function.item.block).clone();
     // The plan's closures need the body's own items too. A macro stays as well, since it may name locals.
@@ -61,7 +64,8 @@ pub fn lower(function: &Function) -> Lowered {
             #block
         }))
     };
-    Lowered { body, loops, repeats, shared: plan.len(), notes }
+    let may_coast = neighbours.is_empty() && !repeats && coast::is_harmless(&function.item.block, loops.len());
+    Lowered { body, loops, repeats, may_coast, shared: plan.len(), notes }
 }
 
 /// Element `index` of nested pairs.
@@ -135,8 +139,8 @@ impl<'a> Lowerer<'a> {
         self.progress.loops.len() > before
     }
 
-    /// Visits code whose loops may not run once each, in the order of their numbers.
-    fn out_of_order(&mut self, visit: impl FnOnce(&mut Self)) {
+    /// Visits code that may run more than once.
+    fn repeating(&mut self, visit: impl FnOnce(&mut Self)) {
         let lowered = self.lowers(visit);
         self.progress.repeats |= lowered;
     }
@@ -203,17 +207,13 @@ impl VisitMut for Lowerer<'_> {
             }
             Expr::ForLoop(looping) => {
                 self.visit_expr_mut(&mut looping.expr);
-                self.out_of_order(|this| this.walk_bound(&looping.pat, |this| this.visit_block_mut(&mut looping.body)));
+                self.repeating(|this| this.walk_bound(&looping.pat, |this| this.visit_block_mut(&mut looping.body)));
             }
-            Expr::While(_) | Expr::Loop(_) => self.out_of_order(|this| this.walk_expr(expr)),
-            // An assignment may evaluate its right side first, against the order in which loops are numbered.
-            Expr::Assign(syn::ExprAssign { left, right, .. }) => {
-                self.out_of_order(|this| this.visit_expr_mut(left));
-                self.visit_expr_mut(right);
-            }
-            Expr::Binary(binary) if is_assignment(&binary.op) => {
-                self.out_of_order(|this| this.visit_expr_mut(&mut binary.left));
-                self.visit_expr_mut(&mut binary.right);
+            Expr::While(_) | Expr::Loop(_) => self.repeating(|this| this.walk_expr(expr)),
+            // Loops are numbered in the order in which they run, and an assignment starts with its right side.
+            Expr::Assign(syn::ExprAssign { left, right, .. }) => [right, left].into_iter().for_each(|side| self.visit_expr_mut(side)),
+            Expr::Binary(syn::ExprBinary { left, op, right, .. }) if is_assignment(op) => {
+                [right, left].into_iter().for_each(|side| self.visit_expr_mut(side));
             }
             _ => {
                 self.note_stray_iterator(expr);

@@ -125,7 +125,7 @@ pub fn bare(expr: &Expr) -> &Expr {
 }
 
 /// Whether this is one of std's macros that only evaluate their arguments.
-fn is_plain_macro(call: &syn::Macro) -> bool {
+pub fn is_plain_macro(call: &syn::Macro) -> bool {
     let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
     let name = name.trim_start_matches("debug_");
     matches!(name, "assert" | "assert_eq" | "assert_ne" | "panic" | "unreachable" | "unimplemented" | "todo" | "matches")

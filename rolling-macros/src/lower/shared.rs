@@ -110,10 +110,9 @@ impl Lowerer<'_> {
     }
 
     fn values(&self, view: &View) -> TokenStream {
-        let row = |view: &View| view.row(&quote!(__items), &|_, row| row);
-        let (base, mapped, params) = (row(&view.without_maps()), row(view), self.uniform_params());
-        let picked = quote!(::rolling::engine::picked::<Self::Params, _, _>(#[inline(always)] |__items| #base));
-        if view.is_mapped() { quote!(::rolling::engine::computed(#picked, |__args, __items| { #params #mapped })) } else { picked }
+        let (row, params) = (view.row(&quote!(__items), &|_, row| row), self.uniform_params());
+        let (sources, kept) = (view.params().iter().map(|param| 1u32 << param).sum::<u32>(), view.is_mapped());
+        quote!(::rolling::engine::picked::<Self::Params, _, _, #sources, #kept>(#[inline(always)] |__args, __items| { #params #row }))
     }
 
     fn fold(&mut self, view: &View, reduction: &Expr) -> TokenStream {

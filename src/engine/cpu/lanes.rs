@@ -4,6 +4,7 @@
 //! there, and copies it back. A future thus always runs at the same address, as pinning demands, and the optimiser sees
 //! a plain loop over arrays, which it vectorises.
 
+use std::array::from_fn;
 use std::mem::MaybeUninit;
 
 use rolling_core::engine::{
@@ -15,6 +16,9 @@ use super::Walk;
 use super::spans::Spans;
 
 pub(super) const LANES: usize = 64;
+
+/// The steps that a lane takes while its future is in registers.
+const BURST: usize = 4;
 
 const MAX_WORDS: usize = 40;
 
@@ -69,7 +73,7 @@ pub(super) unsafe fn run<U: Udf, T: Copy, F: Future<Output = U::Output>>(group: 
             false => with_avx2(group, group.tile, begin),
         }
         #[cfg(not(target_arch = "x86_64"))]
-        drive(group, group.tile, begin);
+        drive::<U, T, F, false>(group, group.tile, begin);
     }
     true
 }
@@ -83,7 +87,7 @@ fn are_scattered(spans: Spans) -> bool {
 }
 
 macro_rules! variants {
-    ($($name:ident $features:literal),*) => {$(
+    ($($name:ident $wide:literal $features:literal),*) => {$(
         #[cfg(target_arch = "x86_64")]
         #[target_feature(enable = $features)]
         #[inline(never)]
@@ -93,11 +97,11 @@ macro_rules! variants {
             begin: impl Fn() -> F,
         ) {
             // SAFETY: the caller's promise.
-            unsafe { drive(group, tile, begin) }
+            unsafe { drive::<U, T, F, $wide>(group, tile, begin) }
         }
     )*};
 }
-variants!(with_avx2 "avx2,fma,bmi1,bmi2,lzcnt,popcnt", with_avx512 "avx512vl,avx512dq,avx512bw,fma,bmi1,bmi2,lzcnt,popcnt");
+variants!(with_avx2 false "avx2,fma,bmi1,bmi2,lzcnt,popcnt", with_avx512 true "avx512vl,avx512dq,avx512bw,fma,bmi1,bmi2,lzcnt,popcnt");
 
 #[repr(align(64))]
 struct Aligned<T>(T);
@@ -105,20 +109,21 @@ struct Aligned<T>(T);
 /// A value for each lane. All are 64 bits wide, so that they share one vector shape.
 type Each = [usize; LANES];
 
+type Words = [[MaybeUninit<u64>; LANES]; MAX_WORDS];
+
 /// `tile` is the group's, passed apart so that the optimiser knows that nothing writes to it.
 #[inline(always)]
-unsafe fn drive<U: Udf, T: Copy, F: Future<Output = U::Output>>(group: &Group<U, T>, tile: &Tile<U::Params, usize>, begin: impl Fn() -> F) {
+unsafe fn drive<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool>(group: &Group<U, T>, tile: &Tile<U::Params, usize>, begin: impl Fn() -> F) {
     let (mut staging, mut slot) = (Staging::uninit(), Slot(MaybeUninit::uninit()));
     let results = Results::<U::Output>::new(staging.as_mut_ptr().cast(), LANES);
-    let mut rows = Aligned(Rows { start: [0; LANES], end: [0; LANES], row: [0; LANES], observations: [0; LANES] });
     let (mut at, mut from, mut to) = (Aligned([0; LANES]), Aligned([0; LANES]), Aligned([0; LANES]));
-    let mut words = Aligned([[MaybeUninit::uninit(); LANES]; MAX_WORDS]);
+    let mut words = MaybeUninit::<Aligned<Words>>::uninit();
     // SAFETY: the caller's promise; each lane is resumed only where it is.
     unsafe {
-        rows.0.fill(group.spans, tile);
+        let rows = Rows::new(group.spans, tile);
         let scene = Scene::<U, usize> { tile, results, min_periods: group.window.frame.min_periods };
         let mut lanes =
-            Lanes { scene, rows: &rows.0, totals: group.totals, slot: &raw mut slot, words: &mut words.0, at: &mut at.0, from: &mut from.0, to: &mut to.0 };
+            Lanes::<U, T, F, WIDE> { scene, rows: &rows, totals: group.totals, slot: &raw mut slot, words: &mut words.assume_init_mut().0, at: &mut at.0, from: &mut from.0, to: &mut to.0 };
         lanes.start(begin);
         let abreast = group.walk == Walk::Abreast && matches!(group.spans, Spans::Regular(_));
         while lanes.count(DONE) < LANES {
@@ -131,6 +136,7 @@ unsafe fn drive<U: Udf, T: Copy, F: Future<Output = U::Output>>(group: &Group<U,
     }
 }
 
+#[repr(align(64))]
 struct Rows {
     start: Each,
     end: Each,
@@ -140,30 +146,40 @@ struct Rows {
 
 impl Rows {
     #[inline(always)]
-    unsafe fn fill<P: Params>(&mut self, spans: Spans, tile: &Tile<P, usize>) {
-        for lane in 0..LANES {
-            Span { start: self.start[lane], end: self.end[lane], row: self.row[lane] } = spans.at(lane);
-        }
-        for lane in 0..LANES {
-            // SAFETY: the tile holds the spans.
-            self.observations[lane] = unsafe { tile.observations(self.start[lane], self.end[lane]) };
-        }
+    unsafe fn new<P: Params>(spans: Spans, tile: &Tile<P, usize>) -> Self {
+        let each = |field: fn(Span<usize>) -> usize| match spans {
+            Spans::Regular(first) => from_fn(|lane| field(first) + lane),
+            Spans::Listed(spans) => from_fn(|lane| field(spans[lane])),
+        };
+        let (start, end): (Each, Each) = (each(|span| span.start), each(|span| span.end));
+        // SAFETY: the tile holds the spans.
+        let observations = from_fn(|lane| unsafe { tile.observations(start[lane], end[lane]) });
+        Self { start, end, row: each(|span| span.row), observations }
     }
 }
 
-struct Lanes<'a, U: Udf, T, F> {
+/// A closure gives each place that calls this a copy of its own. LLVM optimises that apart, while the future is still
+/// behind a pointer and its state easy to follow, and then inlines it whatever its size, as it has one caller.
+#[inline]
+unsafe fn resume_here<const AT: u32, F: Future, G, V>(future: *mut F, given: G, step: Option<Step<V>>, _: impl FnOnce()) -> Outcome<F::Output> {
+    // SAFETY: the caller's promise.
+    unsafe { resume::<AT, F, G, V>(future, given, step) }
+}
+
+/// `WIDE` only keeps the copies for each instruction set apart.
+struct Lanes<'a, U: Udf, T, F, const WIDE: bool> {
     scene: Scene<'a, U, usize>,
     rows: &'a Rows,
     totals: *const T,
     slot: *mut Slot<F>,
-    words: &'a mut [[MaybeUninit<u64>; LANES]; MAX_WORDS],
+    words: &'a mut Words,
     at: &'a mut Each,
     /// The rows of its own window that each lane's loop covers.
     from: &'a mut Each,
     to: &'a mut Each,
 }
 
-impl<U: Udf, T: Copy, F: Future<Output = U::Output>> Lanes<'_, U, T, F> {
+impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_, U, T, F, WIDE> {
     const WORDS: usize = if fits::<F>() { size_of::<Slot<F>>() / 8 } else { 0 };
 
     #[inline(always)]
@@ -185,13 +201,13 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>> Lanes<'_, U, T, F> {
 
     /// Resumes the future in the slot, which is `lane`'s and at `AT`. Tells whether it wants another value.
     #[inline(always)]
-    unsafe fn advance<const AT: u32>(&mut self, lane: usize, step: Option<Step<Items<U>>>) -> bool {
+    unsafe fn advance<const AT: u32>(&mut self, lane: usize, step: Option<Step<Items<U>>>, site: impl FnOnce()) -> bool {
         let rows = self.rows;
         let span = Span { start: rows.start[lane], end: rows.end[lane], row: rows.row[lane] };
         // SAFETY: the caller's promise.
         unsafe {
             let given = self.scene.given(span, rows.observations[lane], *self.totals.add(lane));
-            match resume::<AT, F, _, _>(self.slot.cast(), given, step) {
+            match resume_here::<AT, F, _, _>(self.slot.cast(), given, step, site) {
                 Outcome::Walking => return true,
                 Outcome::Paused(at) => self.at[lane] = at as usize,
                 Outcome::Entered(at, rows) => (self.at[lane], self.from[lane], self.to[lane]) = (at as usize, rows.start, rows.end),
@@ -214,7 +230,7 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>> Lanes<'_, U, T, F> {
                     lanes.at[lane] = DONE as usize;
                     lanes.scene.results.put(lane, None);
                     if lanes.rows.observations[lane] >= lanes.scene.min_periods {
-                        lanes.advance::<START>(lane, None);
+                        lanes.advance::<START>(lane, None, || ());
                     }
                 });
             }
@@ -228,29 +244,40 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>> Lanes<'_, U, T, F> {
             unsafe {
                 self.visit(lane, #[inline(always)] |lanes| {
                     if lanes.at[lane] == WALKING as usize {
-                        lanes.advance::<WALKING>(lane, None);
+                        lanes.advance::<WALKING>(lane, None, || ());
                     }
                     if lanes.at[lane] == LEFT as usize {
-                        lanes.advance::<LEFT>(lane, None);
+                        lanes.advance::<LEFT>(lane, None, || ());
                     }
                 });
             }
         }
     }
 
-    /// Gives a step to each walking lane for which `step` has one. Without `CHECKED`, all are walking.
-    /// Tells whether all of those want more.
+    /// Gives each walking lane up to `STEPS` steps: those that `step` says it wants. Without `CHECKED`, all lanes are
+    /// walking and want all steps, and the result tells whether they still are.
     #[inline(always)]
-    unsafe fn feed<const WALKING: u32, const CHECKED: bool>(&mut self, step: impl Fn(usize) -> (bool, Step<Items<U>>)) -> bool {
+    unsafe fn feed<const WALKING: u32, const CHECKED: bool, const STEPS: usize>(
+        &mut self,
+        step: impl Fn(usize, usize) -> (bool, Step<Items<U>>),
+    ) -> bool {
         let mut all_walking = true;
         for lane in 0..LANES {
-            let (wanted, step) = step(lane);
             // SAFETY: the caller's promise.
             unsafe {
                 self.visit(lane, #[inline(always)] |lanes| {
-                    if !CHECKED || wanted & (lanes.at[lane] == WALKING as usize) {
-                        all_walking &= lanes.advance::<WALKING>(lane, Some(step));
+                    let mut walking = !CHECKED || lanes.at[lane] == WALKING as usize;
+                    // Spelled out, since only a loop with no loop inside it is vectorised.
+                    macro_rules! steps {
+                        ($($ahead:literal)*) => {$(if const { $ahead < STEPS } {
+                            let (wanted, step) = step(lane, $ahead);
+                            if walking & wanted {
+                                walking = lanes.advance::<WALKING>(lane, Some(step), || ());
+                            }
+                        })*};
                     }
+                    steps!(0 1 2 3);
+                    all_walking &= walking;
                 });
             }
         }
@@ -282,28 +309,29 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>> Lanes<'_, U, T, F> {
     #[inline(always)]
     unsafe fn abreast<const WALKING: u32>(&mut self, from: usize, to: usize, reversed: bool) {
         let (tile, first) = (self.scene.tile, self.rows.start[0]);
+        let (len, mut index) = (to - from, 0);
         let offset = |index: usize| if reversed { to - 1 - index } else { from + index };
-        let mut index = 0;
         // SAFETY: each lane's value is in its window, whether or not the lane is walking.
         unsafe {
-            let reach = to - from + LANES - 1;
+            let reach = len + LANES - 1;
             let mut unchecked = self.count(WALKING) == LANES && tile.observations(first + from, first + from + reach) == reach;
-            while unchecked && index < to - from {
-                let offset = offset(index);
-                let step = |lane| (true, Step { items: tile.items(first + offset + lane, true), observed: true, index, offset });
-                unchecked = self.feed::<WALKING, false>(step);
-                index += 1;
+            while unchecked && index + BURST <= len {
+                unchecked = self.feed::<WALKING, false, BURST>(|lane, ahead| {
+                    let (index, offset) = (index + ahead, offset(index + ahead));
+                    (true, Step { items: tile.items(first + offset + lane, true), observed: true, index, offset })
+                });
+                index += BURST;
             }
-            while index < to - from && (index % 16 != 0 || self.count(WALKING) > 0) {
-                let offset = offset(index);
-                let valid = u64::from(tile.observed_word(first + offset)) | u64::from(tile.observed_word(first + offset + 32)) << 32;
-                self.feed::<WALKING, true>(|lane| {
-                    let observed = valid >> lane & 1 != 0;
+            while index < len && (index % 32 != 28 || self.count(WALKING) > 0) {
+                let offsets: [usize; 2] = from_fn(|ahead| offset((index + ahead).min(len - 1)));
+                let valid = offsets.map(|at| u64::from(tile.observed_word(first + at)) | u64::from(tile.observed_word(first + at + 32)) << 32);
+                self.feed::<WALKING, true, 2>(|lane, ahead| {
+                    let (offset, observed) = (offsets[ahead], valid[ahead] >> lane & 1 != 0);
                     // Lowered code looks at a lone window's value only if it is observed.
                     let items = tile.items(first + offset + lane, observed || <U::Params>::WINDOWS == 1);
-                    (true, Step { items, observed, index, offset })
+                    (ahead == 0 || index + ahead < len, Step { items, observed, index: index + ahead, offset })
                 });
-                index += 1;
+                index += 2;
             }
         }
     }
@@ -333,11 +361,11 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>> Lanes<'_, U, T, F> {
             // SAFETY: the position is in the tile, and a lane is fed only inside its own range.
             let all_walking = unsafe {
                 let observed = tile.is_observed(position);
-                let items = tile.items(position, observed);
+                let (items, valid_items) = (tile.items(position, observed), tile.items(position, true));
                 match (observed, all.contains(&position)) {
-                    (true, true) => self.feed::<WALKING, false>(|lane| step(lane, tile.items(position, true), true)),
-                    (true, false) => self.feed::<WALKING, true>(|lane| step(lane, tile.items(position, true), true)),
-                    (false, _) => self.feed::<WALKING, true>(|lane| step(lane, items, false)),
+                    (true, true) => self.feed::<WALKING, false, 1>(|lane, _| (true, step(lane, valid_items, true).1)),
+                    (true, false) => self.feed::<WALKING, true, 1>(|lane, _| step(lane, valid_items, true)),
+                    (false, _) => self.feed::<WALKING, true, 1>(|lane, _| step(lane, items, false)),
                 }
             };
             if !all_walking {

@@ -41,7 +41,7 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
         let start = (outputs.start * launch.step).saturating_sub(launch.reach.before);
         let rows = start..launch.rows.min((outputs.end - 1) * launch.step + 1 + launch.reach.after);
         let capacity = rows.len();
-        let tile = Tile::layout(arena, launch, TileShape { capacity, nulls: launch.nulls, copied: false, keys: true }, rows);
+        let tile = Tile::layout(arena, launch, TileShape { capacity, nulls: launch.nulls, copied: false, keys: true, counted: true }, rows);
         // Windows that only move forward are swept in runs as long as themselves, which needs no tree.
         let longest = if moves_back(launch) { launch.reach.width() } else { 0 };
         Self { tile, tables: P::layout(arena, PlanShape { capacity, longest, chunk: CHUNK }), spans, totals }
@@ -178,7 +178,7 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(job
                 }
                 let compute = |scene: &Scene<U, usize>, span, slot| match U::SHARED {
                     0 => scene.run_as_written(span, slot),
-                    _ => scene.run_alone(begin, span, *totals.add(slot), slot),
+                    _ => scene.run_alone(begin, scene.count(span, *totals.add(slot)), slot),
                 };
                 match spans {
                     // Spelled out, so that a function without loops is vectorised over its rows.

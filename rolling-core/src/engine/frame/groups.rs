@@ -2,6 +2,8 @@
 
 use core::ops::Range;
 
+use crate::engine::hint::prefetch;
+
 /// The nearest set bits outside one word.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -21,6 +23,15 @@ pub struct GroupStarts {
 
 impl GroupStarts {
     pub const NONE: Self = Self { words: core::ptr::null_mut(), links: core::ptr::null_mut() };
+
+    /// Readies `around` for `row`.
+    #[inline(always)]
+    pub fn prefetch(self, row: usize, rows: usize) {
+        if !self.words.is_null() && row < rows {
+            prefetch(self.words.wrapping_add(row / 64));
+            prefetch(self.links.wrapping_add(row / 64));
+        }
+    }
 
     /// The rows of the group that holds `row`.
     ///

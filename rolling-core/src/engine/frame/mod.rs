@@ -105,21 +105,44 @@ impl<'a, I: Index> Cursor<'a, I> {
     /// `row` is within the extent, and the frame and the keys are for this column.
     #[inline(always)]
     pub unsafe fn window(&mut self, row: I) -> (Span<I>, bool) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let entered = self.enter(row);
+            let hints = if entered { (row, row) } else { self.last };
+            self.last = (self.locate(&self.frame.start, row, hints.0), self.locate(&self.frame.end, row, hints.1));
+        }
+        self.finish(self.last, row)
+    }
+
+    /// The same, given the frame's `offsets`.
+    ///
+    /// # Safety
+    /// As for `window`.
+    #[inline(always)]
+    pub unsafe fn window_at_offsets(&mut self, row: I, offsets: (i64, i64)) -> (Span<I>, bool) {
+        // SAFETY: the caller's promise.
+        unsafe { self.enter(row) };
+        self.finish((row.moved_within(offsets.0, &self.group), row.moved_within(offsets.1, &self.group)), row)
+    }
+
+    /// Moves to the group of `row`, and tells whether that is a new one.
+    #[inline(always)]
+    unsafe fn enter(&mut self, row: I) -> bool {
         let Extent { origin, len, column_rows, .. } = self.extent;
-        if !self.group.contains(&row) {
+        let is_new = !self.group.contains(&row);
+        if is_new {
             // SAFETY: the caller's promise.
             let group = unsafe { self.frame.groups.around(origin + row.get(), column_rows) };
             self.group_start = group.start;
             self.group = I::new(group.start.saturating_sub(origin))..I::new((group.end - origin).min(len.get()));
             self.cut = (group.start < origin, group.end > origin + len.get());
-            self.last = (row, row);
         }
-        // SAFETY: the caller's promise.
-        let (start, end) = unsafe {
-            (self.locate(&self.frame.start, row, self.last.0), self.locate(&self.frame.end, row, self.last.1))
-        };
-        self.last = (start, end);
-        let whole = (start > I::ZERO || !self.cut.0) && (end < len || !self.cut.1);
+        is_new
+    }
+
+    #[inline(always)]
+    fn finish(&self, (start, end): (I, I), row: I) -> (Span<I>, bool) {
+        let whole = ((start > I::ZERO) | !self.cut.0) & ((end < self.extent.len) | !self.cut.1);
         (Span { start, end: end.max(start), row }, whole)
     }
 
@@ -132,15 +155,15 @@ impl<'a, I: Index> Cursor<'a, I> {
     #[inline(always)]
     unsafe fn locate(&self, edge: &Edge, row: I, hint: I) -> I {
         let Range { start: low, end: high } = self.group;
-        let clamp = |row: i64| I::new(row.max(low.get() as i64).min(high.get() as i64) as usize);
         // SAFETY: `row` is at hand, and so is all of `low..high`.
         unsafe {
             let key = || *self.extent.keys.add(row.get());
             let target = match *edge {
-                Edge::Rows(offset) => return clamp(row.get() as i64 + offset),
+                Edge::Rows(offset) => return row.moved_within(offset, &self.group),
                 Edge::Given(positions) => {
                     let position = *positions.add(self.extent.origin + row.get());
-                    return clamp(position.wrapping_add(self.group_start as i64 - self.extent.origin as i64));
+                    let offset = position.wrapping_add(self.group_start as i64 - self.extent.origin as i64);
+                    return I::ZERO.moved_within(offset, &self.group);
                 }
                 Edge::Key(offset) => i128::from(key()) + offset,
                 Edge::FloatKey { offset, past_equal } => {
@@ -167,12 +190,22 @@ unsafe fn first_at_least<I: Index>(keys: *const i64, mut low: I, mut high: I, hi
     let mut stride = I::ONE;
     if hint < high && is_below(hint) {
         low = hint + I::ONE;
+        // The next row's answer is mostly a step or two on.
+        for _ in 0..4 {
+            if low == high || !is_below(low) {
+                return low;
+            }
+            low += I::ONE;
+        }
         while stride <= high - low && is_below(low + stride - I::ONE) {
             low += stride;
             stride += stride;
         }
         high = high.min(low + stride - I::ONE);
+    } else if hint == low || is_below(hint - I::ONE) {
+        return hint;
     } else {
+        stride = I::new(16);
         high = hint;
         while stride <= high - low && !is_below(high - stride) {
             high = high - stride;

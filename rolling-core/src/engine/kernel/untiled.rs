@@ -1,11 +1,10 @@
 //! The kernels for windows that no tile holds. They treat the whole column as one tile, left in global memory.
 
 use super::Share;
-use super::rows::{ThreadRows, are_regular};
+use super::rows::{ThreadRows, are_regular, find_windows};
 use crate::engine::abi::Launch;
 use crate::engine::arena::Arena;
 use crate::engine::frame::{Cursor, Span};
-use crate::engine::hint::{keep_rolled, opaque};
 use crate::engine::lockstep::Scene;
 use crate::engine::output::Results;
 use crate::engine::plan::{Plan, PlanShape};
@@ -14,7 +13,7 @@ use crate::engine::tile::{Tile, TileShape};
 use crate::engine::udf::{Start, Udf, Visitor};
 
 /// The rows per leaf of a whole column's trees, which keeps them a small part of the memory traffic.
-const CHUNK: usize = 16;
+const CHUNK: usize = 8;
 
 /// The tables behind `launch.tables`. Without a plan they are a prefix of those with one.
 pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
@@ -25,7 +24,7 @@ pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
 impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
     #[inline(always)]
     pub fn new(arena: &mut Arena, launch: &Launch, nulls: bool) -> Self {
-        let shape = TileShape { capacity: launch.rows, nulls, copied: false, keys: true };
+        let shape = TileShape { capacity: launch.rows, nulls, copied: false, keys: true, counted: true };
         let tile = Tile::layout(arena, launch, shape, 0..launch.rows);
         let tables = P::layout(arena, PlanShape { capacity: launch.rows, longest: launch.reach.width(), chunk: CHUNK });
         Self { tile, tables }
@@ -106,15 +105,12 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
                 if first_slot >= share.count as usize {
                     return;
                 }
-                let mut cursor = Cursor::new(&frame, tile.extent);
-                for slot in first_slot..first_slot + opaque(U::ROWS) {
-                    keep_rolled();
-                    *spans.add(slot) = cursor.window(launch.row_of(share.first + slot.min(share.count as usize - 1))).0;
-                }
+                let row = |r: usize| launch.row_of(share.first + (first_slot + r).min(share.count as usize - 1));
+                find_windows(&frame, tile.extent, U::ROWS, row, |r, span| *spans.add(first_slot + r) = span);
                 let span = |r: usize| *spans.add(first_slot + r);
                 let scene = Scene { tile: &tile, results, min_periods: frame.min_periods };
                 let rows = ThreadRows::<U, usize, P, G> { scene, plan, tables, begin, first_slot };
-                rows.run_in_turn(span, block.agree(are_regular(span, U::ROWS)));
+                rows.run_in_turn(span, block.agree(are_regular(span, U::ROWS)), |r| tile.observations(span(r).start, span(r).end));
             });
             share.store(block, launch, results);
         }

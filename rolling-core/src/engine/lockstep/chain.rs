@@ -93,9 +93,9 @@ impl<S: Product<A>, A> Stepwise<S, A> {
 }
 
 /// A reduction of a window, a row at a time, where its inputs keep it from being shared.
-pub struct Running<T, R: Reduction<T>>(R, R::State);
+pub struct RowByRow<T, R: Reduction<T>>(R, R::State);
 
-impl<T, R: Reduction<T>> Running<T, R> {
+impl<T, R: Reduction<T>> RowByRow<T, R> {
     #[inline(always)]
     pub fn new(reduction: R) -> Self {
         Self(reduction, reduction.empty())
@@ -110,5 +110,23 @@ impl<T, R: Reduction<T>> Running<T, R> {
     #[track_caller]
     pub fn finish(self) -> Masked<R::Output> {
         self.0.finish(self.1)
+    }
+}
+
+/// Counts a loop's items. GPUs add 32 bits at a time, and run no lowered loop over a longer window.
+#[derive(Clone, Copy)]
+pub struct Counter(#[cfg(target_arch = "nvptx64")] u32, #[cfg(not(target_arch = "nvptx64"))] u64);
+
+impl Counter {
+    pub const ZERO: Self = Self(0);
+
+    #[inline(always)]
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+
+    #[inline(always)]
+    pub fn get(self) -> usize {
+        self.0 as usize
     }
 }

@@ -15,7 +15,7 @@ mod walk;
 pub use chain::*;
 pub use pause::*;
 pub use row::*;
-pub(crate) use walk::run_together;
+pub(crate) use walk::{crew_size, run_together};
 
 /// The most loops that are lowered in one function.
 pub const MAX_LOOPS: usize = 8;

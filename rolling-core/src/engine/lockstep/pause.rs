@@ -8,22 +8,23 @@ use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
 use crate::window::{Source, Window};
 
-/// The pause before a function's first statement.
+/// The pause before a function's first statement. It never waits, and a new future is in this state.
 pub const START: u32 = 0;
 
-/// The pause at which loop `index` waits for a value.
+/// The pause at which loop `index` waits for a value. Pauses are numbered as the compiler numbers a future's states:
+/// from 3, in order, and `START` is the first. `resume` checks that.
 pub const fn walking(index: usize) -> u32 {
-    3 * index as u32 + 1
+    4 + 2 * index as u32
 }
 
 /// The pause just after loop `index`. It keeps the code that follows out of the loop's many copies.
 pub const fn left(index: usize) -> u32 {
-    3 * index as u32 + 2
+    walking(index) + 1
 }
 
 /// The state of a row that is at the pause `walking`, but has only just entered that loop.
 pub const fn entered(walking: u32) -> u32 {
-    walking + 2
+    walking + 64
 }
 
 /// The state of a row that has its result.
@@ -53,8 +54,8 @@ pub struct Step<V> {
 struct Turn<G, V> {
     given: G,
     step: Option<Step<V>>,
-    /// The pause being resumed, until it has taken this.
-    resuming: Option<u32>,
+    /// Cleared by the pause that is resumed, so that the next one waits.
+    resuming: bool,
     paused: u32,
     entered: Option<Range<usize>>,
 }
@@ -107,13 +108,12 @@ impl<const AT: u32, G, V> Future for Pause<AT, G, V> {
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Lane<G, V>> {
         let turn = context.waker().data().cast_mut().cast::<Turn<G, V>>();
-        // SAFETY: every pause descends from `start`, so `resume` made this waker, and resumes where the row paused.
+        // SAFETY: every pause descends from `start`, so `resume` made this waker.
         unsafe {
-            let Some(resuming) = (*turn).resuming.take() else {
+            if !core::mem::replace(&mut (*turn).resuming, false) {
                 (*turn).paused = AT;
                 return Poll::Pending;
-            };
-            core::hint::assert_unchecked(resuming == AT);
+            }
         }
         Poll::Ready(Lane(turn))
     }
@@ -137,15 +137,19 @@ static NEVER_WOKEN: RawWakerVTable = RawWakerVTable::new(|data| RawWaker::new(da
 /// `future` is a lowered function's, for these types. It is at `AT`, and at the address where it last ran.
 #[inline(always)]
 pub unsafe fn resume<const AT: u32, F: Future, G, V>(future: *mut F, given: G, step: Option<Step<V>>) -> Outcome<F::Output> {
-    let mut turn = Turn { given, step, resuming: Some(AT), paused: DONE, entered: None };
-    // SAFETY: the caller's promise; the build script checks how the compiler numbers a future's states.
+    let mut turn = Turn { given, step, resuming: true, paused: DONE, entered: None };
+    // SAFETY: the future is live, and a discriminant is a plain integer; `transmute_copy` refuses one that is too small.
+    let state = move || unsafe { transmute_copy::<_, u32>(&discriminant(&*future)) };
+    // SAFETY: the caller's promise. The state was checked when the row paused, or is checked here.
     let polled = unsafe {
-        // This removes the checks for a future that has finished or panicked, which would stop vectorisation.
-        let state: u32 = transmute_copy(&discriminant(&*future));
-        core::hint::assert_unchecked(if AT == START { state == 0 } else { state >= 3 });
+        assert!(AT != START || state() == START, "the compiler numbers states differently");
+        // This is what cuts the state machine down to one pause's code.
+        core::hint::assert_unchecked(state() == AT);
         let waker = ManuallyDrop::new(Waker::new((&raw mut turn).cast_const().cast(), &NEVER_WOKEN));
         Pin::new_unchecked(&mut *future).poll(&mut Context::from_waker(&waker))
     };
+    // Both sides are constants, so this costs nothing. If it fails, the function runs as written.
+    assert!(polled.is_ready() || state() == turn.paused, "the compiler numbers states differently");
     match (polled, turn.entered) {
         (Poll::Ready(result), _) => Outcome::Done(result),
         (_, Some(rows)) => Outcome::Entered(entered(turn.paused), rows),

@@ -19,14 +19,12 @@ pub struct Scene<'a, U: Udf, I> {
 
 /// Every method below needs the tile loaded, the spans inside it, and each slot to be the caller's alone.
 impl<U: Udf, I: Index> Scene<'_, U, I> {
-    /// The observations in `span`, if there are enough for the function to be called.
-    ///
     /// # Safety
     /// See above.
     #[inline(always)]
-    pub unsafe fn admit(&self, span: Span<I>) -> Option<I> {
+    pub unsafe fn count<T>(&self, span: Span<I>, totals: T) -> Admitted<I, T> {
         // SAFETY: the caller's promise.
-        Some(unsafe { self.tile.observations(span.start, span.end) }).filter(|count| count.get() >= self.min_periods)
+        Admitted { span, observations: unsafe { self.tile.observations(span.start, span.end) }, totals }
     }
 
     /// # Safety
@@ -44,7 +42,10 @@ impl<U: Udf, I: Index> Scene<'_, U, I> {
     #[inline(always)]
     pub unsafe fn run_as_written(&self, span: Span<I>, slot: usize) {
         // SAFETY: the caller's promise.
-        unsafe { self.results.put(slot, self.admit(span).map(|count| U::as_written(self.tile.args(span, count)))) }
+        unsafe {
+            let count = self.count(span, ()).observations;
+            self.results.put(slot, (count.get() >= self.min_periods).then(|| U::as_written(self.tile.args(span, count))));
+        }
     }
 
     /// Computes one row with the lowered function, on its own.
@@ -52,18 +53,17 @@ impl<U: Udf, I: Index> Scene<'_, U, I> {
     /// # Safety
     /// See above; `begin` makes a future that may be resumed with these totals.
     #[inline(always)]
-    pub unsafe fn run_alone<T: Copy, F>(&self, begin: impl Fn() -> F, span: Span<I>, totals: T, slot: usize)
+    pub unsafe fn run_alone<T: Copy, F>(&self, begin: impl Fn() -> F, row: Admitted<I, T>, slot: usize)
     where
         F: Future<Output = U::Output>,
     {
         let mut future = MaybeUninit::uninit();
-        let mut row = Row::new(span, totals, slot);
+        let mut row = Row::new(row);
         // SAFETY: the caller's promise; the row is resumed only where it is, and the future stays put.
         unsafe {
             row.start(self, future.as_mut_ptr(), begin);
             while row.at != DONE {
-                for_each_loop!(U, |WALKING, LEFT, reversed| if row.at == entered(WALKING) {
-                    row.at = WALKING;
+                for_each_loop!(U, |WALKING, LEFT, reversed| if row.enter(WALKING) {
                     let (from, to, mut index) = (row.from, row.to, I::ZERO);
                     while index < to - from && row.at == WALKING {
                         let position = if reversed { to - I::ONE - index } else { from + index };
@@ -76,8 +76,17 @@ impl<U: Udf, I: Index> Scene<'_, U, I> {
                 });
                 assert!(U::REPEATS || row.at == DONE, "the loops ran out of order");
             }
+            self.results.put(slot, row.take_result());
         }
     }
+}
+
+/// A row's window, with what has been worked out about it.
+#[derive(Clone, Copy)]
+pub struct Admitted<I, T> {
+    pub span: Span<I>,
+    pub observations: I,
+    pub totals: T,
 }
 
 /// A row of the tile, loaded once for all the loops that want it.
@@ -89,8 +98,7 @@ pub(super) struct Value<I, V> {
 }
 
 /// The driver's side of a row. Its future is kept apart, so that one which cannot live in registers spoils no more.
-#[derive(Clone, Copy)]
-pub(super) struct Row<I, T> {
+pub(super) struct Row<I, T, O> {
     pub at: u32,
     /// The rows of the tile that its current loop covers.
     pub from: I,
@@ -98,26 +106,50 @@ pub(super) struct Row<I, T> {
     span: Span<I>,
     observations: I,
     totals: T,
-    slot: usize,
+    called: bool,
+    /// Whether it has its result, though its future is still in a loop.
+    pub coasting: bool,
+    /// Kept until all rows are done, which is cheaper than storing it from inside a loop.
+    result: MaybeUninit<O>,
 }
 
 /// Every method below needs what `Scene`'s do, and `future` to be this row's, always at one address.
-impl<I: Index, T: Copy> Row<I, T> {
+impl<I: Index, T: Copy, O> Row<I, T, O> {
     #[inline(always)]
-    pub fn new(span: Span<I>, totals: T, slot: usize) -> Self {
-        Self { at: DONE, from: span.start, to: span.end, span, observations: I::ZERO, totals, slot }
+    pub fn new(Admitted { span, observations, totals }: Admitted<I, T>) -> Self {
+        let result = MaybeUninit::uninit();
+        Self { at: DONE, from: span.start, to: span.end, span, observations, totals, called: false, coasting: false, result }
+    }
+
+    /// Starts walking, if the row has just entered this loop.
+    #[inline(always)]
+    pub fn enter(&mut self, walking: u32) -> bool {
+        let enters = self.at == entered(walking);
+        if enters {
+            self.at = walking;
+        }
+        enters
+    }
+
+    /// The row must be done.
+    #[inline(always)]
+    pub unsafe fn take_result(&mut self) -> Option<O> {
+        // SAFETY: a row that was called and is done has written its result.
+        core::mem::take(&mut self.called).then(|| unsafe { self.result.assume_init_read() })
     }
 
     /// Runs the function up to its first loop, if the row has enough observations.
     #[inline(always)]
-    pub unsafe fn start<U: Udf, F>(&mut self, scene: &Scene<U, I>, future: *mut F, begin: impl Fn() -> F)
+    pub unsafe fn start<U: Udf<Output = O>, F>(&mut self, scene: &Scene<U, I>, future: *mut F, begin: impl Fn() -> F)
     where
         F: Future<Output = U::Output>,
     {
         // SAFETY: the caller's promise; a new future is at `START`.
         unsafe {
-            let Some(observations) = scene.admit(self.span) else { return scene.results.put(self.slot, None) };
-            self.observations = observations;
+            if self.observations.get() < scene.min_periods {
+                return;
+            }
+            self.called = true;
             future.write(begin());
             self.advance::<START, U, F>(scene, future, None);
         }
@@ -125,7 +157,7 @@ impl<I: Index, T: Copy> Row<I, T> {
 
     /// Runs the body of the loop that the row is walking, and tells whether it wants another value.
     #[inline(always)]
-    pub unsafe fn feed<const WALKING: u32, U: Udf, F>(
+    pub unsafe fn feed<const WALKING: u32, U: Udf<Output = O>, F>(
         &mut self,
         scene: &Scene<U, I>,
         future: *mut F,
@@ -140,14 +172,46 @@ impl<I: Index, T: Copy> Row<I, T> {
         unsafe { self.advance::<WALKING, U, F>(scene, future, Some(step)) }
     }
 
+    /// The same, but a row that returns is put back as it was. See `Udf::MAY_COAST`.
+    #[inline(always)]
+    pub unsafe fn feed_or_coast<const WALKING: u32, U: Udf<Output = O>, F>(
+        &mut self,
+        scene: &Scene<U, I>,
+        future: *mut F,
+        value: Value<I, Items<U>>,
+        index: I,
+    ) -> bool
+    where
+        F: Future<Output = U::Output>,
+    {
+        // SAFETY: the caller's promise. Nothing in the future or the result has a destructor, so both can be copied.
+        unsafe {
+            let (before, result) = (future.cast::<MaybeUninit<F>>().read(), (&raw const self.result).read());
+            self.at = WALKING;
+            let walking = self.feed::<WALKING, U, F>(scene, future, value, index);
+            if walking || self.at != DONE {
+                return walking;
+            }
+            future.cast::<MaybeUninit<F>>().write(before);
+            if self.coasting {
+                self.result = result;
+            }
+            (self.at, self.coasting) = (WALKING, true);
+            true
+        }
+    }
+
     /// Ends a loop, and runs what follows it, if the row was in that loop.
     #[inline(always)]
-    pub unsafe fn leave<const WALKING: u32, const LEFT: u32, U: Udf, F>(&mut self, scene: &Scene<U, I>, future: *mut F)
+    pub unsafe fn leave<const WALKING: u32, const LEFT: u32, U: Udf<Output = O>, F>(&mut self, scene: &Scene<U, I>, future: *mut F)
     where
         F: Future<Output = U::Output>,
     {
         // SAFETY: the caller's promise, and each pause is checked.
         unsafe {
+            if core::mem::take(&mut self.coasting) {
+                self.at = DONE;
+            }
             if self.at == WALKING {
                 self.advance::<WALKING, U, F>(scene, future, None);
             }
@@ -159,7 +223,7 @@ impl<I: Index, T: Copy> Row<I, T> {
 
     /// Not `inline(always)`: the optimiser should cut this down to one pause's code before it makes the copies.
     #[inline]
-    unsafe fn advance<const AT: u32, U: Udf, F>(&mut self, scene: &Scene<U, I>, future: *mut F, step: Option<Step<Items<U>>>) -> bool
+    unsafe fn advance<const AT: u32, U: Udf<Output = O>, F>(&mut self, scene: &Scene<U, I>, future: *mut F, step: Option<Step<Items<U>>>) -> bool
     where
         F: Future<Output = U::Output>,
     {
@@ -169,11 +233,12 @@ impl<I: Index, T: Copy> Row<I, T> {
                 Outcome::Walking => return true,
                 Outcome::Paused(at) => self.at = at,
                 Outcome::Entered(at, rows) => {
-                    (self.at, self.from, self.to) = (at, self.span.start + I::new(rows.start), self.span.start + I::new(rows.end));
+                    self.at = at;
+                    (self.from, self.to) = ( self.span.start + I::new(rows.start), self.span.start + I::new(rows.end));
                 }
                 Outcome::Done(result) => {
                     self.at = DONE;
-                    scene.results.put(self.slot, Some(result));
+                    self.result.write(result);
                 }
             }
         }

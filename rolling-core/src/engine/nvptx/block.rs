@@ -78,29 +78,32 @@ impl GpuBlock {
         count
     }
 
-    /// Each thread has several loads in flight before its first store.
+    /// Moves whole aligned units of 16 bytes with `unit`, and the rest a value at a time.
     #[inline(always)]
-    unsafe fn copy_units<T: Copy>(self, from: *const T, to: *mut T, count: u32) {
-        const BATCH: usize = 5;
-        let mut first = thread_index();
-        while first < count {
-            keep_rolled();
-            let index = |unit: usize| first + unit as u32 * block_threads();
-            let mut batch = [core::mem::MaybeUninit::uninit(); BATCH];
-            // SAFETY: the caller's promise, for the indices below `count`.
-            unsafe {
-                for unit in 0..BATCH {
-                    if index(unit) < count {
-                        batch[unit].write(*from.add(index(unit) as usize));
-                    }
-                }
-                for unit in 0..BATCH {
-                    if index(unit) < count {
-                        *to.add(index(unit) as usize) = batch[unit].assume_init();
-                    }
-                }
+    unsafe fn transfer(self, from: *const u8, to: *mut u8, count: usize, size: usize, unit: impl Fn(*const u8, *mut u8)) {
+        let bytes = count as u32 * size as u32;
+        let whole = if (from.addr() | to.addr()) % 16 == 0 { bytes & !15 } else { 0 };
+        let mut offset = 16 * thread_index();
+        // SAFETY: the caller's promise, for the offsets below `bytes`.
+        unsafe {
+            while offset < whole {
+                keep_rolled();
+                unit(from.add(offset as usize), to.add(offset as usize));
+                offset += 16 * block_threads();
             }
-            first = index(BATCH);
+            offset = whole + size as u32 * thread_index();
+            while offset < bytes {
+                keep_rolled();
+                let (from, to) = (from.add(offset as usize), to.add(offset as usize));
+                match size {
+                    1 => *to = *from,
+                    2 => *to.cast::<u16>() = *from.cast(),
+                    4 => *to.cast::<u32>() = *from.cast(),
+                    8 => *to.cast::<u64>() = *from.cast(),
+                    _ => *to.cast::<u128>() = *from.cast(),
+                }
+                offset += size as u32 * block_threads();
+            }
         }
     }
 }
@@ -124,22 +127,34 @@ impl Team for GpuBlock {
 
     #[inline(always)]
     unsafe fn copy(self, from: *const u8, to: *mut u8, count: usize, size: usize) {
-        let units = if (from.addr() | to.addr()) % 16 == 0 { count * size / 16 } else { 0 };
-        let done = units * 16 / size;
-        // SAFETY: the caller's promise. What is not whole aligned units goes a value at a time.
+        // SAFETY: the caller's promise.
+        unsafe { self.transfer(from, to, count, size, |from, to| *to.cast::<u128>() = *from.cast()) }
+    }
+
+    /// From compute capability 8.0, the loader swaps each of these lines for its comment. The copies then bypass the
+    /// registers, and are all in flight at once.
+    #[inline(always)]
+    unsafe fn fetch(self, from: *const u8, to: *mut u8, count: usize, size: usize) {
+        // SAFETY: the caller's promise.
         unsafe {
-            self.copy_units::<u128>(from.cast(), to.cast(), units as u32);
-            self.spread(count - done, |index| {
-                let (from, to) = (from.add((done + index) * size), to.add((done + index) * size));
-                match size {
-                    1 => *to = *from,
-                    2 => *to.cast::<u16>() = *from.cast(),
-                    4 => *to.cast::<u32>() = *from.cast(),
-                    8 => *to.cast::<u64>() = *from.cast(),
-                    _ => *to.cast::<u128>() = *from.cast(),
-                }
+            let base: u32;
+            asm!("mov.u32 {}, rolling_shared;", out(reg32) base, options(pure, nomem, nostack));
+            self.transfer(from, to, count, size, |from, to| {
+                asm!(
+                    concat!(
+                        "{{ .reg .b64 a, b; ld.global.v2.b64 {{a, b}}, [{from}]; st.shared.v2.b64 [{to}], {{a, b}}; }}",
+                        " // sm_80: cp.async.cg.shared.global [{to}], [{from}], 16;"
+                    ),
+                    from = in(reg64) from, to = in(reg32) base + (to.addr() - self.shared.addr()) as u32, options(nostack),
+                );
             });
         }
+    }
+
+    #[inline(always)]
+    fn finish_fetching(self) {
+        // SAFETY: it only waits.
+        unsafe { asm!("{{ }} // sm_80: cp.async.wait_all;", options(nostack)) };
     }
 
     /// If a thread has panicked, what it was to write is missing, so the rest stop too.

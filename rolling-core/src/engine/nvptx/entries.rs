@@ -1,14 +1,18 @@
 //! The macros that a device crate ends with.
 
-/// Defines the kernels of one function, under the names of `Entry`.
+/// Defines the kernels of one function, under the names of `Entry`. They come in two halves of about equal work, which
+/// `--cfg first_half` and `--cfg second_half` turn on, so that two cores can compile them.
 #[macro_export]
 macro_rules! device_entries {
     ($udf:ty) => {
         const _: () = {
             use $crate::engine::*;
+            #[cfg(first_half)]
             $crate::device_entries!(@tiled $udf: fixed true false, fixed_nulls true true);
+            #[cfg(second_half)]
             $crate::device_entries!(@tiled $udf: general false false, general_nulls false true);
 
+            #[cfg(first_half)]
             #[unsafe(no_mangle)]
             unsafe extern "ptx-kernel" fn prepare(launch: Launch, phase: i32, with_plan: u32) {
                 let block = GpuBlock::current();
@@ -22,12 +26,14 @@ macro_rules! device_entries {
                 unsafe { Prepare::run::<$udf>(team, &launch, with_plan != 0) }
             }
 
+            #[cfg(second_half)]
             #[unsafe(no_mangle)]
             unsafe extern "ptx-kernel" fn summarised(launch: Launch) {
                 // SAFETY: the host has planned the launch for this kernel.
                 unsafe { Summarised::run::<$udf>(GpuBlock::current(), &launch) }
             }
 
+            #[cfg(first_half)]
             #[unsafe(export_name = "direct")]
             unsafe extern "ptx-kernel" fn as_written(launch: Launch) {
                 // SAFETY: the host has planned the launch for this kernel.

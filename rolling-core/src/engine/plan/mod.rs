@@ -11,7 +11,7 @@ use core::mem::offset_of;
 
 pub use fold::{Fold, Total, fold};
 pub use ranking::{MAX_RANKED_ROWS, Ranked, Ranking, ranking};
-pub use values::{Computed, Picked, Values, computed, picked};
+pub use values::{Picked, Values, picked};
 
 use crate::engine::arena::Arena;
 use crate::engine::frame::Span;
@@ -48,7 +48,7 @@ pub trait Plan<P: Params>: Copy {
     /// See above.
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, tables: Self::Tables);
 
-    /// The totals of `count` equal windows, each a row after the last.
+    /// The totals of `count` equal windows, each a row after the last. `count` is at most 32, or one more than their size.
     ///
     /// # Safety
     /// See above; the tables are built.

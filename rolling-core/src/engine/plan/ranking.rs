@@ -146,7 +146,8 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
         // SAFETY: the caller's promise; each pass writes a permutation, and syncs part the passes.
         unsafe {
             self.0.build(team, tile, table);
-            let key = |row| self.0.at(tile, table, I::new(row)).map(Arithmetic::key).unwrap_or(u64::MAX);
+            let is_valid = |row| tile.valid_word(V::SOURCES, I::new(row)) & 1 != 0;
+            let key = |row| if is_valid(row) { self.0.at(tile, table, I::new(row)).key() } else { u64::MAX };
             sort(team, rows, key, Pairs { keys: matrix.sorted_keys, rows: order }, spare);
             let (mut ranks, mut next) = (spare.rows, order);
             team.spread(rows, |rank| *ranks.add(*order.add(rank) as usize) = rank as u32);

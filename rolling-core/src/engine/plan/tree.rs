@@ -1,146 +1,148 @@
-//! A wide tree of summaries, from which any range of chunks is put together in a few steps. Nothing is subtracted, so
+//! A tree of summaries, from which any range of chunks is put together in a few steps. Nothing is subtracted, so
 //! nothing outside a range touches its summary.
 
+use core::marker::PhantomData;
+
 use super::PlanShape;
-use crate::Reduction;
 use crate::engine::arena::Arena;
 use crate::engine::hint::keep_rolled;
 use crate::engine::team::{Index, Team};
 
-const FANOUT: usize = 8;
+const FANOUT: usize = 4;
 
 /// A range of up to this many nodes is folded directly, which costs less than a level's barrier.
-const FOLDED: usize = 16;
+const FOLDED: usize = 12;
 
-/// Each level holds its nodes. All but the top also hold, for each node, the summary from the start of its group of
-/// `FANOUT` through it, and from it to the group's end.
+/// A reduction over a tile's rows.
+pub trait Summariser<I>: Copy {
+    type State: Copy;
+
+    fn empty(self) -> Self::State;
+
+    fn combine(self, earlier: Self::State, later: Self::State) -> Self::State;
+
+    /// `state`, followed by `count` rows from `first`.
+    ///
+    /// # Safety
+    /// The tile holds those rows.
+    unsafe fn extend(self, state: Self::State, first: I, count: I) -> Self::State;
+
+    /// The same from nothing, for a count that is a constant.
+    ///
+    /// # Safety
+    /// The tile holds those rows.
+    unsafe fn summarise(self, first: I, count: usize) -> Self::State;
+}
+
+/// The lowest level summarises each chunk of rows, and each level above summarises `FANOUT` nodes of the one below.
 #[derive(Clone, Copy)]
 pub struct Tree<S> {
-    base: *mut S,
-    /// Room for the lowest level's nodes; each level above has an eighth of it, and one more.
-    room: usize,
+    lowest: Level<S>,
     levels: u32,
     chunk: usize,
 }
 
 #[derive(Clone, Copy)]
 struct Level<S> {
-    nodes: *mut S,
+    nodes: *mut u8,
     room: usize,
+    state: PhantomData<S>,
 }
 
 impl<S> Level<S> {
-    #[inline(always)]
-    fn prefixes(&self) -> *mut S {
-        self.nodes.wrapping_add(self.room)
-    }
+    /// An odd stride keeps neighbouring threads in different banks of shared memory.
+    const STRIDE: usize = {
+        let unit = if align_of::<S>() > 8 { align_of::<S>() } else { 8 };
+        (size_of::<S>().div_ceil(unit) | 1) * unit
+    };
 
     #[inline(always)]
-    fn suffixes(&self) -> *mut S {
-        self.nodes.wrapping_add(2 * self.room)
+    fn at(&self, node: impl Index) -> *mut S {
+        self.nodes.wrapping_add(node.get() * Self::STRIDE).cast()
     }
 
     #[inline(always)]
     fn above(&self) -> Self {
-        Self { nodes: self.nodes.wrapping_add(3 * self.room), room: self.room / FANOUT + 1 }
+        Self { nodes: self.at(self.room).cast(), room: self.room / FANOUT, state: PhantomData }
     }
 }
 
 impl<S: Copy> Tree<S> {
     #[inline(always)]
     pub fn layout(arena: &mut Arena, PlanShape { capacity, longest, chunk }: PlanShape) -> Self {
-        let (mut levels, mut states) = (0, 0);
-        if longest > 3 * chunk {
-            let (mut room, mut spanned) = (capacity / chunk + 1, longest / chunk);
-            levels = 1;
-            while spanned > FOLDED {
-                (levels, states, room, spanned) = (levels + 1, states + 3 * room, room / FANOUT + 1, spanned / FANOUT);
-            }
-            states += room;
-        }
-        Self { base: arena.take(states), room: capacity / chunk + 1, levels, chunk }
+        const { assert!(align_of::<S>() <= 16, "a reduction's state may be aligned to at most 16 bytes") };
+        let (room, spanned) = (capacity / chunk, longest / chunk);
+        let levels = if spanned <= FANOUT { 0 } else { 1 + (FANOUT * spanned / FOLDED).ilog2() / FANOUT.ilog2() };
+        // Each level is a quarter of the one below, so all of them are less than half as much again.
+        let nodes = arena.take(if levels == 0 { 0 } else { (room + room / 2) * Level::<S>::STRIDE });
+        Self { lowest: Level { nodes, room, state: PhantomData }, levels, chunk }
     }
 
+    /// `rows` is called only inside the team's work, so that the host can count phases without touching device memory.
+    ///
     /// # Safety
-    /// The tree has room for `rows` rows, and `lift` may be called for each.
+    /// The tree has room for `count` rows, which the tile holds.
     #[inline(always)]
-    pub unsafe fn build<T, R, I: Index>(self, team: impl Team, reduction: impl Fn() -> R, rows: usize, lift: impl Fn(I) -> S)
-    where
-        R: Reduction<T, State = S>,
-    {
+    pub unsafe fn build<I: Index, R: Summariser<I, State = S>>(self, team: impl Team, count: I, rows: impl Fn() -> R) {
         if self.levels == 0 {
             return;
         }
-        let (mut level, mut count) = (Level { nodes: self.base, room: self.room }, rows / self.chunk);
-        // SAFETY: a level has room for its `count`, each call writes places of its own, and syncs part the levels.
+        let (chunk, fanout) = (I::new(self.chunk), I::new(FANOUT));
+        let (mut level, mut count) = (self.lowest, count / chunk);
+        // SAFETY: a level has room for its `count`, each call writes a node of its own, and syncs part the levels.
         unsafe {
-            team.spread(count, |node| {
-                let first = I::new(node * self.chunk);
-                let rest = (1..self.chunk).map(|row| lift(first + I::new(row)));
-                *level.nodes.add(node) = rest.fold(lift(first), |state, row| reduction().combine(state, row));
-            });
+            team.spread(count.get(), |node| *level.at(node) = rows().summarise(I::new(node) * chunk, self.chunk));
             team.sync();
             for _ in 1..self.levels {
-                team.spread(count.div_ceil(FANOUT), |group| {
-                    let reduction = reduction();
-                    let (first, last) = (group * FANOUT, count.min(group * FANOUT + FANOUT) - 1);
-                    let (mut prefix, mut suffix) = (reduction.empty(), reduction.empty());
-                    for step in 0..=last - first {
-                        prefix = reduction.combine(prefix, *level.nodes.add(first + step));
-                        suffix = reduction.combine(*level.nodes.add(last - step), suffix);
-                        *level.prefixes().add(first + step) = prefix;
-                        *level.suffixes().add(last - step) = suffix;
-                    }
-                    *level.above().nodes.add(group) = prefix;
+                keep_rolled();
+                count = count / fanout;
+                team.spread(count.get(), |node| {
+                    let pair = |first: usize| rows().combine(*level.at(FANOUT * node + first), *level.at(FANOUT * node + first + 1));
+                    *level.above().at(node) = rows().combine(pair(0), pair(2));
                 });
                 team.sync();
-                (level, count) = (level.above(), count.div_ceil(FANOUT));
+                level = level.above();
             }
         }
     }
 
-    /// The summary of the rows `start..end`.
+    /// `older`, followed by the rows `start..end`.
     ///
     /// # Safety
-    /// The tree is built over those rows, with this `lift`.
+    /// The tree is built over those rows.
     #[inline(always)]
-    pub unsafe fn range<T, R, I: Index>(self, reduction: R, start: I, end: I, lift: impl Fn(I) -> S) -> S
-    where
-        R: Reduction<T, State = S>,
-    {
-        let fold_rows = |mut state, mut row: I, end: I| {
-            while row < end {
-                keep_rolled();
-                state = reduction.combine(state, lift(row));
-                row += I::ONE;
-            }
-            state
-        };
+    pub unsafe fn extend<I: Index>(self, rows: impl Summariser<I, State = S>, mut older: S, start: I, end: I) -> S {
         let (chunk, fanout) = (I::new(self.chunk), I::new(FANOUT));
         let (mut from, mut to) = ((start + chunk - I::ONE) / chunk, end / chunk);
         let use_nodes = self.levels > 0 && from < to;
-        let mut older = fold_rows(reduction.empty(), start, if use_nodes { from * chunk } else { end });
-        if !use_nodes {
-            return older;
-        }
-        let mut newer = fold_rows(reduction.empty(), to * chunk, end);
-        let mut level = Level { nodes: self.base, room: self.room };
-        // SAFETY: `from..to` are nodes of `level` that lie wholly in the range, and only the top lacks its scans.
+        // SAFETY: `from..to` are nodes of `level` that lie wholly in the range.
         unsafe {
-            for _ in 1..self.levels {
-                if from >= to || from / fanout == (to - I::ONE) / fanout {
+            older = rows.extend(older, start, if use_nodes { from * chunk } else { end } - start);
+            if !use_nodes {
+                return older;
+            }
+            let (mut newer, mut level) = (rows.extend(rows.empty(), to * chunk, end - to * chunk), self.lowest);
+            for levels_left in (0..self.levels).rev() {
+                keep_rolled();
+                let parents = ((from + fanout - I::ONE) / fanout, to / fanout);
+                let climbs = levels_left > 0 && parents.0 < parents.1;
+                let inner = if climbs { (parents.0 * fanout, parents.1 * fanout) } else { (to, to) };
+                while from < inner.0 {
+                    keep_rolled();
+                    older = rows.combine(older, *level.at(from));
+                    from += I::ONE;
+                }
+                while to > inner.1 {
+                    keep_rolled();
+                    to = to - I::ONE;
+                    newer = rows.combine(*level.at(to), newer);
+                }
+                if !climbs {
                     break;
                 }
-                older = reduction.combine(older, *level.suffixes().add(from.get()));
-                newer = reduction.combine(*level.prefixes().add(to.get() - 1), newer);
-                (from, to, level) = (from / fanout + I::ONE, (to - I::ONE) / fanout, level.above());
+                ((from, to), level) = (parents, level.above());
             }
-            while from < to {
-                keep_rolled();
-                older = reduction.combine(older, *level.nodes.add(from.get()));
-                from += I::ONE;
-            }
+            rows.combine(older, newer)
         }
-        reduction.combine(older, newer)
     }
 }

@@ -13,6 +13,9 @@ pub trait Values<P: Params>: Copy {
     type Value: Copy;
     type Table: Copy;
 
+    /// A bit for each parameter that the values come from. A row is null if it is in any of those.
+    const SOURCES: u32;
+
     fn layout(arena: &mut Arena, capacity: usize) -> Self::Table;
 
     /// # Safety
@@ -20,84 +23,71 @@ pub trait Values<P: Params>: Copy {
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, table: Self::Table);
 
     /// # Safety
-    /// See above; the table is built.
-    unsafe fn at<I: Index>(self, tile: &Tile<P, I>, table: Self::Table, row: I) -> Masked<Self::Value>;
+    /// See above; the table is built, and the row is not null.
+    unsafe fn at<I: Index>(self, tile: &Tile<P, I>, table: Self::Table, row: I) -> Self::Value;
 }
 
-/// A window, or several zipped.
-pub struct Picked<P, F>(F, PhantomData<fn(P)>);
+/// With `KEPT`, the values are worth a table.
+pub struct Picked<P, F, const SOURCES: u32, const KEPT: bool>(F, PhantomData<fn(P)>);
 
-impl<P, F: Copy> Clone for Picked<P, F> {
+impl<P, F: Copy, const SOURCES: u32, const KEPT: bool> Clone for Picked<P, F, SOURCES, KEPT> {
     #[inline(always)]
     fn clone(&self) -> Self {
         *self
     }
 }
 
-impl<P, F: Copy> Copy for Picked<P, F> {}
+impl<P, F: Copy, const SOURCES: u32, const KEPT: bool> Copy for Picked<P, F, SOURCES, KEPT> {}
 
+/// `pick` makes one row's value from the function's scalars and that row's items.
 #[inline(always)]
-pub fn picked<P: Params, V, F: Fn(P::Items) -> Masked<V>>(pick: F) -> Picked<P, F> {
-    Picked(pick, PhantomData)
-}
-
-impl<P: Params, V: Copy, F: Fn(P::Items) -> Masked<V> + Copy> Values<P> for Picked<P, F> {
-    type Value = V;
-    type Table = ();
-
-    #[inline(always)]
-    fn layout(_: &mut Arena, _: usize) {}
-
-    #[inline(always)]
-    unsafe fn build<I: Index>(self, _: impl Team, _: &Tile<P, I>, (): ()) {}
-
-    #[inline(always)]
-    unsafe fn at<I: Index>(self, tile: &Tile<P, I>, (): (), row: I) -> Masked<V> {
-        // SAFETY: the caller's promise.
-        self.0(unsafe { tile.items(row, false) })
-    }
-}
-
-/// A mapped window. `.0` is the same window without its maps, and says which rows are null.
-#[derive(Clone, Copy)]
-pub struct Computed<B, F>(B, F);
-
-#[inline(always)]
-pub fn computed<P: Params, B, V, F>(base: Picked<P, B>, compute: F) -> Computed<Picked<P, B>, F>
+pub fn picked<P: Params, V, F, const SOURCES: u32, const KEPT: bool>(pick: F) -> Picked<P, F, SOURCES, KEPT>
 where
     F: Fn(P::Args, P::Items) -> Masked<V>,
 {
-    Computed(base, compute)
+    Picked(pick, PhantomData)
 }
 
-impl<P: Params, V: Copy, B: Values<P, Table = ()>, F> Values<P> for Computed<B, F>
+impl<P: Params, V, F: Fn(P::Args, P::Items) -> Masked<V>, const SOURCES: u32, const KEPT: bool> Picked<P, F, SOURCES, KEPT> {
+    #[inline(always)]
+    unsafe fn pick<I: Index>(self, tile: &Tile<P, I>, row: I) -> V {
+        // SAFETY: the caller's promise.
+        let value = unsafe { self.0(tile.uniform_args(), tile.items(row, true)) };
+        value.get().unwrap_or_else(|| unreachable!("valid items give a value"))
+    }
+}
+
+impl<P: Params, V: Copy, F, const SOURCES: u32, const KEPT: bool> Values<P> for Picked<P, F, SOURCES, KEPT>
 where
     F: Fn(P::Args, P::Items) -> Masked<V> + Copy,
 {
     type Value = V;
     type Table = *mut V;
+    const SOURCES: u32 = SOURCES;
 
     #[inline(always)]
     fn layout(arena: &mut Arena, capacity: usize) -> *mut V {
-        arena.take(capacity)
+        arena.take(if KEPT { capacity } else { 0 })
     }
 
     #[inline(always)]
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, table: *mut V) {
-        // SAFETY: the caller's promise; each call writes its own row.
-        unsafe {
-            team.spread(tile.extent.len.get(), |row| {
-                if let Some(value) = self.1(tile.uniform_args(), tile.items(I::new(row), false)).get() {
-                    table.add(row).write(value);
-                }
-            });
+        if const { KEPT } {
+            // SAFETY: the caller's promise; each call writes its own row.
+            unsafe {
+                team.spread(tile.extent.len.get(), |row| {
+                    if tile.valid_word(SOURCES, I::new(row)) & 1 != 0 {
+                        table.add(row).write(self.pick(tile, I::new(row)));
+                    }
+                });
+            }
+            team.sync();
         }
-        team.sync();
     }
 
     #[inline(always)]
-    unsafe fn at<I: Index>(self, tile: &Tile<P, I>, table: *mut V, row: I) -> Masked<V> {
+    unsafe fn at<I: Index>(self, tile: &Tile<P, I>, table: *mut V, row: I) -> V {
         // SAFETY: the caller's promise; `build` wrote every row that is not null.
-        unsafe { self.0.at(tile, (), row).map(|_| *table.add(row.get())) }
+        unsafe { if const { KEPT } { *table.add(row.get()) } else { self.pick(tile, row) } }
     }
 }

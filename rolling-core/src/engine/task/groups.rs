@@ -1,6 +1,7 @@
 //! Builds a [`GroupStarts`].
 
 use super::{Findings, KeyColumn, Task};
+use crate::ElementType;
 use crate::engine::arena::Arena;
 use crate::engine::frame::{GroupLink, GroupStarts};
 use crate::engine::team::Team;
@@ -64,21 +65,39 @@ impl Task for MarkStarts {
     #[inline(always)]
     unsafe fn run(&self, team: impl Team, findings: Findings) {
         let rows = self.tables.rows;
-        // SAFETY: only rows of the column are read.
+        // SAFETY: only rows of the column are read, and each call writes a byte of its own.
         unsafe {
-            team.pack(self.tables.level(0).words.cast(), 2 * self.tables.words(0), |row| {
-                if row == 0 || row >= rows {
-                    return row <= rows;
-                }
-                let (before, key) = (self.keys.key(row - 1), self.keys.key(row));
-                if before != key {
-                    findings.offer(if before < key { Self::RISES } else { Self::FALLS }, 1);
-                }
-                before != key
+            let bytes = self.tables.level(0).words.cast::<u8>();
+            team.spread(8 * self.tables.words(0), |byte| {
+                let first = 8 * byte;
+                let (starts, rises, falls) = match self.keys.element {
+                    // The commonest keys have their type settled outside the loop, so that its loads go out together.
+                    ElementType::I64 if self.keys.validity.bytes.is_null() => changes(first, rows, |row| *self.keys.values.cast::<i64>().add(row)),
+                    ElementType::I32 if self.keys.validity.bytes.is_null() => changes(first, rows, |row| *self.keys.values.cast::<i32>().add(row)),
+                    _ => changes(first, rows, |row| self.keys.key(row)),
+                };
+                *bytes.add(byte) = starts | u8::from(first == 0) | if rows / 8 == byte { 1 << (rows % 8) } else { 0 };
+                findings.offer(Self::RISES, rises.into());
+                findings.offer(Self::FALLS, falls.into());
             });
         }
         team.sync();
     }
+}
+
+/// Which of the eight rows from `first` differ from the row before, and whether any rises or falls.
+#[inline(always)]
+fn changes<K: Ord + Copy>(first: usize, rows: usize, key: impl Fn(usize) -> K) -> (u8, bool, bool) {
+    let (mut starts, mut rises, mut falls) = (0, false, false);
+    if first < rows {
+        let mut before = key(first.saturating_sub(1));
+        for bit in 0..8 {
+            let here = key((first + bit).min(rows - 1));
+            (starts, rises, falls) = (starts | u8::from(here != before) << bit, rises | (here > before), falls | (here < before));
+            before = here;
+        }
+    }
+    (starts, rises, falls)
 }
 
 /// Fills in the links, once the starts are marked.

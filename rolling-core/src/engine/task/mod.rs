@@ -25,7 +25,7 @@ impl Findings {
         // SAFETY: a task's findings outlive it.
         let slot = unsafe { &(*self.0)[index] };
         // Looking first keeps a million threads from queueing for one address.
-        if slot.load(Relaxed) < value {
+        if value > 0 && slot.load(Relaxed) < value {
             slot.fetch_max(value, Relaxed);
         }
     }

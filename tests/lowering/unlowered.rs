@@ -1,0 +1,34 @@
+//! What the pass must leave alone, and say so.
+
+use rolling::prelude::*;
+
+#[rolling_udf]
+fn by_hand(w: Window<f64>) -> f64 {
+    let (mut values, mut total) = (w.valid().peekable(), 0.0);
+    while let Some(x) = values.next() {
+        total += x * values.peek().unwrap_or(&1.0);
+    }
+    total
+}
+
+/// The closure counts in its own copy, from one call to the next.
+#[rolling_udf]
+fn closure_with_state(w: Window<f64>) -> f64 {
+    let mut weight = 0.0;
+    let total = w.valid().fold(0.0, move |total, x| {
+        weight += 1.0;
+        total + weight * x
+    });
+    total + weight
+}
+
+crate::lowered!(by_hand: 0, closure_with_state: 0);
+
+#[test]
+fn an_explanation_places_each_missed_loop() {
+    let x = Device::cpu().upload(&[1.0]).unwrap();
+    let missed = closure_with_state::call(&x, &Rolling::rows(1)).explain().unwrap().missed;
+    let [(place, reason)] = &missed[..] else { panic!("{missed:?}") };
+    let line = include_str!("unlowered.rs").lines().nth(place.line as usize - 1).unwrap();
+    assert!(place.file.ends_with("unlowered.rs") && line.contains("w.valid().fold") && reason.contains("`move` closure"));
+}
