@@ -31,7 +31,9 @@ const KEPT_BYTES: usize = 256 << 20;
 static KEPT: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
 
 /// The owner of memory that someone else may be reading.
-pub(crate) struct ReadOnly(#[expect(dead_code, reason = "it only keeps the memory alive")] pub Box<dyn Any + Send + Sync>);
+pub(crate) struct ReadOnly(
+    #[expect(dead_code, reason = "it only keeps the memory alive")] pub Box<dyn Any + Send + Sync>,
+);
 
 struct Mapping(Option<MmapMut>);
 
@@ -59,7 +61,10 @@ impl Buffer {
             return Ok(Self { pointer: memory.as_mut_ptr().cast(), owner: Arc::new(memory) });
         }
         let size = bytes.checked_next_multiple_of(HUGE_BYTES).ok_or(Error::OutOfMemory { bytes })?;
-        let kept = KEPT.lock().ok().and_then(|mut kept| kept.iter().rposition(|map| map.len() == size).map(|index| kept.remove(index)));
+        let kept = KEPT
+            .lock()
+            .ok()
+            .and_then(|mut kept| kept.iter().rposition(|map| map.len() == size).map(|index| kept.remove(index)));
         let mut map = kept.map_or_else(|| MmapMut::map_anon(size), Ok).map_err(|_| Error::OutOfMemory { bytes })?;
         advise_huge_pages(map.as_mut_ptr(), size);
         Ok(Self { pointer: map.as_mut_ptr(), owner: Arc::new(Mapping(Some(map))) })
@@ -67,7 +72,7 @@ impl Buffer {
 
     /// Whether the memory may be written, given that the caller has this many of its owner's handles.
     pub fn is_writable(&self, handles: usize) -> bool {
-        Arc::strong_count(&self.owner) == handles && !self.owner.is::<ReadOnly>()
+        Arc::strong_count(&self.owner) == handles && Arc::weak_count(&self.owner) == 0 && !self.owner.is::<ReadOnly>()
     }
 
     pub fn offset(&self, bytes: usize) -> Self {
@@ -82,7 +87,11 @@ pub(crate) fn advise_huge_pages(memory: *mut u8, bytes: usize) {
         // SAFETY: this advice changes neither what memory holds nor whether it is mapped.
         #[cfg(target_os = "linux")]
         unsafe {
-            libc::madvise(memory.wrapping_add(skipped).cast(), (bytes - skipped) / HUGE_BYTES * HUGE_BYTES, libc::MADV_HUGEPAGE)
+            libc::madvise(
+                memory.wrapping_add(skipped).cast(),
+                (bytes - skipped) / HUGE_BYTES * HUGE_BYTES,
+                libc::MADV_HUGEPAGE,
+            )
         };
     }
 }

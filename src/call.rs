@@ -43,7 +43,7 @@ impl Family for ColumnOf {
     }
 }
 
-fn typed<F: Function>(columns: Vec<AnyColumn>) -> Columns<F::Output> {
+pub(crate) fn typed<F: Function>(columns: Vec<AnyColumn>) -> Columns<F::Output> {
     F::Output::collect::<ColumnOf>(&mut columns.into_iter())
 }
 

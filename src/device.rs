@@ -54,6 +54,25 @@ impl Device {
         Err((ordinal, Error::NoGpuCode).1)
     }
 
+    /// A GPU whose work is ordered on the caller's `CUstream`. Null is CUDA's default stream.
+    ///
+    /// # Safety
+    /// The stream belongs to that GPU's primary context, and outlives this device and every column on it.
+    #[cfg(feature = "gpu")]
+    pub unsafe fn gpu_on_stream(ordinal: usize, stream: *mut std::ffi::c_void) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        Ok(Self(Backend::Gpu(unsafe { Stream::borrowed(Gpu::open(ordinal)?, stream.cast(), None) })))
+    }
+
+    /// The `CUstream` that this device's work is ordered on, or `None` for the CPU.
+    pub fn raw_stream(&self) -> Option<*mut std::ffi::c_void> {
+        match &self.0 {
+            Backend::Cpu => None,
+            #[cfg(feature = "gpu")]
+            Backend::Gpu(stream) => Some(stream.raw.cast()),
+        }
+    }
+
     /// The GPU's ordinal, or `None` for the CPU.
     pub fn ordinal(&self) -> Option<usize> {
         match &self.0 {
@@ -144,10 +163,38 @@ impl Device {
             match &self.0 {
                 Backend::Cpu => to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()),
                 #[cfg(feature = "gpu")]
-                Backend::Gpu(stream) => stream.upload(std::slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len()), to)?,
+                Backend::Gpu(stream) => {
+                    stream.upload(std::slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len()), to)?
+                }
             }
         }
         Ok(())
+    }
+
+    /// # Safety
+    /// `from` is that many initialised bytes of `source`'s memory.
+    pub(crate) unsafe fn copy_from(&self, source: &Self, from: *const u8, bytes: usize) -> Result<Buffer> {
+        // SAFETY: the caller's promise, and the buffer is new.
+        unsafe {
+            match &source.0 {
+                Backend::Cpu => self.store(std::slice::from_raw_parts(from, bytes)),
+                #[cfg(feature = "gpu")]
+                Backend::Gpu(stream) => {
+                    let host = Buffer::host(bytes)?;
+                    stream.download(from, std::slice::from_raw_parts_mut(host.pointer.cast(), bytes))?;
+                    if self.ordinal().is_none() { Ok(host) } else { self.copy_from(&Self::cpu(), host.pointer, bytes) }
+                }
+            }
+        }
+    }
+
+    /// The same device, with a stream of its own if it is a GPU.
+    pub(crate) fn with_new_stream(&self) -> Result<Self> {
+        match &self.0 {
+            Backend::Cpu => Ok(self.clone()),
+            #[cfg(feature = "gpu")]
+            Backend::Gpu(stream) => Ok(Self(Backend::Gpu(Stream::new(stream.gpu)?))),
+        }
     }
 
     /// # Safety

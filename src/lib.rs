@@ -13,18 +13,20 @@ mod error;
 mod explanation;
 #[cfg(feature = "stats")]
 pub mod stats;
+mod stream;
 mod windows;
 
 pub use call::{Call, Columns, Function, Pending};
-pub use column::{AnyColumn, Column};
+pub use column::{AnyColumn, Column, RawColumn};
 pub use device::Device;
 pub use error::{Error, Location, Result};
 pub use explanation::{Explanation, Strategy};
 pub use rolling_core::{
-    Cast, Element, ElementType, Float, Masked, NULL, Null, Number, Output, Reduction, Row, Scratch, Window, reduce, time, window,
+    Cast, Element, ElementType, Float, Masked, NULL, Null, Number, Output, Reduction, Row, Scratch, Window, reduce,
+    time, window,
 };
 #[cfg(feature = "gpu")]
-pub use rolling_gpu::GpuError;
+pub use rolling_gpu::{GpuError, cudarc};
 /// Compiles a closure where it is written. See [`rolling_udf`] for the language.
 ///
 /// ```
@@ -39,6 +41,7 @@ pub use rolling_macros::rolling_closure;
 /// Compiles a function for the GPU and the CPU, and adds `name::apply` and `name::call`.
 #[doc = include_str!("../docs/language.md")]
 pub use rolling_macros::rolling_udf;
+pub use stream::{Stream, Streamed};
 pub use windows::{Closed, Groups, Offset, Order, Rolling};
 
 /// Everything needed to write a function and to run it.

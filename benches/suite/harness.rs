@@ -10,7 +10,9 @@ use rolling::{AnyColumn, Result};
 /// The median time of `work` in milliseconds, after a warm-up. Its result is dropped outside the clock.
 pub fn milliseconds<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
     let mut times = Vec::new();
-    if std::env::var("TUNE_ONCE").is_ok() { return Ok(0.0); }
+    if std::env::var("TUNE_ONCE").is_ok() {
+        return Ok(0.0);
+    }
     while times.len() < 4 || times.len() < 202 && times[1..].iter().sum::<f64>() < 20.0 {
         let start = Instant::now();
         let result = work()?;
@@ -57,11 +59,18 @@ impl Data {
                 Err(_) => part.typed()?.to_vec()?,
             };
             for (row, got) in (first..).zip(got) {
-                let window = |values: &[f64]| (start_of(row)..=row).map(|i| self.valid[i].then_some(values[i])).collect::<Vec<_>>();
+                let window = |values: &[f64]| {
+                    (start_of(row)..=row).map(|i| self.valid[i].then_some(values[i])).collect::<Vec<_>>()
+                };
                 let (x, y) = (window(&self.host[0]), window(&self.host[1]));
-                let expected = x.iter().any(Option::is_some).then(|| (case.on_host)(x[..].into(), y[..].into())).flatten();
+                let expected =
+                    x.iter().any(Option::is_some).then(|| (case.on_host)(x[..].into(), y[..].into())).flatten();
                 let close = |(a, b): (f64, f64)| (a - b).abs() <= 1e-9 * b.abs().max(1.0) || a.is_nan() && b.is_nan();
-                assert!(got == expected || got.zip(expected).is_some_and(close), "{} at row {row}: {got:?}, not {expected:?}", case.name);
+                assert!(
+                    got == expected || got.zip(expected).is_some_and(close),
+                    "{} at row {row}: {got:?}, not {expected:?}",
+                    case.name
+                );
             }
         }
         Ok(())

@@ -45,8 +45,12 @@ fn main() -> Result<()> {
             break;
         }
         let data = Data::new(&device, rows, share)?;
-        for (section, cases, sizes) in [("loops", &LOOPS[..], &[5, 30, 100, 500][..]), ("reductions", &REDUCTIONS, &[5, 12, 30, 100, 500, 1000])] {
-            for (case, size) in cases.iter().filter(|_| wants(section)).flat_map(|case| sizes.iter().map(move |size| (case, *size))) {
+        for (section, cases, sizes) in
+            [("loops", &LOOPS[..], &[5, 30, 100, 500][..]), ("reductions", &REDUCTIONS, &[5, 12, 30, 100, 500, 1000])]
+        {
+            for (case, size) in
+                cases.iter().filter(|_| wants(section)).flat_map(|case| sizes.iter().map(move |size| (case, *size)))
+            {
                 record(section, &format!("{} {nulls}", case.name), size, data.time_rows(case, size)?);
             }
         }
@@ -61,7 +65,12 @@ fn main() -> Result<()> {
 }
 
 fn long_windows(device: &Device, rows: usize) -> Result<()> {
-    record("long", "mean", 86_400, Data::new(device, rows.min(31_536_000), 0.0)?.time_rows(&case!(reductions::mean), 86_400)?);
+    record(
+        "long",
+        "mean",
+        86_400,
+        Data::new(device, rows.min(31_536_000), 0.0)?.time_rows(&case!(reductions::mean), 86_400)?,
+    );
     let data = Data::new(device, rows, 0.0)?;
     let total = reductions::sum::apply(&data.x, &Rolling::expanding())?.slice(rows - 1..)?.to_values(0.0)?[0];
     assert!((total / data.host[0].iter().sum::<f64>() - 1.0).abs() < 1e-9);
@@ -76,7 +85,8 @@ fn groups(device: &Device, rows: usize) -> Result<()> {
         let (first, size) = (labels.len(), random.random_range(1..194));
         labels.resize(rows.min(first + size), first as i64);
     }
-    let times: Vec<i64> = (0..rows).scan(0, |time, _| Some(std::mem::replace(time, *time + random.random_range(1..20)))).collect();
+    let times: Vec<i64> =
+        (0..rows).scan(0, |time, _| Some(std::mem::replace(time, *time + random.random_range(1..20)))).collect();
     let (data, keys, time_keys) = (Data::new(device, rows, 0.0)?, device.upload(&labels)?, device.upload(&times)?);
     record("groups", "prepare", "sorted keys", milliseconds(|| Groups::new(&keys))?);
     let groups = Groups::new(&keys)?;
@@ -85,7 +95,9 @@ fn groups(device: &Device, rows: usize) -> Result<()> {
 
     let by_rows = |row: usize| (row + 1).saturating_sub(30).max(labels[row] as usize);
     let by_time = |row: usize| times.partition_point(|&time| time <= times[row] - 300).max(labels[row] as usize);
-    for (form, case) in [("loop", &LOOPS[1]), ("loop", &LOOPS[4]), ("reduction", &REDUCTIONS[0]), ("reduction", &REDUCTIONS[2])] {
+    for (form, case) in
+        [("loop", &LOOPS[1]), ("loop", &LOOPS[4]), ("reduction", &REDUCTIONS[0]), ("reduction", &REDUCTIONS[2])]
+    {
         let name = format!("{} {form}", case.name);
         record("groups", &name, "rows", data.time(case, || Rolling::rows(30).min_periods(1).groups(&groups), by_rows)?);
         record("groups", &name, "time", data.time(case, || Rolling::time(&order, 300), by_time)?);

@@ -88,7 +88,18 @@ impl Gpu {
             let pool = Pool::new(ordinal, driver!(cuDeviceTotalMem_v2(_, device))?)?;
             let default_stream = driver!(cuStreamCreate(_, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
             let (kernels, slots, staging) = Default::default();
-            Ok(Self { ordinal, name, limits, copies_asynchronously: major >= 8, context, default_stream, pool, kernels, slots, staging })
+            Ok(Self {
+                ordinal,
+                name,
+                limits,
+                copies_asynchronously: major >= 8,
+                context,
+                default_stream,
+                pool,
+                kernels,
+                slots,
+                staging,
+            })
         }
     }
 

@@ -29,7 +29,9 @@ pub enum GpuError {
     #[error("the GPU has no room for {bytes} more bytes")]
     OutOfMemory { bytes: usize },
     /// A function's arrays and scratch space are too large.
-    #[error("the function needs {bytes} bytes of stack per thread, which the GPU cannot give; make its arrays and `Scratch` smaller")]
+    #[error(
+        "the function needs {bytes} bytes of stack per thread, which the GPU cannot give; make its arrays and `Scratch` smaller"
+    )]
     Stack { bytes: usize },
     /// Any other failure of a driver call.
     #[error("{call} failed: {code}")]

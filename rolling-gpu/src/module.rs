@@ -63,13 +63,16 @@ pub(crate) struct Kernels {
 
 /// The module for compute capability 8.0 and later: each line that has a comment for those becomes that comment.
 pub fn with_asynchronous_copies(ptx: &str) -> String {
-    let upgrade = |line| if line == ".target sm_75" { ".target sm_80" } else { str::rsplit(line, "// sm_80:").next().unwrap_or(line) };
+    let upgrade = |line| {
+        if line == ".target sm_75" { ".target sm_80" } else { str::rsplit(line, "// sm_80:").next().unwrap_or(line) }
+    };
     ptx.lines().flat_map(|line| [upgrade(line), "\n"]).collect()
 }
 
 /// The stack that a module's frames could take together, if any of its functions can call itself.
 fn recursive_stack(ptx: &str) -> Option<usize> {
-    let frame = |line: &str| line.split_once("__local_depot")?.1.split_once('[')?.1.split_once(']')?.0.parse::<usize>().ok();
+    let frame =
+        |line: &str| line.split_once("__local_depot")?.1.split_once('[')?.1.split_once(']')?.0.parse::<usize>().ok();
     // The allowance covers the registers that the assembler spills, which PTX does not show.
     let frames = || ptx.lines().filter_map(frame).sum::<usize>() + RECURSION_BYTES as usize + (4 << 10);
     ptx.contains("call rolling_check_stack;").then(frames)
@@ -105,7 +108,13 @@ impl Gpu {
         self.kernels.loads.fetch_add(1, Ordering::Relaxed);
         // SAFETY: the context is current, and the strings and the log outlive their calls.
         unsafe {
-            let code = sys::cuModuleLoadDataEx(&mut module, text(ptx).as_ptr().cast(), 2, options.as_mut_ptr(), values.as_mut_ptr());
+            let code = sys::cuModuleLoadDataEx(
+                &mut module,
+                text(ptx).as_ptr().cast(),
+                2,
+                options.as_mut_ptr(),
+                values.as_mut_ptr(),
+            );
             if code == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
                 return Err(GpuError::OutOfMemory { bytes: ptx.len() });
             } else if code != CUresult::CUDA_SUCCESS {
@@ -116,7 +125,8 @@ impl Gpu {
             let shared = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             driver!(cuFuncSetAttribute(function, shared, self.limits.shared_bytes as i32))?;
             let fixed_stack = driver!(cuFuncGetAttribute(_, Attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function))?;
-            let stack_bytes = recursive_stack(ptx).map_or(Ok(fixed_stack as usize), |bytes| self.reserve_stack(bytes))?;
+            let stack_bytes =
+                recursive_stack(ptx).map_or(Ok(fixed_stack as usize), |bytes| self.reserve_stack(bytes))?;
             Ok(Kernel { function: function as usize, stack_bytes })
         }
     }
@@ -128,7 +138,8 @@ impl Gpu {
             // SAFETY: the context is current.
             unsafe {
                 if driver!(cuCtxGetLimit(_, CUlimit::CU_LIMIT_STACK_SIZE))? < bytes {
-                    driver!(cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, bytes)).map_err(|_| GpuError::Stack { bytes })?;
+                    driver!(cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, bytes))
+                        .map_err(|_| GpuError::Stack { bytes })?;
                 }
             }
             *limit = bytes;
@@ -142,16 +153,25 @@ impl Stream {
     ///
     /// # Safety
     /// `params` point to the kernel's parameters, and running it with them and this shape is sound.
-    pub unsafe fn launch(&self, module: Module, entry: &'static str, shape: Shape, params: &mut [*mut c_void]) -> Result<()> {
+    pub unsafe fn launch(
+        &self,
+        module: Module,
+        entry: &'static str,
+        shape: Shape,
+        params: &mut [*mut c_void],
+    ) -> Result<()> {
         let _current = self.gpu.enter()?;
         let Kernel { function, stack_bytes } = self.gpu.kernel(module, entry)?;
         if stack_bytes > MAX_STACK_BYTES {
             return Err(GpuError::Stack { bytes: stack_bytes });
         }
-        let [blocks, threads, shared] = [shape.blocks, shape.threads, shape.shared_bytes].map(|n| n.try_into().unwrap_or(u32::MAX));
+        let [blocks, threads, shared] =
+            [shape.blocks, shape.threads, shape.shared_bytes].map(|n| n.try_into().unwrap_or(u32::MAX));
         let (params, extra) = (params.as_mut_ptr(), std::ptr::null_mut());
         // SAFETY: the caller's promise.
-        match unsafe { sys::cuLaunchKernel(function as _, blocks, 1, 1, threads, 1, 1, shared, self.raw, params, extra) } {
+        match unsafe {
+            sys::cuLaunchKernel(function as _, blocks, 1, 1, threads, 1, 1, shared, self.raw, params, extra)
+        } {
             // All that a launch allocates is the stacks of the threads that can be resident.
             CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(GpuError::Stack { bytes: stack_bytes }),
             code => check("cuLaunchKernel", code),

@@ -49,7 +49,11 @@ impl Schedule {
         let (width, shares) = (launch.reach.width(), function.shared > 0);
         let (varies, fills_gpu) = (!launch.fixed, launch.outputs >= 2 * GRANULE * limits.processors);
         let untiled = |mut passes: Vec<Pass>, reason| {
-            passes.push(Pass::untiled(function, launch, shares && width > launch.step && (function.loops == 0 || u32::try_from(width).is_ok())));
+            passes.push(Pass::untiled(
+                function,
+                launch,
+                shares && width > launch.step && (function.loops == 0 || u32::try_from(width).is_ok()),
+            ));
             Self { passes, untiled_because: Some(reason) }
         };
         if !launch.picks.is_null() || launch.step > MAX_STEP || launch.step > 1 && width < 4 * launch.step {
@@ -66,13 +70,17 @@ impl Schedule {
         // The fixed kernels are slow at a column's ends, which is all that a short column has.
         let fixed = !varies && launch.step == 1 && (fills_gpu || function.loops == 0);
         let tiled = |reach| Pass::tiled(function, launch, reach, fixed, limits);
-        let clipped = |halo: usize| Reach { before: launch.reach.before.min(halo), after: launch.reach.after.min(halo) };
-        let mut passes = Vec::from_iter((varies && width > 4 * FIRST_HALO).then(|| tiled(clipped(FIRST_HALO))).flatten());
+        let clipped =
+            |halo: usize| Reach { before: launch.reach.before.min(halo), after: launch.reach.after.min(halo) };
+        let mut passes =
+            Vec::from_iter((varies && width > 4 * FIRST_HALO).then(|| tiled(clipped(FIRST_HALO))).flatten());
         match tiled(launch.reach) {
             Some(pass) => passes.push(pass),
             None => {
                 let halos = [16, 8, 4].map(|times| times * 4 * FIRST_HALO);
-                passes.extend(halos.into_iter().filter(|_| varies && function.loops > 0).find_map(|halo| tiled(clipped(halo))));
+                passes.extend(
+                    halos.into_iter().filter(|_| varies && function.loops > 0).find_map(|halo| tiled(clipped(halo))),
+                );
                 return untiled(passes, "the longest windows do not fit in a tile");
             }
         }
@@ -80,13 +88,17 @@ impl Schedule {
     }
 
     pub fn as_written(function: &Footprint, launch: &Launch) -> Self {
-        Self { passes: vec![Pass::untiled(function, launch, false)], untiled_because: Some("the call asks for the function as written") }
+        Self {
+            passes: vec![Pass::untiled(function, launch, false)],
+            untiled_because: Some("the call asks for the function as written"),
+        }
     }
 }
 
 impl Pass {
     fn untiled(function: &Footprint, launch: &Launch, lowered: bool) -> Self {
-        let (entry, outputs) = if lowered { (Entry::Summarised, GRANULE * function.rows_per_thread) } else { (Entry::Direct, GRANULE) };
+        let (entry, outputs) =
+            if lowered { (Entry::Summarised, GRANULE * function.rows_per_thread) } else { (Entry::Direct, GRANULE) };
         let shared_bytes = ANNOUNCEMENT_BYTES + (function.bytes)(launch, Memory::Untiled { lowered, outputs });
         let blocks = (launch.outputs - launch.first).div_ceil(outputs) * launch.job_count;
         Self { entry, shape: Shape { blocks, threads: GRANULE, shared_bytes }, reach: launch.reach }
@@ -103,7 +115,14 @@ impl Pass {
             (false, false) => Entry::General,
             (false, true) => Entry::GeneralNulls,
         };
-        let outputs = |threads: usize| threads * if fixed { function.fixed_rows_per_thread[usize::from(launch.nulls)] } else { function.rows_per_thread };
+        let outputs = |threads: usize| {
+            threads
+                * if fixed {
+                    function.fixed_rows_per_thread[usize::from(launch.nulls)]
+                } else {
+                    function.rows_per_thread
+                }
+        };
         let only_reduces = function.loops == 0 && !(function.sorts)();
         if only_reduces && reach.width() > MAX_REDUCED_WIDTH {
             return None;
@@ -115,8 +134,17 @@ impl Pass {
             let rows = outputs(threads) * launch.step + reach.width() + 64;
             let memory = Memory::Tiled { fixed, outputs: outputs(threads) };
             let bytes = || ANNOUNCEMENT_BYTES + (function.bytes)(&Launch { reach, ..*launch }, memory);
-            let shared_bytes = (rows <= usize::from(u16::MAX)).then(bytes).filter(|&bytes| bytes <= limits.shared_bytes)?;
-            Some(Self { entry, shape: Shape { blocks: launch.outputs.div_ceil(outputs(threads)) * launch.job_count, threads, shared_bytes }, reach })
+            let shared_bytes =
+                (rows <= usize::from(u16::MAX)).then(bytes).filter(|&bytes| bytes <= limits.shared_bytes)?;
+            Some(Self {
+                entry,
+                shape: Shape {
+                    blocks: launch.outputs.div_ceil(outputs(threads)) * launch.job_count,
+                    threads,
+                    shared_bytes,
+                },
+                reach,
+            })
         })
     }
 }

@@ -63,14 +63,6 @@ impl Stream {
         // SAFETY: the caller's promise.
         unsafe { driver!(cuMemsetD8Async(pointer as u64, value, bytes, self.raw)) }
     }
-
-    /// # Safety
-    /// Both are device memory of that size, which do not overlap, and nothing else is using `to`.
-    pub unsafe fn copy(&self, from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
-        let _current = self.gpu.enter()?;
-        // SAFETY: the caller's promise.
-        unsafe { driver!(cuMemcpyDtoDAsync_v2(to as u64, from as u64, bytes, self.raw)) }
-    }
 }
 
 struct Owned(Stream);

@@ -22,7 +22,8 @@ impl Stream {
         let _current = self.gpu.enter()?;
         let free = lock(&self.gpu.staging.0).pop();
         // SAFETY: the context is current.
-        let pinned = free.map_or_else(|| unsafe { driver!(cuMemHostAlloc(_, CHUNK_BYTES, 0)) }.map(|new| new as usize), Ok)?;
+        let pinned =
+            free.map_or_else(|| unsafe { driver!(cuMemHostAlloc(_, CHUNK_BYTES, 0)) }.map(|new| new as usize), Ok)?;
         work(pinned as *mut u8)?;
         lock(&self.gpu.staging.0).push(pinned);
         Ok(())
@@ -66,7 +67,12 @@ impl Stream {
         to.par_chunks_mut(CHUNK_BYTES).enumerate().try_for_each(|(index, chunk)| {
             // SAFETY: the caller's promise; the buffer is read only once its copy is done.
             self.with_pinned(|pinned| unsafe {
-                driver!(cuMemcpyDtoHAsync_v2(pinned.cast(), from + (index * CHUNK_BYTES) as u64, chunk.len(), self.raw))?;
+                driver!(cuMemcpyDtoHAsync_v2(
+                    pinned.cast(),
+                    from + (index * CHUNK_BYTES) as u64,
+                    chunk.len(),
+                    self.raw
+                ))?;
                 Event::record(self)?.wait()?;
                 pinned.copy_to_nonoverlapping(chunk.as_mut_ptr().cast(), chunk.len());
                 Ok(())

@@ -15,7 +15,10 @@ pub fn expand(input: TokenStream) -> Result<TokenStream> {
         return Err(Error::new_spanned(untyped, "give this parameter a type, as in `|w: Window<f64>|`"));
     }
     let ReturnType::Type(_, output) = &closure.output else {
-        return Err(Error::new_spanned(closure.inputs_end, "give the closure a return type, as in `|..| -> f64 { .. }`"));
+        return Err(Error::new_spanned(
+            closure.inputs_end,
+            "give the closure a return type, as in `|..| -> f64 { .. }`",
+        ));
     };
     let (inputs, body) = (closure.inputs.iter(), &closure.body);
     let unit = Unit::new(TokenStream::new(), quote!(fn closure(#(#inputs,)* #captures) -> #output #body))?;

@@ -43,7 +43,8 @@ fn with_beside(mut item: Item, beside: TokenStream) -> TokenStream {
 
 fn compile(unit: &Unit) -> TokenStream {
     let separated = unit.with_separate_locals();
-    let lowered: Vec<Lowered> = separated.functions.iter().map(|function| lower(function, unit.shared_items())).collect();
+    let lowered: Vec<Lowered> =
+        separated.functions.iter().map(|function| lower(function, unit.shared_items())).collect();
     let mut sources = Vec::new();
     for (function, lowered) in separated.functions.iter().zip(&lowered).filter(|_| device::is_wanted()) {
         let (mut item, mut kernel) = (separated.item.clone(), kernel(function, lowered));
@@ -59,7 +60,11 @@ fn compile(unit: &Unit) -> TokenStream {
         Ok(built) => {
             let mut built = built.into_iter();
             let functions = unit.functions.iter().zip(&separated.functions).zip(&lowered);
-            functions.map(|((function, separated), lowered)| interface(function, kernel(separated, lowered), &lowered.notes, &mut built)).collect()
+            functions
+                .map(|((function, separated), lowered)| {
+                    interface(function, kernel(separated, lowered), &lowered.notes, &mut built)
+                })
+                .collect()
         }
         Err(error) => unit.functions.iter().map(stub).chain([report(unit, error)]).collect(),
     }
@@ -76,7 +81,8 @@ fn stub(function: &Function) -> TokenStream {
 fn unusable(functions: &[Function], error: &TokenStream) -> TokenStream {
     let first = functions[0].item.sig.ident.to_token_stream();
     let alias = |(index, function): (usize, &Function)| {
-        let (visibility, name, ty) = (&function.item.vis, &function.item.sig.ident, if index == 0 { error } else { &first });
+        let (visibility, name, ty) =
+            (&function.item.vis, &function.item.sig.ident, if index == 0 { error } else { &first });
         quote!(#[allow(warnings)] #visibility type #name = #ty;)
     };
     functions.iter().enumerate().map(alias).collect()
@@ -91,10 +97,12 @@ fn report(unit: &Unit, error: BuildError) -> TokenStream {
         BuildError::Code(span, message) => (span, message.replace('{', "{{").replace('}', "}}")),
     };
     let mut probes = TokenStream::new();
-    let shared = unit.shared_items().iter().filter_map(|item| if let Item::Fn(function) = item { Some(function) } else { None });
+    let shared =
+        unit.shared_items().iter().filter_map(|item| if let Item::Fn(function) = item { Some(function) } else { None });
     for function in shared.chain(unit.functions.iter().map(|function| &function.item)) {
         let (signature, body) = (&function.sig, &function.block);
-        let (generics, inputs, output, bounds) = (&signature.generics, &signature.inputs, &signature.output, &signature.generics.where_clause);
+        let (generics, inputs, output, bounds) =
+            (&signature.generics, &signature.inputs, &signature.output, &signature.generics.where_clause);
         let listed = unit.functions.iter().find(|udf| udf.item.sig.ident == signature.ident);
         let types = listed.map_or(Vec::new(), |udf| udf.instances().swap_remove(0));
         if types.len() == generics.params.len() && !inputs.to_token_stream().to_string().contains("impl ") {
@@ -110,7 +118,13 @@ fn report(unit: &Unit, error: BuildError) -> TokenStream {
 
 /// The function's `cfg`s, which its companions must share.
 fn conditions(function: &Function) -> TokenStream {
-    function.item.attrs.iter().filter(|attribute| attribute.path().is_ident("cfg")).map(ToTokens::to_token_stream).collect()
+    function
+        .item
+        .attrs
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("cfg"))
+        .map(ToTokens::to_token_stream)
+        .collect()
 }
 
 fn generics(function: &Function) -> Generics {
@@ -159,18 +173,28 @@ fn kernel(function: &Function, lowered: &Lowered) -> Item {
 }
 
 /// `built` yields the device code of each instance, or nothing where there is none.
-fn interface(function: &Function, kernel: Item, notes: &[(Span, &str)], built: &mut impl Iterator<Item = TokenStream>) -> TokenStream {
+fn interface(
+    function: &Function,
+    kernel: Item,
+    notes: &[(Span, &str)],
+    built: &mut impl Iterator<Item = TokenStream>,
+) -> TokenStream {
     let (visibility, name, output) = (&function.item.vis, &function.item.sig.ident, function.output());
     let (conditions, declaration, mut generics) = (conditions(function), kernel_type(function), generics(function));
     let text = name.to_string();
-    let place = device::place(name.span());
-    let notes: Vec<_> = notes.iter().map(|(span, reason)| (device::place(*span), reason)).map(|(place, reason)| quote!((#place, #reason))).collect();
+    let (place, params) =
+        (device::place(name.span()), Vec::from_iter(function.params.iter().map(|param| param.name.to_string())));
+    let notes: Vec<_> = notes
+        .iter()
+        .map(|(span, reason)| (device::place(*span), reason))
+        .map(|(place, reason)| quote!((#place, #reason)))
+        .collect();
     let instances = function.instances().into_iter().map(|instance| {
         let device = built.next().unwrap_or_else(|| quote!(::rolling::engine::DeviceCode::NONE));
         quote! {
             impl ::rolling::engine::Compiled for __Kernel<#(#instance),*> {
                 const CODE: &'static ::rolling::engine::Code =
-                    &::rolling::engine::Code { name: #text, place: #place, file: ::core::file!(), notes: &[#(#notes),*], device: #device };
+                    &::rolling::engine::Code { name: #text, params: &[#(#params),*], place: #place, file: ::core::file!(), notes: &[#(#notes),*], device: #device };
             }
         }
     });
@@ -183,6 +207,8 @@ fn interface(function: &Function, kernel: Item, notes: &[(Span, &str)], built: &
     let (declared, bounds) = (&generics.params, &generics.where_clause);
     let Signature { inputs, names, arguments, windows } = Signature::new(function);
     let turbofish = generics.split_for_impl().1.as_turbofish().to_token_stream();
+    let programs =
+        function.instances().into_iter().map(|types| quote!(<__Kernel<#(#types),*> as ::rolling::Function>::program()));
     let docs = format!("Runs [`{name}`](fn@{name}) over columns.");
     quote! {
         #conditions
@@ -201,6 +227,12 @@ fn interface(function: &Function, kernel: Item, notes: &[(Span, &str)], built: &
                 /// Computes the function for every row, and waits for the result.
                 pub fn apply<#declared>(#(#names: #inputs),*) -> ::rolling::Result<::rolling::Columns<#output>> #bounds {
                     Self::call #turbofish(#(#names),*).run()
+                }
+
+                #[doc(hidden)]
+                #[inline]
+                pub fn programs() -> ::std::vec::Vec<&'static ::rolling::engine::Program> {
+                    ::std::vec![#(#programs),*]
                 }
 
                 /// Describes the same call, to explain, adjust or enqueue.
@@ -222,7 +254,12 @@ pub struct Signature {
 
 impl Signature {
     pub fn new(function: &Function) -> Self {
-        let mut signature = Self { names: Vec::new(), inputs: Vec::new(), arguments: Vec::new(), windows: quote!(::core::option::Option::None) };
+        let mut signature = Self {
+            names: Vec::new(),
+            inputs: Vec::new(),
+            arguments: Vec::new(),
+            windows: quote!(::core::option::Option::None),
+        };
         for param in &function.params {
             let (name, element) = (&param.name, &param.element);
             let (input, constructor) = match param.kind {

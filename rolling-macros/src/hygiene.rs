@@ -43,7 +43,8 @@ impl<F: FnMut(&mut Ident, bool)> Locals<F> {
     fn tokens(&mut self, tokens: TokenStream) -> TokenStream {
         let mut after_dot = false;
         let visit = |token| {
-            let is_member = std::mem::replace(&mut after_dot, matches!(&token, TokenTree::Punct(dot) if dot.as_char() == '.'));
+            let is_member =
+                std::mem::replace(&mut after_dot, matches!(&token, TokenTree::Punct(dot) if dot.as_char() == '.'));
             match token {
                 TokenTree::Ident(mut ident) if !is_member => {
                     self.0(&mut ident, false);

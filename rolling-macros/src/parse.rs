@@ -5,7 +5,9 @@ use quote::{ToTokens, format_ident};
 use rolling_core::engine::ParamKind;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, Error, FnArg, GenericArgument, Ident, Item, ItemFn, Meta, Pat, PathArguments, Result, Token, Type};
+use syn::{
+    Attribute, Error, FnArg, GenericArgument, Ident, Item, ItemFn, Meta, Pat, PathArguments, Result, Token, Type,
+};
 
 /// What one `#[rolling_udf]` covers: a function, or a module with functions and the code that they share.
 pub struct Unit {
@@ -37,7 +39,10 @@ impl Unit {
             Item::Fn(function) => vec![Function::new(arguments, function.clone())?],
             Item::Mod(syn::ItemMod { content: Some((_, items)), ident, .. }) => {
                 if !arguments.is_empty() {
-                    return Err(Error::new_spanned(arguments, "list types on each generic function, not on the module"));
+                    return Err(Error::new_spanned(
+                        arguments,
+                        "list types on each generic function, not on the module",
+                    ));
                 }
                 let mut functions = Vec::new();
                 for item in items {
@@ -65,7 +70,8 @@ impl Unit {
             let mut renamed = Item::Fn(function.item.clone());
             crate::hygiene::separate_locals(&mut renamed);
             let Item::Fn(item) = renamed else { unreachable!("renaming keeps a function a function") };
-            let params = item.sig.inputs.iter().enumerate().filter_map(|(index, input)| Param::new(index, input).ok()).collect();
+            let params =
+                item.sig.inputs.iter().enumerate().filter_map(|(index, input)| Param::new(index, input).ok()).collect();
             Function { params, listed: function.listed.clone(), item }
         });
         Self { item, functions: functions.collect() }
@@ -81,7 +87,8 @@ impl Unit {
 }
 
 fn take_mark(attributes: &mut Vec<Attribute>) -> Option<TokenStream> {
-    let is_mark = |attribute: &Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "rolling_udf");
+    let is_mark =
+        |attribute: &Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "rolling_udf");
     match attributes.remove(attributes.iter().position(is_mark)?).meta {
         Meta::Path(_) => Some(TokenStream::new()),
         Meta::List(list) => Some(list.tokens),

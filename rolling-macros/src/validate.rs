@@ -8,15 +8,61 @@ use syn::{Error, GenericParam, Item, Type};
 use crate::parse::{Function, Unit, named_type, ungrouped};
 
 const ELEMENTS: &[&str] = &[
-    "bool", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize", "f32", "f64",
-    "Date", "Timestamp",
+    "bool",
+    "i8",
+    "i16",
+    "i32",
+    "i64",
+    "i128",
+    "isize",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
+    "u128",
+    "usize",
+    "f32",
+    "f64",
+    "Date",
+    "Timestamp",
 ];
 
 /// The modules of `std` that are `core`'s.
 const CORE_MODULES: &[&str] = &[
-    "array", "borrow", "cell", "char", "clone", "cmp", "convert", "default", "f32", "f64", "fmt", "hint", "i8", "i16",
-    "i32", "i64", "i128", "isize", "iter", "marker", "mem", "num", "ops", "option", "primitive", "result", "slice",
-    "str", "u8", "u16", "u32", "u64", "u128", "usize",
+    "array",
+    "borrow",
+    "cell",
+    "char",
+    "clone",
+    "cmp",
+    "convert",
+    "default",
+    "f32",
+    "f64",
+    "fmt",
+    "hint",
+    "i8",
+    "i16",
+    "i32",
+    "i64",
+    "i128",
+    "isize",
+    "iter",
+    "marker",
+    "mem",
+    "num",
+    "ops",
+    "option",
+    "primitive",
+    "result",
+    "slice",
+    "str",
+    "u8",
+    "u16",
+    "u32",
+    "u64",
+    "u128",
+    "usize",
 ];
 
 const ALLOCATION: &str =
@@ -74,14 +120,20 @@ impl Checker {
     fn signature(&mut self, function: &Function) {
         let signature = &function.item.sig;
         if let Some(token) = &signature.asyncness {
-            self.refuse(token, "a rolling function cannot be `async`; remove it, and enqueue the call so as not to wait");
+            self.refuse(
+                token,
+                "a rolling function cannot be `async`; remove it, and enqueue the call so as not to wait",
+            );
         }
         if let syn::Safety::Unsafe(token) = &signature.safety {
             self.refuse(token, "`apply` is safe, so a rolling function cannot be `unsafe`; use a block inside it");
         }
         self.generics(function);
         if function.params.len() > MAX_PARAMS {
-            self.refuse(&signature.inputs, format!("a rolling function takes at most {MAX_PARAMS} parameters; pass numbers as a slice"));
+            self.refuse(
+                &signature.inputs,
+                format!("a rolling function takes at most {MAX_PARAMS} parameters; pass numbers as a slice"),
+            );
         }
         let errors_before = self.errors.len();
         for param in &function.params {
@@ -89,16 +141,23 @@ impl Checker {
                 continue;
             }
             let message = match param.kind {
-                ParamKind::Scalar => "a parameter must be a `Window<T>`, a `Masked<T>`, a slice `&[T]`, or a number, `bool` or time",
+                ParamKind::Scalar => {
+                    "a parameter must be a `Window<T>`, a `Masked<T>`, a slice `&[T]`, or a number, `bool` or time"
+                }
                 _ => "the values must be numbers, `bool`, `Date` or `Timestamp`; text can only be a group key",
             };
             self.refuse(&param.element, message);
         }
         if self.errors.len() == errors_before && !function.params.iter().any(|param| param.kind.is_column()) {
-            self.refuse(&signature.ident, "a rolling function needs a column: add a `Window<T>` or `Masked<T>` parameter");
+            self.refuse(
+                &signature.ident,
+                "a rolling function needs a column: add a `Window<T>` or `Masked<T>` parameter",
+            );
         }
         match &signature.output {
-            syn::ReturnType::Default => self.refuse(&signature.ident, "a rolling function must return a value; add `-> T`"),
+            syn::ReturnType::Default => {
+                self.refuse(&signature.ident, "a rolling function must return a value; add `-> T`")
+            }
             syn::ReturnType::Type(_, output) if self.results(function, output) > MAX_RESULTS => {
                 self.refuse(output, format!("a rolling function has at most {MAX_RESULTS} results; split it in two"));
             }
@@ -112,7 +171,9 @@ impl Checker {
             match param {
                 GenericParam::Type(_) => {}
                 GenericParam::Lifetime(_) => self.refuse(param, "leave lifetimes out: write `Window<T>` and `&[T]`"),
-                GenericParam::Const(_) => self.refuse(param, "use a `const` item, or a parameter, instead of a const generic"),
+                GenericParam::Const(_) => {
+                    self.refuse(param, "use a `const` item, or a parameter, instead of a const generic")
+                }
             }
         }
         let count = generics.type_params().count();
@@ -121,7 +182,10 @@ impl Checker {
         }
         for (listed, instance) in function.listed.iter().zip(function.instances()) {
             if instance.len() != count {
-                self.refuse(listed, format!("the function has {count} type parameters; list a tuple for more than one"));
+                self.refuse(
+                    listed,
+                    format!("the function has {count} type parameters; list a tuple for more than one"),
+                );
             } else if let Some(ty) = instance.iter().find(|ty| !self.is_element(function, ty)) {
                 self.refuse(ty, "the listed types must be numbers, `bool`, `Date` or `Timestamp`");
             }
@@ -131,7 +195,8 @@ impl Checker {
     fn is_element(&self, function: &Function, ty: &Type) -> bool {
         let (Type::Path(path), Some((name, _))) = (ungrouped(ty), named_type(ty)) else { return false };
         let first = &path.path.segments[0].ident;
-        let is_generic = path.qself.is_some() || function.item.sig.generics.type_params().any(|param| param.ident == *first);
+        let is_generic =
+            path.qself.is_some() || function.item.sig.generics.type_params().any(|param| param.ident == *first);
         is_generic || ELEMENTS.iter().any(|element| name == element) || self.own_names.contains(&name.to_string())
     }
 
@@ -186,7 +251,9 @@ impl Visit<'_> for Checker {
 
     fn visit_use_path(&mut self, path: &syn::UsePath) {
         match &*path.tree {
-            syn::UseTree::Path(syn::UsePath { ident, .. }) | syn::UseTree::Name(syn::UseName { ident }) if path.ident == "std" => {
+            syn::UseTree::Path(syn::UsePath { ident, .. }) | syn::UseTree::Name(syn::UseName { ident })
+                if path.ident == "std" =>
+            {
                 self.std_module(ident, path);
             }
             _ => {}
@@ -201,8 +268,14 @@ impl Visit<'_> for Checker {
             self.refuse(&call.path, INPUT_OUTPUT);
         } else if is_one_of(name, &["thread_local"]) {
             self.refuse(&call.path, MUTABLE_STATIC);
-        } else if is_one_of(name, &["include", "include_str", "include_bytes", "env", "option_env", "file", "line", "column"]) {
-            self.refuse(&call.path, format!("`{name}!` would differ in the GPU's build; pass its value as a parameter"));
+        } else if is_one_of(
+            name,
+            &["include", "include_str", "include_bytes", "env", "option_env", "file", "line", "column"],
+        ) {
+            self.refuse(
+                &call.path,
+                format!("`{name}!` would differ in the GPU's build; pass its value as a parameter"),
+            );
         }
     }
 

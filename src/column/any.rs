@@ -51,9 +51,13 @@ impl AnyColumn {
         if self.len != len {
             return Err(Error::BadArgument(format!("{} has {} rows, but the result has {len}", what(), self.len)));
         }
-        let own_bitmap = matches!(&self.nulls, Nulls::Bitmap(bytes, _) if Arc::ptr_eq(&bytes.owner, &self.values.owner));
+        let own_bitmap =
+            matches!(&self.nulls, Nulls::Bitmap(bytes, _) if Arc::ptr_eq(&bytes.owner, &self.values.owner));
         if !self.values.is_writable(1 + usize::from(own_bitmap)) {
-            return Err(Error::BadArgument(format!("{} shares its memory, with a clone, a slice or its source", what())));
+            return Err(Error::BadArgument(format!(
+                "{} shares its memory, with a clone, a slice or its source",
+                what()
+            )));
         }
         let nulls = if nullable { Nulls::Bitmap(device.allocate(len.div_ceil(32) * 4)?, 0) } else { Nulls::None };
         Ok(Self { nulls, ..self.clone() })
@@ -82,7 +86,11 @@ impl AnyColumn {
     /// The same column with its type, or an error if that is not `T`.
     pub fn typed<T: Element>(&self) -> Result<Column<T>> {
         if self.element != T::TYPE {
-            return Err(Error::WrongType { what: "the column".into(), expected: T::TYPE.to_string(), found: self.element });
+            return Err(Error::WrongType {
+                what: "the column".into(),
+                expected: T::TYPE.to_string(),
+                found: self.element,
+            });
         }
         Ok(Column::wrap(self.clone()))
     }
@@ -105,11 +113,27 @@ impl AnyColumn {
         Ok(Self::new(&self.device, self.element, end - start, self.values.offset(start * self.element.size()), nulls))
     }
 
+    /// The same rows on another device. If it is this column's own, nothing is copied.
+    pub fn to_device(&self, device: &Device) -> Result<Self> {
+        if device.ordinal() == self.device.ordinal() {
+            return Ok(self.clone());
+        }
+        // SAFETY: the buffers hold these bytes.
+        let moved = |buffer: &Buffer, bytes| unsafe { device.copy_from(&self.device, buffer.pointer, bytes) };
+        let nulls = match &self.nulls {
+            Nulls::Bitmap(bytes, first) => Nulls::Bitmap(moved(bytes, (first + self.len).div_ceil(8))?, *first),
+            other => other.clone(),
+        };
+        Ok(Self::new(device, self.element, self.len, moved(&self.values, self.len * self.element.size())?, nulls))
+    }
+
     /// See [`Column::nan_as_null`]. A column that is not of floats is returned as it is.
     pub fn nan_as_null(&self) -> Result<Self> {
         match self.nulls {
             _ if !self.element.is_float() => Ok(self.clone()),
-            Nulls::Bitmap(..) => Err(Error::BadArgument("a column with a validity bitmap cannot also take NaN as null".into())),
+            Nulls::Bitmap(..) => {
+                Err(Error::BadArgument("a column with a validity bitmap cannot also take NaN as null".into()))
+            }
             _ => Ok(Self { nulls: Nulls::Nan, ..self.clone() }),
         }
     }
@@ -128,7 +152,11 @@ impl AnyColumn {
     /// Checks that `other` goes with this column, and orders this one's device after the work that made it.
     pub(crate) fn admit(&self, device: &Device, len: usize, what: impl Fn() -> String) -> Result<()> {
         self.device.admit(device, &what)?;
-        if len == self.len { Ok(()) } else { Err(Error::UnequalLengths { what: what(), expected: self.len, found: len }) }
+        if len == self.len {
+            Ok(())
+        } else {
+            Err(Error::UnequalLengths { what: what(), expected: self.len, found: len })
+        }
     }
 
     /// Queues a copy on `device` in which row `i` is row `picks[i]`.
@@ -137,21 +165,27 @@ impl AnyColumn {
     /// `picks` holds `count` rows of this column; both stay alive until `device` has done the work.
     pub(crate) unsafe fn gather(&self, device: &Device, picks: &Buffer, count: usize) -> Result<Self> {
         let mut out = Self::uninitialised(device, self.element, count, matches!(self.nulls, Nulls::Bitmap(..)))?;
+        if let Nulls::Nan = self.nulls {
+            out.nulls = Nulls::Nan;
+        }
+        // SAFETY: the caller's promise, and the column is new.
+        unsafe { self.gather_into(&out, device, picks) }.map(|()| out)
+    }
+
+    /// # Safety
+    /// As for `gather`; `out` is like this column, and the caller's to fill.
+    pub(crate) unsafe fn gather_into(&self, out: &Self, device: &Device, picks: &Buffer) -> Result<()> {
         let task = Gather {
             values: self.values.pointer,
             validity: self.bitmap(),
             size: self.element.size(),
             picks: picks.pointer.cast(),
-            count,
+            count: out.len,
             out_values: out.values.pointer,
             out_validity: out.bitmap().bytes.cast_mut().cast(),
         };
         // SAFETY: the caller's promise.
-        unsafe { device.enqueue_task(task) }?;
-        if let Nulls::Nan = self.nulls {
-            out.nulls = Nulls::Nan;
-        }
-        Ok(out)
+        unsafe { device.enqueue_task(task) }
     }
 
     /// The values as `T`, which has their size and takes any of their bit patterns.
@@ -164,7 +198,9 @@ impl AnyColumn {
     pub(crate) fn read_validity(&self) -> Result<Validity> {
         Ok(match &self.nulls {
             // SAFETY: the bitmap has a bit for every row.
-            Nulls::Bitmap(bytes, first) => Validity::Bits(unsafe { self.device.read(bytes.pointer, (first + self.len).div_ceil(8)) }?, *first),
+            Nulls::Bitmap(bytes, first) => {
+                Validity::Bits(unsafe { self.device.read(bytes.pointer, (first + self.len).div_ceil(8)) }?, *first)
+            }
             Nulls::None => Validity::All,
             Nulls::Nan => Validity::NotNan,
         })
@@ -193,7 +229,9 @@ impl Validity {
         for (index, run) in values.chunks_mut(RUN).enumerate() {
             let all_valid = match self {
                 Self::All => return,
-                Self::Bits(bytes, _) => bytes[index * RUN / 8..].iter().take(RUN / 8 + 1).fold(0xff, |all, byte| all & byte) == 0xff,
+                Self::Bits(bytes, _) => {
+                    bytes[index * RUN / 8..].iter().take(RUN / 8 + 1).fold(0xff, |all, byte| all & byte) == 0xff
+                }
                 Self::NotNan => false,
             };
             for (row, value) in run.iter_mut().enumerate().filter(|_| !all_valid) {

@@ -1,6 +1,11 @@
 //! Columns: values on a device, with an optional validity bitmap, laid out as in Arrow.
 
 mod any;
+#[cfg(feature = "arrow")]
+pub(crate) mod arrow;
+#[cfg(feature = "gpu")]
+mod cudarc;
+mod raw;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -8,6 +13,7 @@ use std::ops::{Deref, RangeBounds};
 
 pub use any::AnyColumn;
 pub(crate) use any::Nulls;
+pub use raw::RawColumn;
 
 use crate::buffer::bytes_of;
 use crate::{Device, Element, Float, Result, Row};
@@ -24,7 +30,9 @@ impl<T: Element> Column<T> {
     }
 
     pub(crate) fn upload<R: Row<Element = T>>(device: &Device, rows: &[R]) -> Result<Self> {
-        let column = |values: &[T], nulls| Ok(Self::wrap(AnyColumn::new(device, T::TYPE, values.len(), device.store(bytes_of(values))?, nulls)));
+        let column = |values: &[T], nulls| {
+            Ok(Self::wrap(AnyColumn::new(device, T::TYPE, values.len(), device.store(bytes_of(values))?, nulls)))
+        };
         if let Some(values) = R::plain(rows) {
             return column(values, Nulls::None);
         }
@@ -32,8 +40,7 @@ impl<T: Element> Column<T> {
         if rows.iter().all(|row| row.value().is_some()) {
             return column(&values, Nulls::None);
         }
-        let pack = |rows: &[R]| rows.iter().rev().fold(0, |byte, row| byte << 1 | u8::from(row.value().is_some()));
-        column(&values, Nulls::Bitmap(device.store(&rows.chunks(8).map(pack).collect::<Vec<u8>>())?, 0))
+        column(&values, Nulls::Bitmap(device.store(&pack_validity(rows, |row| row.value().is_some()))?, 0))
     }
 
     /// Copies the rows to the host.
@@ -49,6 +56,11 @@ impl<T: Element> Column<T> {
         Ok(values)
     }
 
+    /// The same rows on another device. If it is this column's own, nothing is copied.
+    pub fn to_device(&self, device: &Device) -> Result<Self> {
+        self.0.to_device(device).map(Self::wrap)
+    }
+
     /// Some of the rows, without a copy.
     pub fn slice(&self, rows: impl RangeBounds<usize>) -> Result<Self> {
         self.0.slice(rows).map(Self::wrap)
@@ -60,6 +72,10 @@ impl<T: Float> Column<T> {
     pub fn nan_as_null(&self) -> Result<Self> {
         self.0.nan_as_null().map(Self::wrap)
     }
+}
+
+pub(crate) fn pack_validity<R>(rows: &[R], is_valid: impl Fn(&R) -> bool) -> Vec<u8> {
+    rows.chunks(8).map(|rows| rows.iter().rev().fold(0, |byte, row| byte << 1 | u8::from(is_valid(row)))).collect()
 }
 
 impl<T> Clone for Column<T> {

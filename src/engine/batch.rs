@@ -43,6 +43,8 @@ pub(crate) struct Batch {
     _inputs: Vec<Buffer>,
     /// Each window's columns, as the function writes them.
     computed: Vec<Vec<AnyColumn>>,
+    /// The same in the input's order, where groups have been brought together.
+    restored: Vec<Vec<AnyColumn>>,
 }
 
 // SAFETY: the launch points only into buffers that the batch holds.
@@ -61,15 +63,17 @@ impl Batch {
     /// The launch, without its inputs and destinations.
     fn describe(request: &Request, first: &AnyColumn, windows: &[Arc<Resolved>]) -> Box<Launch> {
         let step = windows[0].step.min(first.len.max(1));
+        // A step counts rows in the input's order, so the places of those rows are looked up.
+        let places = permutation(windows).filter(|_| step > 1).map(|moved| &moved.places);
+        let picks = request.chosen.as_ref().map(|(rows, _)| rows).or(places);
         Box::new(Launch {
             inputs: [Input::NONE; MAX_PARAMS],
             rows: first.len,
             nulls: request.columns().any(|(_, column)| !matches!(column.nulls, Nulls::None)),
             first: 0,
-            outputs: first.len.div_ceil(step),
+            outputs: request.chosen.as_ref().map_or(first.len.div_ceil(step), |(_, count)| *count),
             step,
-            // A step counts rows in the input's order, so the places of those rows are looked up.
-            picks: permutation(windows).filter(|_| step > 1).map_or(std::ptr::null(), |moved| moved.places.pointer.cast()),
+            picks: picks.map_or(std::ptr::null(), |picks| picks.pointer.cast()),
             keys: windows[0].keys.as_ref().map_or(std::ptr::null(), |keys| keys.pointer.cast()),
             reach: windows.iter().fold(Reach::default(), |reach, window| reach.union(window.reach)),
             tables: std::ptr::null_mut(),
@@ -82,7 +86,11 @@ impl Batch {
         })
     }
 
-    pub fn strategy(request: &Request, first: &AnyColumn, windows: &[Arc<Resolved>]) -> (Strategy, Option<&'static str>) {
+    pub fn strategy(
+        request: &Request,
+        first: &AnyColumn,
+        windows: &[Arc<Resolved>],
+    ) -> (Strategy, Option<&'static str>) {
         let launch = Self::describe(request, first, windows);
         match &first.device.0 {
             Backend::Cpu => cpu::strategy(request.program, &launch, request.as_written),
@@ -99,21 +107,46 @@ impl Batch {
         targets: Option<&[&mut AnyColumn]>,
     ) -> Result<Self> {
         let mut launch = Self::describe(request, first, windows);
-        if launch.rows > MAX_RANKED_ROWS && (request.program.footprint.sorts)() && Self::strategy(request, first, windows).0 == Strategy::WholeColumn {
-            return Err(Error::TooLarge { what: "a quantile or rank over windows this long", limit: MAX_RANKED_ROWS, rows: launch.rows });
+        if launch.rows > MAX_RANKED_ROWS
+            && (request.program.footprint.sorts)()
+            && Self::strategy(request, first, windows).0 == Strategy::WholeColumn
+        {
+            return Err(Error::TooLarge {
+                what: "a quantile or rank over windows this long",
+                limit: MAX_RANKED_ROWS,
+                rows: launch.rows,
+            });
         }
         let device = &first.device;
         let is_reordered = permutation(windows).is_some() && launch.picks.is_null();
-        if targets.is_some() && is_reordered {
-            return Err(Error::BadArgument("results for interleaved groups cannot be written into an existing column".into()));
-        }
-        let computed = windows.iter().map(|window| destinations(request, device, &launch, window, targets)).collect::<Result<Vec<_>>>()?;
+        let make = |targets| {
+            windows
+                .iter()
+                .map(|window| destinations(request, device, &launch, window, targets))
+                .collect::<Result<Vec<_>>>()
+        };
+        let (computed, restored) =
+            if is_reordered { (make(None)?, make(targets)?) } else { (make(targets)?, Vec::new()) };
         let jobs: Vec<Job> = windows.iter().zip(&computed).map(|(window, columns)| job(window, columns)).collect();
         (launch.job, launch.more_jobs, launch.job_count) = (jobs[0], jobs[1..].as_ptr(), jobs.len());
-        let inputs = request.arguments.iter().zip(&mut launch.inputs).map(|(argument, input)| bind(argument, device, permutation(windows), input));
+        let inputs = request
+            .arguments
+            .iter()
+            .zip(&mut launch.inputs)
+            .map(|(argument, input)| bind(argument, device, permutation(windows), input));
         let inputs = inputs.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
         let (request, device, windows) = (request.clone(), device.clone(), windows.to_vec());
-        let mut batch = Self { progress: Progress::Done(None), request, device, launch, windows, _jobs: jobs, _inputs: inputs, computed };
+        let mut batch = Self {
+            progress: Progress::Done(None),
+            request,
+            device,
+            launch,
+            windows,
+            _jobs: jobs,
+            _inputs: inputs,
+            computed,
+            restored,
+        };
         batch.execute(executor)?;
         Ok(batch)
     }
@@ -126,9 +159,13 @@ impl Batch {
                 _ if self.launch.outputs == 0 => Progress::Done(None),
                 (Executor::Device, Backend::Cpu) => Progress::Done(cpu::run(program, &self.launch, as_written, walk)?),
                 #[cfg(feature = "gpu")]
-                (Executor::Device, Backend::Gpu(stream)) => Progress::Queued(super::gpu::Queued::new(stream, program, &self.launch, as_written)?),
+                (Executor::Device, Backend::Gpu(stream)) => {
+                    Progress::Queued(super::gpu::Queued::new(stream, program, &self.launch, as_written)?)
+                }
                 #[cfg(feature = "gpu")]
-                (Executor::Simulator(simulate), _) => simulate(program, &self.launch, as_written).map(|()| Progress::Done(None))?,
+                (Executor::Simulator(simulate), _) => {
+                    simulate(program, &self.launch, as_written).map(|()| Progress::Done(None))?
+                }
             }
         };
         Ok(())
@@ -144,7 +181,8 @@ impl Batch {
     }
 
     pub fn finish(mut self) -> Result<Vec<Vec<AnyColumn>>> {
-        let places = permutation(&self.windows).filter(|_| self.launch.picks.is_null()).map(|moved| moved.places.clone());
+        let places =
+            permutation(&self.windows).filter(|_| self.launch.picks.is_null()).map(|moved| moved.places.clone());
         let mut panicked = self.wait()?;
         if let (Some(_), Some(places)) = (&panicked, &places) {
             // The lowest place need not be the lowest row, so go through the rows in the input's order.
@@ -158,22 +196,29 @@ impl Batch {
             return Err(Error::Panic { function: code.name, row: output * self.launch.step, location, message });
         }
         let Some(places) = places else { return Ok(self.computed) };
-        // SAFETY: the places are a permutation of the rows, and the work is waited for.
-        let restore = |column: &AnyColumn| unsafe { column.gather(&self.device, &places, column.len) };
-        let restored = self.computed.iter().map(|columns| columns.iter().map(restore).collect()).collect();
-        self.device.wait()?;
-        restored
+        let mut pairs = self.computed.iter().flatten().zip(self.restored.iter().flatten());
+        // SAFETY: the places are a permutation of the rows, the columns were made alike, and the work is waited for.
+        let queued =
+            pairs.try_for_each(|(computed, restored)| unsafe { computed.gather_into(restored, &self.device, &places) });
+        self.device.wait().and(queued).map(|()| self.restored)
     }
 }
 
 /// Fills in `input`, and gives the buffers that were made for it.
-fn bind(argument: &Argument, device: &Device, permutation: Option<&Permutation>, input: &mut Input) -> Result<Option<Buffer>> {
+fn bind(
+    argument: &Argument,
+    device: &Device,
+    permutation: Option<&Permutation>,
+    input: &mut Input,
+) -> Result<Option<Buffer>> {
     Ok(match argument {
         Argument::Column(column) => {
             // SAFETY: the column has been checked against the groups, and the batch holds both.
-            let moved = permutation.map(|moved| unsafe { column.gather(device, &moved.sources, column.len) }).transpose()?;
+            let moved =
+                permutation.map(|moved| unsafe { column.gather(device, &moved.sources, column.len) }).transpose()?;
             let column = moved.as_ref().unwrap_or(column);
-            (input.data, input.validity, input.nan_is_null) = (column.values.pointer, column.bitmap(), matches!(column.nulls, Nulls::Nan));
+            (input.data, input.validity, input.nan_is_null) =
+                (column.values.pointer, column.bitmap(), matches!(column.nulls, Nulls::Nan));
             moved.map(|column| column.values)
         }
         Argument::Scalar(_, bytes) => {

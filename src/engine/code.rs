@@ -22,6 +22,7 @@ impl From<Place> for Location {
 /// What the macro knows of a function.
 pub struct Code {
     pub name: &'static str,
+    pub params: &'static [&'static str],
     pub place: Place,
     /// Where the macro was called, which differs from `place.file` under `macro_rules!`.
     pub file: &'static str,

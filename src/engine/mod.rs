@@ -9,6 +9,8 @@ mod request;
 mod tasks;
 mod team;
 
+#[cfg(feature = "arrow")]
+pub use crate::column::arrow::{data_type_of, element_of};
 pub use code::{Code, Compiled, DeviceCode, Place, Program, depend_on};
 pub use cpu::Walk;
 #[cfg(feature = "gpu")]
@@ -24,7 +26,7 @@ pub fn call<F: Function, const N: usize>(arguments: [Argument; N], window: Optio
     Call::new(Request::new(F::program(), arguments.into(), window))
 }
 
-/// Makes the CPU use this walk instead of the fastest, for tests.
+/// Makes the CPU use this walk instead of the fastest, and report its panics as they are, for tests.
 pub fn with_walk<F>(mut call: Call<F>, walk: Walk) -> Call<F> {
     call.request.walk = Some(walk);
     call
@@ -32,8 +34,4 @@ pub fn with_walk<F>(mut call: Call<F>, walk: Walk) -> Call<F> {
 
 pub fn run_untyped<F>(call: Call<F>) -> crate::Result<Vec<Vec<crate::AnyColumn>>> {
     call.request.start(None)?.finish()
-}
-
-pub fn program_of<F: Function>(_: &Call<F>) -> &'static Program {
-    F::program()
 }

@@ -6,14 +6,14 @@ use rolling_core::engine::{MAX_JOBS, ParamKind};
 
 use super::batch::{Batch, Executor};
 use super::{Program, Walk};
-use crate::buffer::bytes_of;
+use crate::buffer::{Buffer, bytes_of};
 use crate::windows::Resolved;
 use crate::{AnyColumn, Column, Device, Element, ElementType, Error, Explanation, Result, Rolling};
 
 /// The most rows of a column: failures are reported with their row in 40 bits, and grids have under 2^31 blocks.
 const MAX_ROWS: usize = 1 << 37;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Argument {
     Column(AnyColumn),
     Scalar(ElementType, [u64; 2]),
@@ -52,13 +52,15 @@ pub struct Request {
     pub as_written: bool,
     pub null_as_nan: bool,
     pub(crate) walk: Option<Walk>,
+    /// The only rows to compute, and their number. The window must have no step, and no interleaved groups.
+    pub(crate) chosen: Option<(Buffer, usize)>,
 }
 
 impl Request {
     /// A row function has no window.
     pub fn new(program: &'static Program, arguments: Vec<Argument>, window: Option<&Rolling>) -> Self {
         let windows = vec![window.cloned().unwrap_or_else(|| Rolling::rows(1).min_periods(0))];
-        Self { program, arguments, windows, as_written: false, null_as_nan: false, walk: None }
+        Self { program, arguments, windows, as_written: false, null_as_nan: false, walk: None, chosen: None }
     }
 
     pub(crate) fn columns(&self) -> impl Iterator<Item = (usize, &AnyColumn)> {
@@ -73,7 +75,8 @@ impl Request {
         let params = self.program.footprint.params;
         let fits = params.len() == self.arguments.len()
             && params.iter().zip(&self.arguments).all(|(param, argument)| argument.fits(param.kind, param.element));
-        let mismatch = || Error::BadArgument(format!("the arguments do not match the parameters of `{}`", self.program.code.name));
+        let mismatch =
+            || Error::BadArgument(format!("the arguments do not match the parameters of `{}`", self.program.code.name));
         let (_, first) = self.columns().next().filter(|_| fits).ok_or_else(mismatch)?;
         if first.len > MAX_ROWS {
             return Err(Error::TooLarge { what: "a column", limit: MAX_ROWS, rows: first.len });
@@ -84,7 +87,7 @@ impl Request {
         Ok(first)
     }
 
-    fn resolve(&self) -> Result<(&AnyColumn, Vec<Arc<Resolved>>)> {
+    pub(crate) fn resolve(&self) -> Result<(&AnyColumn, Vec<Arc<Resolved>>)> {
         let first = self.check()?;
         Ok((first, self.windows.iter().map(|window| window.resolve(first)).collect::<Result<_>>()?))
     }
@@ -97,7 +100,8 @@ impl Request {
     pub(crate) fn start_with(&self, executor: Executor, targets: Option<&[&mut AnyColumn]>) -> Result<Running> {
         let (first, windows) = self.resolve()?;
         let runs = windows.chunk_by(|a, b| Batch::can_share(a, b)).flat_map(|run| run.chunks(MAX_JOBS));
-        let batches = runs.map(|windows| Batch::start(self, first, windows, executor, targets)).collect::<Result<_>>()?;
+        let batches =
+            runs.map(|windows| Batch::start(self, first, windows, executor, targets)).collect::<Result<_>>()?;
         Ok(Running { device: first.device.clone(), batches })
     }
 

@@ -45,7 +45,11 @@ impl HostTeam<'_> {
             Self::Cores if count <= 4 * grain => (0..count.div_ceil(grain)).for_each(run),
             Self::Cores => (0..count.div_ceil(grain)).into_par_iter().for_each(run),
             Self::Counting(phases) => {
-                phases.borrow_mut().last_mut().into_iter().for_each(|threads| *threads = (count * threads_each).max(*threads));
+                phases
+                    .borrow_mut()
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|threads| *threads = (count * threads_each).max(*threads));
             }
         }
     }
@@ -61,7 +65,8 @@ impl Team for HostTeam<'_> {
         // SAFETY: the caller's promise, and each part has words of its own.
         unsafe {
             self.share_out(count, 32, &|part| {
-                rolling_core::engine::Alone.pack(words.add(part.start), part.len(), |index| bit(32 * part.start + index));
+                rolling_core::engine::Alone
+                    .pack(words.add(part.start), part.len(), |index| bit(32 * part.start + index));
             });
         }
     }

@@ -50,7 +50,9 @@ impl Groups {
 
     /// Groups by several columns at once.
     pub fn by(columns: &[&AnyColumn]) -> Result<Self> {
-        let [first, rest @ ..] = columns else { return Err(Error::BadArgument("groups need at least one key column".into())) };
+        let [first, rest @ ..] = columns else {
+            return Err(Error::BadArgument("groups need at least one key column".into()));
+        };
         if rest.is_empty() {
             return Self::new(first);
         }
@@ -68,16 +70,13 @@ impl Groups {
     }
 
     /// `labels` count up from 0 in order of first appearance.
-    pub(crate) fn from_labels(device: &Device, mut labels: Vec<usize>) -> Result<Self> {
+    fn from_labels(device: &Device, mut labels: Vec<usize>) -> Result<Self> {
         let rows = labels.len();
         let mut next_place = vec![0; labels.iter().max().map_or(0, |last| last + 1)];
         labels.iter().for_each(|&label| next_place[label] += 1);
-        let (mut words, mut start) = (vec![0u64; rows / 64 + 1], 0);
-        for place in &mut next_place {
-            words[start / 64] |= 1 << (start % 64);
-            start += std::mem::replace(place, start);
-        }
-        words[rows / 64] |= 1 << (rows % 64);
+        let mut start = 0;
+        next_place.iter_mut().for_each(|place| start += std::mem::replace(place, start));
+        let starts = next_place.clone();
 
         let mut permutation = None;
         if !labels.is_sorted() {
@@ -87,8 +86,23 @@ impl Groups {
                 next_place[*label] += 1;
                 (sources[place], *label) = (row, place);
             }
-            permutation = Some(Permutation { sources: device.store(bytes_of(&sources))?, places: device.store(bytes_of(&labels))? });
+            permutation = Some(Permutation {
+                sources: device.store(bytes_of(&sources))?,
+                places: device.store(bytes_of(&labels))?,
+            });
         }
+        Self::from_starts(device, &starts, rows, permutation)
+    }
+
+    /// `firsts` are the groups' first places, from 0.
+    pub(crate) fn from_starts(
+        device: &Device,
+        firsts: &[usize],
+        rows: usize,
+        permutation: Option<Permutation>,
+    ) -> Result<Self> {
+        let mut words = vec![0u64; rows / 64 + 1];
+        firsts.iter().chain([&rows]).for_each(|first| words[first / 64] |= 1 << (first % 64));
         let starts = device.allocate(GroupTables::bytes(rows))?;
         // SAFETY: the tables are new, and begin with these words.
         unsafe { device.write(bytes_of(&words), starts.pointer) }?;
@@ -115,7 +129,9 @@ impl Groups {
     }
 
     pub(crate) fn starts(groups: Option<&Self>) -> GroupStarts {
-        groups.map_or(GroupStarts::NONE, |groups| GroupTables { base: groups.0.starts.pointer, rows: groups.0.rows }.level(0))
+        groups.map_or(GroupStarts::NONE, |groups| {
+            GroupTables { base: groups.0.starts.pointer, rows: groups.0.rows }.level(0)
+        })
     }
 
     /// `column` with each group's rows together, and the input row at each place, or null if none has moved.
@@ -124,7 +140,9 @@ impl Groups {
         groups.map_or(Ok(()), |groups| groups.check_against(column))?;
         match Self::permutation(groups) {
             // SAFETY: the column has as many rows as the permutation.
-            Some(Permutation { sources, .. }) => Ok((unsafe { column.gather(&column.device, sources, column.len) }?, sources.pointer.cast())),
+            Some(Permutation { sources, .. }) => {
+                Ok((unsafe { column.gather(&column.device, sources, column.len) }?, sources.pointer.cast()))
+            }
             None => Ok((column.clone(), std::ptr::null())),
         }
     }
@@ -141,7 +159,11 @@ fn labels<K: Hash + Eq>(keys: impl IntoIterator<Item = K>) -> Vec<usize> {
 }
 
 fn check_key_type(keys: &AnyColumn) -> Result<()> {
-    let wrong = || Error::WrongType { what: "the group keys' column".into(), expected: "a type other than a float".into(), found: keys.element };
+    let wrong = || Error::WrongType {
+        what: "the group keys' column".into(),
+        expected: "a type other than a float".into(),
+        found: keys.element,
+    };
     if keys.element.is_float() { Err(wrong()) } else { Ok(()) }
 }
 

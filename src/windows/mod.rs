@@ -98,7 +98,18 @@ impl Rolling {
         Self::new(Kind::Custom(start.clone(), end.clone()))
     }
 
-    fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
+    pub(crate) fn order(&self) -> Option<&Order> {
+        match &self.kind {
+            Kind::Time(order, _) | Kind::RangeBetween(order, ..) => Some(order),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn effective_groups(&self) -> Option<&Groups> {
+        self.groups.as_ref().or(self.order().and_then(|order| order.groups.as_ref()))
+    }
+
+    pub(crate) fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
         self.prepared.take();
         self

@@ -42,7 +42,11 @@ impl Offset {
                 (amount.floor() as i128, amount.ceil() as i128)
             }
             (Distance::Nanoseconds(_), None) => return Err(no_unit(key)),
-            (_, Some(_)) => return Err(Error::BadWindow(format!("the keys are {key}, so the window's extent must be a `Duration`"))),
+            (_, Some(_)) => {
+                return Err(Error::BadWindow(format!(
+                    "the keys are {key}, so the window's extent must be a `Duration`"
+                )));
+            }
         };
         Ok((down.clamp(-FAR, FAR), up.clamp(-FAR, FAR)))
     }
@@ -62,7 +66,9 @@ impl Offset {
         match self.0 {
             Distance::Unbounded => Ok(FAR),
             Distance::Integer(rows) => Ok(rows),
-            _ => Err(Error::BadWindow("`rows_between` counts rows, so it takes integers; use `range_between` for keys".into())),
+            _ => Err(Error::BadWindow(
+                "`rows_between` counts rows, so it takes integers; use `range_between` for keys".into(),
+            )),
         }
     }
 }

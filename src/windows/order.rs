@@ -75,6 +75,9 @@ impl Order {
 
 impl fmt::Debug for Order {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Order").field("keys", &self.column).field("descending", &self.descending).finish_non_exhaustive()
+        f.debug_struct("Order")
+            .field("keys", &self.column)
+            .field("descending", &self.descending)
+            .finish_non_exhaustive()
     }
 }

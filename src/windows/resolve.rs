@@ -63,7 +63,9 @@ impl Rolling {
     pub(crate) fn check(&self) -> Result<()> {
         match (&self.kind, self.min_periods) {
             _ if self.step == 0 => Err(Error::ZeroStep),
-            (&Kind::Rows(size), Some(min_periods)) if min_periods > size => Err(Error::MinPeriods { min_periods, size }),
+            (&Kind::Rows(size), Some(min_periods)) if min_periods > size => {
+                Err(Error::MinPeriods { min_periods, size })
+            }
             (Kind::Rows(_) | Kind::Time(..), _) => Ok(()),
             _ if self.center || self.closed.is_some() => {
                 Err(Error::BadWindow("`center` and `closed` apply only to `rows` and `time` windows".into()))
@@ -81,7 +83,7 @@ impl Rolling {
             }
             _ => self.edges(column.len)?,
         };
-        if let Kind::Time(order, _) | Kind::RangeBetween(order, ..) = &self.kind {
+        if let Some(order) = self.order() {
             let order = order.within(groups.as_ref())?;
             (groups, keys) = (order.groups, Some(order.keys));
         }
@@ -98,11 +100,14 @@ impl Rolling {
     }
 
     fn reach(&self, frame: Frame, keys: Option<&Buffer>, column: &AnyColumn) -> Result<Reach> {
-        let fixed = frame.offsets().map(|(start, end)| Reach { before: (-start).max(0) as usize, after: (end - 1).max(0) as usize });
+        let fixed = frame
+            .offsets()
+            .map(|(start, end)| Reach { before: (-start).max(0) as usize, after: (end - 1).max(0) as usize });
         if let Some(reach) = fixed.filter(|reach| self.groups.is_none() || reach.width() <= MEASURED_ABOVE) {
             return Ok(reach);
         }
-        let task = MeasureReach { frame, keys: keys.map_or(std::ptr::null(), |keys| keys.pointer.cast()), rows: column.len };
+        let task =
+            MeasureReach { frame, keys: keys.map_or(std::ptr::null(), |keys| keys.pointer.cast()), rows: column.len };
         // SAFETY: the frame and the keys are for this column, and the task is waited for.
         let [before, after, ..] = unsafe { column.device.run_task(task) }?;
         // With a step, a run of outputs does not end at a multiple of the granule.
@@ -115,7 +120,8 @@ impl Rolling {
         let row = |offset: i128| Edge::Rows(offset.clamp(-(rows as i128), rows as i128) as i64);
         let key = |offset: i128| if offset.abs() >= FAR { row(offset) } else { Edge::Key(offset) };
         let closed = self.closed.unwrap_or_default();
-        let (has_start, has_end) = (matches!(closed, Closed::Left | Closed::Both), matches!(closed, Closed::Right | Closed::Both));
+        let (has_start, has_end) =
+            (matches!(closed, Closed::Left | Closed::Both), matches!(closed, Closed::Right | Closed::Both));
         Ok(match &self.kind {
             &Kind::Rows(size) => {
                 let size = size as i128;
@@ -128,7 +134,9 @@ impl Rolling {
             Kind::Time(order, span) => {
                 let element = order.column.element;
                 if element.is_float() {
-                    return Err(Error::BadWindow("a time window needs integer or time keys; use `range_between` for floats".into()));
+                    return Err(Error::BadWindow(
+                        "a time window needs integer or time keys; use `range_between` for floats".into(),
+                    ));
                 }
                 let (down, up) = span.ticks(element, if self.center { 2 } else { 1 })?;
                 if down < 0 {
@@ -143,7 +151,9 @@ impl Rolling {
             }
             Kind::RangeBetween(order, preceding, following) if order.column.element.is_float() => {
                 // An infinite offset is unbounded; adding it to an infinite key would give NaN.
-                let edge = |offset: f64, past_equal| if offset.is_finite() { Edge::FloatKey { offset, past_equal } } else { row(offset as i128) };
+                let edge = |offset: f64, past_equal| {
+                    if offset.is_finite() { Edge::FloatKey { offset, past_equal } } else { row(offset as i128) }
+                };
                 let float = |offset: &Offset| offset.float(order.column.element);
                 (edge(-float(preceding)?, false), edge(float(following)?, true))
             }
@@ -166,10 +176,17 @@ fn check_bounds(columns: [&AnyColumn; 2], groups: Option<&Groups>) -> Result<Vec
             // One beyond `i64::MAX` turns negative, and is refused as it should be.
             U64 => I64,
             integer @ (I8 | I16 | I32 | I64 | U8 | U16 | U32) => integer,
-            found => return Err(Error::WrongType { what: "a column of bounds".into(), expected: "an integer".into(), found }),
+            found => {
+                return Err(Error::WrongType {
+                    what: "a column of bounds".into(),
+                    expected: "an integer".into(),
+                    found,
+                });
+            }
         };
         device.admit(&column.device, || "the column of ends".into())?;
-        let (column, sources) = Groups::arrange(groups, &AnyColumn { element, device: device.clone(), ..column.clone() })?;
+        let (column, sources) =
+            Groups::arrange(groups, &AnyColumn { element, device: device.clone(), ..column.clone() })?;
         let buffer = if element == I64 { column.values.clone() } else { device.allocate(8 * column.len)? };
         if element != I64 {
             *out = buffer.pointer.cast();

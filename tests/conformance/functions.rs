@@ -20,7 +20,9 @@ pub fn sum<T: Number>(w: Window<T>) -> Masked<T> {
 
 #[rolling_udf(types(f64, i64))]
 #[allow(clippy::type_complexity, reason = "one call checks many")]
-pub fn plain<T: Number>(w: Window<T>) -> (i64, Masked<T::Real>, Masked<T>, Masked<T>, Masked<i64>, Option<T>, Option<T>) {
+pub fn plain<T: Number>(
+    w: Window<T>,
+) -> (i64, Masked<T::Real>, Masked<T>, Masked<T>, Masked<i64>, Option<T>, Option<T>) {
     (w.count() as i64, w.mean(), w.min(), w.max(), w.argmax().cast(), w.valid().next(), w.valid().next_back())
 }
 

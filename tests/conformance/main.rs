@@ -53,11 +53,14 @@ fn window(device: &Device, case: &Json) -> Result<Rolling> {
         "rows" => Rolling::rows_between(offset("preceding"), offset("following")),
         "time" => Rolling::time(&order()?, offset("size")),
         "range" => Rolling::range_between(&order()?, offset("preceding"), offset("following")),
-        "custom" => Rolling::custom(&*device.upload(&integers(&spec["start"]))?, &*device.upload(&integers(&spec["end"]))?),
+        "custom" => {
+            Rolling::custom(&*device.upload(&integers(&spec["start"]))?, &*device.upload(&integers(&spec["end"]))?)
+        }
         other => panic!("unknown window kind {other}"),
     };
     if let Some(closed) = spec["closed"].as_str() {
-        let kinds = [("right", Closed::Right), ("left", Closed::Left), ("both", Closed::Both), ("neither", Closed::Neither)];
+        let kinds =
+            [("right", Closed::Right), ("left", Closed::Left), ("both", Closed::Both), ("neither", Closed::Neither)];
         window = window.closed(kinds.into_iter().find(|(name, _)| *name == closed).unwrap().1);
     }
     window = if spec["center"] == true { window.center() } else { window };
@@ -70,10 +73,18 @@ fn window(device: &Device, case: &Json) -> Result<Rolling> {
 fn windows() {
     for case in cases("windows.jsonl") {
         let rows: Vec<i64> = (0..case["rows"].as_i64().unwrap()).collect();
-        let expected = ["start", "end"].map(|edge| integers(&case[edge]).into_iter().map(|row| Some(Value::Integer(row?.into()))).collect());
-        let call = |device: &Device| functions::bounds::call(&device.upload(&rows).unwrap(), &window(device, &case).unwrap().min_periods(0));
+        let expected = ["start", "end"]
+            .map(|edge| integers(&case[edge]).into_iter().map(|row| Some(Value::Integer(row?.into()))).collect());
+        let call = |device: &Device| {
+            functions::bounds::call(&device.upload(&rows).unwrap(), &window(device, &case).unwrap().min_periods(0))
+        };
         for (route, got) in support::every_way(call) {
-            assert_matches(&got, &expected.to_vec(), |got, expected| got == expected, || format!("{} on {route}", case["id"]));
+            assert_matches(
+                &got,
+                &expected.to_vec(),
+                |got, expected| got == expected,
+                || format!("{} on {route}", case["id"]),
+            );
         }
     }
 }
@@ -121,13 +132,21 @@ fn results(device: &Device, case: &Json) -> Result<Vec<(&'static str, AnyColumn)
 /// Checks the outputs from `skipped` on. Errors are measured against the expected value, or `floor` if that is greater.
 fn check(case: &Json, skipped: usize, floor: f64) {
     let expected: Vec<_> = match case["out_dtype"] == "i64" {
-        true => integers(&case["expected"]).into_iter().map(|value| value.map(|value| Value::Integer(value.into()))).collect(),
+        true => integers(&case["expected"])
+            .into_iter()
+            .map(|value| value.map(|value| Value::Integer(value.into())))
+            .collect(),
         false => floats(&case["expected"]).into_iter().map(|value| value.map(Value::Float)).collect(),
     };
     for (form, got) in results(&device(), case).unwrap_or_else(|error| panic!("{}: {error}", case["id"])) {
         let got = if skipped == 0 { got } else { got.slice(skipped..skipped + expected.len()).unwrap() };
         let context = || format!("{} after {skipped} rows, as {form}", case["id"]);
-        assert_matches(&vec![values(&got)], &vec![expected.clone()], |got, expected| got.is_close(expected, 1e-9, floor), context);
+        assert_matches(
+            &vec![values(&got)],
+            &vec![expected.clone()],
+            |got, expected| got.is_close(expected, 1e-9, floor),
+            context,
+        );
     }
 }
 
@@ -160,7 +179,12 @@ fn embedded(case: &Json, before: usize) -> Json {
             "values" | "values2" => pad(value, filler.clone(), filler.clone()),
             "groups" => pad(value, i64::MIN.into(), i64::MAX.into()),
             "order" => pad(value, 0.into(), 0.into()),
-            "window" => ["start", "end"].into_iter().filter(|_| value["kind"] == "custom").collect::<Vec<_>>().into_iter().for_each(|edge| pad(&mut value[edge], 0.into(), 0.into())),
+            "window" => ["start", "end"]
+                .into_iter()
+                .filter(|_| value["kind"] == "custom")
+                .collect::<Vec<_>>()
+                .into_iter()
+                .for_each(|edge| pad(&mut value[edge], 0.into(), 0.into())),
             _ => {}
         }
     }
@@ -172,7 +196,9 @@ fn hard_across_tile_edges() {
     // Tiles hold 384, 640 or 896 outputs on a GPU, and 1,024 on the CPU.
     for case in cases("hard.jsonl").iter().filter(|case| case["window"]["step"].as_u64().unwrap_or(1) == 1) {
         for edge in [384, 640, 896, 1024] {
-            [1, 4, 7].into_iter().for_each(|rows_before_edge| check(&embedded(case, edge - rows_before_edge), edge - rows_before_edge, 0.0));
+            [1, 4, 7].into_iter().for_each(|rows_before_edge| {
+                check(&embedded(case, edge - rows_before_edge), edge - rows_before_edge, 0.0)
+            });
         }
     }
 }

@@ -40,7 +40,12 @@ fn searches(w: Window<f64>) -> (bool, Option<f64>, Option<usize>) {
 fn extremes(w: Window<f64>) -> (Option<f64>, Option<f64>, Option<usize>, Option<i32>) {
     let by_floor = |a: &f64, b: &f64| a.floor().total_cmp(&b.floor());
     let newest_highest = w.valid().enumerate().max_by_key(|(_, x)| *x as i32).map(|(i, _)| i);
-    (w.valid().max_by(by_floor), w.valid().min_by(|a, b| by_floor(a, b)), newest_highest, w.valid().map(|x| (x * 9.0) as i32).min())
+    (
+        w.valid().max_by(by_floor),
+        w.valid().min_by(|a, b| by_floor(a, b)),
+        newest_highest,
+        w.valid().map(|x| (x * 9.0) as i32).min(),
+    )
 }
 
 #[rolling_udf]

@@ -22,20 +22,27 @@ const GPU_ROWS: usize = 40_321;
 #[track_caller]
 pub fn check<U: Udf + Compiled>(loops: usize, call: impl Fn(&Column<f64>, &Column<f64>, &Rolling) -> Call<U>) {
     let rows = if support::device().ordinal().is_some() { GPU_ROWS } else { ROWS };
-    let labels: Vec<u32> = (0..rows).scan((support::random(3), 0), |(random, label), _| {
-        *label += u32::from(random.random_bool(0.03));
-        Some(*label)
-    }).collect();
+    let labels: Vec<u32> = (0..rows)
+        .scan((support::random(3), 0), |(random, label), _| {
+            *label += u32::from(random.random_bool(0.03));
+            Some(*label)
+        })
+        .collect();
     let times: Vec<i64> = (0..rows as i64).map(|row| 3 * row + row % 5).map(|time| time / 4 * 4).collect();
     let mut times = times;
     times.sort_unstable();
-    let scattered: Vec<(usize, usize)> = (0..rows).map(|row| row.saturating_sub(row * 7 % 300)).map(|start| (start, rows.min(start + start % 9))).collect();
+    let scattered: Vec<(usize, usize)> = (0..rows)
+        .map(|row| row.saturating_sub(row * 7 % 300))
+        .map(|start| (start, rows.min(start + start % 9)))
+        .collect();
     let windows: [(&str, &dyn Fn(&Device) -> Rolling); 7] = [
         ("short", &|_| Rolling::rows(3).min_periods(0)),
         ("ordinary", &|_| Rolling::rows(23).min_periods(1)),
         ("with rows that min_periods excludes", &|_| Rolling::rows(17).center()),
         ("long", &|_| Rolling::rows(90).min_periods(85)),
-        ("grouped", &|device| Rolling::rows(20).min_periods(3).groups(&Groups::new(&device.upload(&labels).unwrap()).unwrap())),
+        ("grouped", &|device| {
+            Rolling::rows(20).min_periods(3).groups(&Groups::new(&device.upload(&labels).unwrap()).unwrap())
+        }),
         ("time", &|device| Rolling::time(&Order::ascending(&device.upload(&times).unwrap()).unwrap(), 140)),
         ("scattered", &|device| {
             let (starts, ends): (Vec<_>, Vec<_>) = scattered.iter().copied().unzip();
@@ -45,10 +52,14 @@ pub fn check<U: Udf + Compiled>(loops: usize, call: impl Fn(&Column<f64>, &Colum
     for null_share in [0.0, 0.02] {
         let (x, y) = (support::floats(1, rows, null_share), support::floats(2, rows, 2.0 * null_share));
         for (name, window) in windows {
-            let call = |device: &Device| call(&device.upload(&x).unwrap(), &device.upload(&y).unwrap(), &window(device));
+            let call =
+                |device: &Device| call(&device.upload(&x).unwrap(), &device.upload(&y).unwrap(), &window(device));
             let explanation = call(&Device::cpu()).explain().unwrap();
             assert_eq!(explanation.lockstep_loops, loops, "{explanation}");
-            support::assert_same_bits(&format!("{} over {name} windows with {null_share} null", explanation.function), call);
+            support::assert_same_bits(
+                &format!("{} over {name} windows with {null_share} null", explanation.function),
+                call,
+            );
         }
     }
 }

@@ -30,5 +30,7 @@ fn an_explanation_places_each_missed_loop() {
     let missed = closure_with_state::call(&x, &Rolling::rows(1)).explain().unwrap().missed;
     let [(place, reason)] = &missed[..] else { panic!("{missed:?}") };
     let line = include_str!("unlowered.rs").lines().nth(place.line as usize - 1).unwrap();
-    assert!(place.file.ends_with("unlowered.rs") && line.contains("w.valid().fold") && reason.contains("`move` closure"));
+    assert!(
+        place.file.ends_with("unlowered.rs") && line.contains("w.valid().fold") && reason.contains("`move` closure")
+    );
 }

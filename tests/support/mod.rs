@@ -1,6 +1,8 @@
 //! What the test binaries share.
 #![allow(dead_code, reason = "each binary uses a part")]
 
+pub mod model;
+
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use rolling::engine::{Compiled, Udf, Walk, run_untyped, with_walk};
@@ -85,7 +87,8 @@ pub fn every_way<U: Udf + Compiled>(call: impl Fn(&Device) -> Call<U>) -> Vec<(S
     results.push((format!("{device}, as written"), table(run_untyped(call(&device).as_written()))));
     // The other routes need no GPU, so a run on one spends its time there.
     if device.ordinal().is_none() {
-        for walk in [Walk::Alone, Walk::Abreast, Walk::Shared].into_iter().take(if U::LOOPS.is_empty() { 0 } else { 3 }) {
+        for walk in [Walk::Alone, Walk::Abreast, Walk::Shared].into_iter().take(if U::LOOPS.is_empty() { 0 } else { 3 })
+        {
             results.push((format!("{walk:?}"), table(run_untyped(with_walk(call(&cpu), walk)))));
         }
         #[cfg(feature = "gpu")]
@@ -95,12 +98,18 @@ pub fn every_way<U: Udf + Compiled>(call: impl Fn(&Device) -> Call<U>) -> Vec<(S
 }
 
 #[track_caller]
-pub fn assert_matches(got: &Table, expected: &Table, same: impl Fn(Value, Value) -> bool, context: impl Fn() -> String) {
+pub fn assert_matches(
+    got: &Table,
+    expected: &Table,
+    same: impl Fn(Value, Value) -> bool,
+    context: impl Fn() -> String,
+) {
     let shape = |table: &Table| table.iter().map(Vec::len).collect::<Vec<_>>();
     assert_eq!(shape(got), shape(expected), "{}", context());
     for (column, (got, expected)) in got.iter().zip(expected).enumerate() {
         for (row, (&got, &expected)) in got.iter().zip(expected).enumerate() {
-            let agree = got.zip(expected).map_or(got.is_none() == expected.is_none(), |(got, expected)| same(got, expected));
+            let agree =
+                got.zip(expected).map_or(got.is_none() == expected.is_none(), |(got, expected)| same(got, expected));
             assert!(agree, "{}: column {column}, row {row} is {got:?}, not {expected:?}", context());
         }
     }

@@ -138,7 +138,8 @@ impl<I: Index> CountedBits<I> {
             for level in (0..=top).rev() {
                 let (here, above) = (counts(level), counts(level + 1));
                 team.spread(len(level), |i| {
-                    let (first, before) = if level == top { (0, I::ZERO) } else { (i - i % FANOUT, *above.add(i / FANOUT)) };
+                    let (first, before) =
+                        if level == top { (0, I::ZERO) } else { (i - i % FANOUT, *above.add(i / FANOUT)) };
                     *here.add(i) = before + sum(level, first, i);
                 });
                 team.sync();

@@ -23,4 +23,7 @@ pub(crate) mod udf;
 
 #[cfg(target_arch = "nvptx64")]
 pub use nvptx::*;
-pub use {abi::*, arena::*, bitmap::*, fault::*, footprint::*, frame::*, kernel::*, lockstep::*, order::*, output::*, params::*, plan::*, portable::*, task::*, team::*, tile::*, udf::*};
+pub use {
+    abi::*, arena::*, bitmap::*, fault::*, footprint::*, frame::*, kernel::*, lockstep::*, order::*, output::*,
+    params::*, plan::*, portable::*, task::*, team::*, tile::*, udf::*,
+};

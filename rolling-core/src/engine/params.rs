@@ -103,7 +103,11 @@ impl<T: Element> Param for WindowOf<T> {
         let validity = Bitmap { bytes: operand.validity.cast(), offset: site.start };
         // SAFETY: the caller's promise.
         unsafe {
-            let rows = Stored::column(operand.data.cast::<T>().add(site.start), validity, operand.read(site.row, Read::Checked));
+            let rows = Stored::column(
+                operand.data.cast::<T>().add(site.start),
+                validity,
+                operand.read(site.row, Read::Checked),
+            );
             Window::over(rows, site.len, site.count, site.row as isize - site.start as isize)
         }
     }

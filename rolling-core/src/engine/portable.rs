@@ -108,6 +108,10 @@ impl Widen for i128 {
     fn from_float<T>(value: &T) -> Option<Self> {
         let value = as_f64(value)?;
         let magnitude = u128::from_float(&value.abs())?;
-        Some(if value < 0.0 { 0i128.saturating_sub_unsigned(magnitude) } else { 0i128.saturating_add_unsigned(magnitude) })
+        Some(if value < 0.0 {
+            0i128.saturating_sub_unsigned(magnitude)
+        } else {
+            0i128.saturating_add_unsigned(magnitude)
+        })
     }
 }

@@ -112,7 +112,8 @@ impl<P: Params, I: Index> Tile<P, I> {
             for index in 0..P::LEN {
                 let (param, input, operand) = (P::TYPES[index], &launch.inputs[index], &self.operands[index]);
                 if param.kind.is_column() && self.shape.nulls {
-                    let load = |word| *operand.validity.add(word) = input.validity.word(origin + 32 * word, origin + len);
+                    let load =
+                        |word| *operand.validity.add(word) = input.validity.word(origin + 32 * word, origin + len);
                     team.spread(words, load);
                     nan_is_null |= param.element.is_float() && input.nan_is_null;
                 }

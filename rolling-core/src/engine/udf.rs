@@ -33,17 +33,19 @@ pub unsafe trait Udf: Sized + 'static {
 
     /// The rows per GPU thread. It is odd, so that a warp's reads fall in different banks of shared memory. The more
     /// that each row holds in registers, the fewer of them leave room for enough threads.
-    const ROWS: usize = match (<Self::Output>::COLUMNS.row_bytes(), Self::SHARED, Self::LOOPS.len(), <Self::Params>::WINDOWS) {
-        (33.., ..) | (_, 5.., ..) => 3,
-        (_, 0..=1, 0, 0..=1) => 7,
-        _ => 5,
-    };
+    const ROWS: usize =
+        match (<Self::Output>::COLUMNS.row_bytes(), Self::SHARED, Self::LOOPS.len(), <Self::Params>::WINDOWS) {
+            (33.., ..) | (_, 5.., ..) => 3,
+            (_, 0..=1, 0, 0..=1) => 7,
+            _ => 5,
+        };
 
     /// The same for windows at fixed offsets, whose rows need no bounds of their own: without nulls, and with.
-    const FIXED_ROWS: [usize; 2] = match (<Self::Output>::COLUMNS.row_bytes(), Self::SHARED, Self::LOOPS.len(), <Self::Params>::WINDOWS) {
-        (..=8, 0, 1.., 1) => [MAX_ROWS, 7],
-        _ => [Self::ROWS; 2],
-    };
+    const FIXED_ROWS: [usize; 2] =
+        match (<Self::Output>::COLUMNS.row_bytes(), Self::SHARED, Self::LOOPS.len(), <Self::Params>::WINDOWS) {
+            (..=8, 0, 1.., 1) => [MAX_ROWS, 7],
+            _ => [Self::ROWS; 2],
+        };
 
     fn as_written(args: Args<Self>) -> Self::Output;
 

@@ -54,7 +54,9 @@ fn ordinary_ln(x: core::primitive::f64) -> Option<core::primitive::f64> {
     let f = f64::from_bits(u64::from(high.wrapping_sub((k << 20) as u32)) << 32 | x.to_bits() & 0xffff_ffff) - 1.0;
     let rough: f64;
     // SAFETY: this only computes.
-    unsafe { core::arch::asm!("rcp.approx.ftz.f64 {}, {};", out(reg64) rough, in(reg64) f + 2.0, options(pure, nomem, nostack)) };
+    unsafe {
+        core::arch::asm!("rcp.approx.ftz.f64 {}, {};", out(reg64) rough, in(reg64) f + 2.0, options(pure, nomem, nostack))
+    };
     let error = mul_add(-(f + 2.0), rough, 1.0);
     let s = f * mul_add(rough, mul_add(error, error, error), rough);
     // ln(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + tail), and the terms of the tail past these are below 2^-60.

@@ -33,7 +33,8 @@ impl<X: Number, Y: Number> Comoments<X, Y> {
 
     #[inline(always)]
     fn combine(self, other: Self) -> Self {
-        let (base, other) = if other.x.count > RECENTRE_ABOVE { rarely(|| (other.recentred(), self)) } else { (self, other) };
+        let (base, other) =
+            if other.x.count > RECENTRE_ABOVE { rarely(|| (other.recentred(), self)) } else { (self, other) };
         let ((x, shift_x), (y, shift_y)) = (base.x.join(other.x), base.y().join(other.y()));
         Self { x, y, products: base.products + other.shifted_products(shift_x, shift_y) }
     }

@@ -66,7 +66,8 @@ impl<T: Number, const N: usize> Moments<T, N> {
 
     #[inline(always)]
     fn combine(self, other: Self) -> Self {
-        let (base, other) = if other.count > RECENTRE_ABOVE { rarely(|| (other.recentred().0, self)) } else { (self, other) };
+        let (base, other) =
+            if other.count > RECENTRE_ABOVE { rarely(|| (other.recentred().0, self)) } else { (self, other) };
         base.join(other).0
     }
 
@@ -178,6 +179,7 @@ statistic!(Skew, 3, |Skew, moments| {
 });
 statistic!(Kurt, 4, |Kurt, moments| {
     let n = moments.n();
-    let excess = |fourths| (n * (n + 1.0) / (n - 1.0) * fourths - 3.0 * (n - 1.0) * (n - 1.0)) / ((n - 2.0) * (n - 3.0));
+    let excess =
+        |fourths| (n * (n + 1.0) / (n - 1.0) * fourths - 3.0 * (n - 1.0) * (n - 1.0)) / ((n - 2.0) * (n - 3.0));
     moments.standardised().map(excess)
 });

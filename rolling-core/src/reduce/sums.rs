@@ -114,7 +114,8 @@ impl<T: Number> Reduction<T> for Mean {
     #[inline(always)]
     fn finish(self, tally: Self::State) -> Masked<T::Real> {
         let constant = tally.any_bits == tally.all_bits;
-        let mean = if constant { T::with_bits(tally.any_bits).to_f64() } else { tally.sum.approximate() / tally.count as f64 };
+        let mean =
+            if constant { T::with_bits(tally.any_bits).to_f64() } else { tally.sum.approximate() / tally.count as f64 };
         (tally.count > 0).then_some(T::Real::from_f64(mean)).into()
     }
 }

@@ -69,7 +69,11 @@ impl<'a, T: Copy> Stored<'a, T> {
 
     #[cfg(not(target_arch = "nvptx64"))]
     pub(super) fn options(rows: &'a [Option<T>]) -> Self {
-        Self { rows: Rows::Options(rows.as_ptr()), current: rows.last().copied().flatten().into(), lifetime: PhantomData }
+        Self {
+            rows: Rows::Options(rows.as_ptr()),
+            current: rows.last().copied().flatten().into(),
+            lifetime: PhantomData,
+        }
     }
 }
 

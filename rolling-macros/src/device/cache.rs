@@ -45,12 +45,19 @@ pub fn module(source: &str, in_halves: bool) -> Result<Module, Failure> {
         let compile = |halves: &[&str]| {
             let flags = flags.iter().cloned().chain(halves.iter().map(|half| format!("--cfg={half}_half")));
             let scratch = tempfile::tempdir_in(work)?;
-            let ptx = ptx::finish(&toolchain::build_module(scratch.path(), &sysroot, &core, source, &flags.collect::<Vec<_>>())?)?;
+            let ptx = ptx::finish(&toolchain::build_module(
+                scratch.path(),
+                &sysroot,
+                &core,
+                source,
+                &flags.collect::<Vec<_>>(),
+            )?)?;
             fs::write(work.join(format!("{}.ptx", halves[0])), &ptx)?;
             Ok(ptx)
         };
         let parts: &[&[&str]] = if in_halves { &[&["first"], &["second"]] } else { &[&["first", "second"]] };
-        let ptx = super::in_parallel(parts, |halves| compile(halves)).into_iter().collect::<Result<String, Failure>>()?;
+        let ptx =
+            super::in_parallel(parts, |halves| compile(halves)).into_iter().collect::<Result<String, Failure>>()?;
         fs::write(work.join("source.rs"), source)?;
         Ok(fs::write(work.join(DEFLATED), miniz_oxide::deflate::compress_to_vec(ptx.as_bytes(), 1))?)
     })?;

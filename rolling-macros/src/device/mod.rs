@@ -47,8 +47,12 @@ pub fn build(sources: &[DeviceSource]) -> Result<Vec<TokenStream>, BuildError> {
 fn in_parallel<T: Sync, R: Send>(inputs: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let share = inputs.len().div_ceil(std::thread::available_parallelism().map_or(1, usize::from)).max(1);
     std::thread::scope(|scope| {
-        let threads: Vec<_> = inputs.chunks(share).map(|part| scope.spawn(|| part.iter().map(&work).collect::<Vec<_>>())).collect();
-        threads.into_iter().flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))).collect()
+        let threads: Vec<_> =
+            inputs.chunks(share).map(|part| scope.spawn(|| part.iter().map(&work).collect::<Vec<_>>())).collect();
+        threads
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
     })
 }
 
@@ -59,7 +63,10 @@ fn explain(source: &DeviceSource, output: &str) -> BuildError {
     let line = first.strip_prefix("u:").and_then(|rest| rest.split(':').next()?.parse().ok());
     let problem = first.split_once("error").and_then(|(_, rest)| rest.split_once(": ")).map_or(first, |(_, text)| text);
     let name = problem.split('`').nth(1).unwrap_or_default();
-    let message = if ["cannot find", "failed to resolve", "unresolved import"].iter().any(|start| problem.starts_with(start)) {
+    let message = if ["cannot find", "failed to resolve", "unresolved import"]
+        .iter()
+        .any(|start| problem.starts_with(start))
+    {
         format!(
             "`{name}` is out of reach of the GPU's build, which sees only the marked item; \
              define or import it inside the function, or put both in a `#[rolling_udf] mod`"

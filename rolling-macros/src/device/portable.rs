@@ -22,9 +22,9 @@ struct Portable;
 fn is_integer_literal(expr: &Expr) -> bool {
     match expr {
         Expr::Lit(syn::ExprLit { lit: Lit::Int(literal), .. }) => !literal.suffix().starts_with('f'),
-        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) | Expr::Unary(syn::ExprUnary { expr, .. }) => {
-            is_integer_literal(expr)
-        }
+        Expr::Paren(syn::ExprParen { expr, .. })
+        | Expr::Group(syn::ExprGroup { expr, .. })
+        | Expr::Unary(syn::ExprUnary { expr, .. }) => is_integer_literal(expr),
         _ => false,
     }
 }
@@ -39,32 +39,37 @@ impl VisitMut for Portable {
         // An integer's panic is placed where its expression starts.
         let first = |expr: &Expr| expr.to_token_stream().into_iter().next().map_or(expr.span(), |token| token.span());
         let rewritten = match &*expr {
-            Expr::Binary(syn::ExprBinary { left, op, right, .. }) if !is_integer_literal(left) && !is_integer_literal(right) => match op {
-                BinOp::Rem(_) => {
-                    let placed = Ident::new("__left", first(left));
-                    quote!(match (#left, #right) {
-                        (#placed, __right) => {
-                            let __exact = ::rolling::engine::FloatRemainder::of(&#placed, &__right);
-                            let mut __result = #placed % __right;
-                            __exact.correct(&mut __result);
-                            __result
-                        }
-                    })
+            Expr::Binary(syn::ExprBinary { left, op, right, .. })
+                if !is_integer_literal(left) && !is_integer_literal(right) =>
+            {
+                match op {
+                    BinOp::Rem(_) => {
+                        let placed = Ident::new("__left", first(left));
+                        quote!(match (#left, #right) {
+                            (#placed, __right) => {
+                                let __exact = ::rolling::engine::FloatRemainder::of(&#placed, &__right);
+                                let mut __result = #placed % __right;
+                                __exact.correct(&mut __result);
+                                __result
+                            }
+                        })
+                    }
+                    BinOp::RemAssign(_) => {
+                        let placed = Token![*](first(left));
+                        quote!(match (#right, &mut #left) {
+                            (__right, __left) => {
+                                let __exact = ::rolling::engine::FloatRemainder::of(&*__left, &__right);
+                                #placed __left %= __right;
+                                __exact.correct(__left);
+                            }
+                        })
+                    }
+                    _ => return,
                 }
-                BinOp::RemAssign(_) => {
-                    let placed = Token![*](first(left));
-                    quote!(match (#right, &mut #left) {
-                        (__right, __left) => {
-                            let __exact = ::rolling::engine::FloatRemainder::of(&*__left, &__right);
-                            #placed __left %= __right;
-                            __exact.correct(__left);
-                        }
-                    })
-                }
-                _ => return,
-            },
+            }
             Expr::Cast(syn::ExprCast { expr: value, ty, .. })
-                if !is_integer_literal(value) && named_type(ty).is_some_and(|(name, _)| name == "i128" || name == "u128") =>
+                if !is_integer_literal(value)
+                    && named_type(ty).is_some_and(|(name, _)| name == "i128" || name == "u128") =>
             {
                 quote!(match (#value) {
                     __value => match <#ty as ::rolling::engine::Widen>::from_float(&__value) {
@@ -79,8 +84,14 @@ impl VisitMut for Portable {
     }
 
     fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
-        let is_std = call.path.segments.last().is_some_and(|last| last.ident.to_string().contains("assert") || last.ident == "matches");
-        if let (true, Ok(mut arguments)) = (is_std, call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated)) {
+        let is_std = call
+            .path
+            .segments
+            .last()
+            .is_some_and(|last| last.ident.to_string().contains("assert") || last.ident == "matches");
+        if let (true, Ok(mut arguments)) =
+            (is_std, call.parse_body_with(Punctuated::<Expr, Token![,]>::parse_terminated))
+        {
             arguments.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
             call.tokens = arguments.into_token_stream();
         }

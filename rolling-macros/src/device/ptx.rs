@@ -26,7 +26,9 @@ pub fn finish(ptx: &str) -> Result<String, Failure> {
             body = lines.len();
         }
         match line.trim_start().strip_prefix("//").map(str::trim_start) {
-            Some(limit) if limit.starts_with(".maxnreg") && !lines[body..=body].contains(&limit) => lines.insert(body, limit),
+            Some(limit) if limit.starts_with(".maxnreg") && !lines[body..=body].contains(&limit) => {
+                lines.insert(body, limit)
+            }
             Some(_) => {}
             None => lines.push(line),
         }

@@ -34,7 +34,14 @@ const LLVM_OPTIONS: &[&str] = &[
 fn rustc(directory: &Path) -> Command {
     let mut command = Command::new(Path::new(env!("ROLLING_SYSROOT")).join("bin/rustc"));
     command.current_dir(directory).env("RUSTC_BOOTSTRAP", "1").env_remove("CARGO_MAKEFLAGS").env_remove("MAKEFLAGS");
-    command.args(["--target", TARGET, "-Ctarget-cpu=sm_75", "-Ctarget-feature=+ptx78", "-Copt-level=3", "-Cpanic=abort"]);
+    command.args([
+        "--target",
+        TARGET,
+        "-Ctarget-cpu=sm_75",
+        "-Ctarget-feature=+ptx78",
+        "-Copt-level=3",
+        "-Cpanic=abort",
+    ]);
     command.args(["--cap-lints=allow", "--error-format=short", "-Ccodegen-units=1", "-Zub-checks=no"]);
     command
 }
@@ -45,14 +52,21 @@ fn run(command: &mut Command) -> Result<(), Failure> {
 }
 
 /// Builds a library. It holds none of the user's code, so a failure is the toolchain's.
-fn library(out: &Path, name: &str, source: &Path, configure: impl FnOnce(&mut Command) -> &mut Command) -> Result<(), Failure> {
-    run(configure(rustc(out).args(["--crate-type=rlib", "--crate-name", name]).arg(source))).map_err(|failure| match failure {
-        Failure::Code(output) => Failure::Toolchain(format!(
-            "this Rust toolchain cannot build `{name}` for the GPU. Use a stable release that `rolling` supports \
+fn library(
+    out: &Path,
+    name: &str,
+    source: &Path,
+    configure: impl FnOnce(&mut Command) -> &mut Command,
+) -> Result<(), Failure> {
+    run(configure(rustc(out).args(["--crate-type=rlib", "--crate-name", name]).arg(source))).map_err(|failure| {
+        match failure {
+            Failure::Code(output) => Failure::Toolchain(format!(
+                "this Rust toolchain cannot build `{name}` for the GPU. Use a stable release that `rolling` supports \
              (1.95 or 1.96), or turn off its default features to run on the CPU alone. rustc said: {}",
-            output.lines().find(|line| line.contains("error")).unwrap_or(&output)
-        )),
-        other => other,
+                output.lines().find(|line| line.contains("error")).unwrap_or(&output)
+            )),
+            other => other,
+        }
     })
 }
 
@@ -77,7 +91,9 @@ pub fn build_sysroot(sysroot: &Path) -> Result<(), Failure> {
     library(&out, "core", &source.join("core/src/lib.rs"), |rustc| rustc.args(unstable))?;
     library(&out, "compiler_builtins", &builtins, |rustc| rustc.args(unstable).arg("--sysroot").arg(sysroot))?;
     library(&out, "libm", &source.join("compiler-builtins/libm/src/lib.rs"), |rustc| {
-        rustc.args(["--edition=2021", "--cfg=intrinsics_enabled", "--cfg=optimizations_enabled", "--sysroot"]).arg(sysroot)
+        rustc
+            .args(["--edition=2021", "--cfg=intrinsics_enabled", "--cfg=optimizations_enabled", "--sysroot"])
+            .arg(sysroot)
     })
 }
 
@@ -87,7 +103,13 @@ pub fn build_core(out: &Path, sysroot: &Path) -> Result<(), Failure> {
     })
 }
 
-pub fn build_module(work: &Path, sysroot: &Path, core: &Path, source: &str, flags: &[String]) -> Result<String, Failure> {
+pub fn build_module(
+    work: &Path,
+    sysroot: &Path,
+    core: &Path,
+    source: &str,
+    flags: &[String],
+) -> Result<String, Failure> {
     // The panic handler knows the user's code by its file's one-letter name.
     fs::write(work.join("u"), source)?;
     let mut rustc = rustc(work);
@@ -99,7 +121,8 @@ pub fn build_module(work: &Path, sysroot: &Path, core: &Path, source: &str, flag
     run(rustc.args(["-Clinker=true", if may_divide { "--emit=link,asm,llvm-ir" } else { "--emit=link,asm" }]))?;
     let take = |name: &str| fs::read_to_string(work.join(name));
     if may_divide && take("u.ll")?.contains(" = frem ") {
-        let advice = "the GPU would get a float remainder wrong here; write it with `%`, outside any macro or `const fn`";
+        let advice =
+            "the GPU would get a float remainder wrong here; write it with `%`, outside any macro or `const fn`";
         return Err(Failure::Code(format!("error: {advice}")));
     }
     Ok(take("u.s")?)

@@ -53,9 +53,24 @@ type Recognised<T> = Option<Result<T, &'static str>>;
 
 /// The consuming methods that `emit` knows, with their numbers of arguments.
 const CONSUMERS: &[(&str, usize)] = &[
-    ("sum", 0), ("product", 0), ("count", 0), ("last", 0), ("min", 0), ("max", 0), ("min_by", 1), ("max_by", 1),
-    ("min_by_key", 1), ("max_by_key", 1), ("reduce", 1), ("fold", 2), ("for_each", 1), ("any", 1), ("all", 1),
-    ("find", 1), ("find_map", 1), ("position", 1),
+    ("sum", 0),
+    ("product", 0),
+    ("count", 0),
+    ("last", 0),
+    ("min", 0),
+    ("max", 0),
+    ("min_by", 1),
+    ("max_by", 1),
+    ("min_by_key", 1),
+    ("max_by_key", 1),
+    ("reduce", 1),
+    ("fold", 2),
+    ("for_each", 1),
+    ("any", 1),
+    ("all", 1),
+    ("find", 1),
+    ("find_map", 1),
+    ("position", 1),
 ];
 
 /// A chain that has no consumer yet.
@@ -97,7 +112,9 @@ impl Adaptor {
 impl Open {
     fn new(source: Source) -> Result<Self, &'static str> {
         match &source {
-            Source::Rows(view) | Source::Valid(view) if view.has_named_map() => Err("its window was mapped in an earlier statement"),
+            Source::Rows(view) | Source::Valid(view) if view.has_named_map() => {
+                Err("its window was mapped in an earlier statement")
+            }
             _ => Ok(Self { source, reversed: false, adaptors: Vec::new() }),
         }
     }
@@ -109,9 +126,12 @@ impl Open {
     /// `None` if `expr` does not start at a window.
     fn parse(lowerer: &Lowerer, expr: &Expr) -> Recognised<Self> {
         match bare(expr) {
-            Expr::Range(syn::ExprRange { start: Some(start), end: Some(end), limits: RangeLimits::HalfOpen(_), .. }) => {
-                lowerer.is_up_to_len(end).then(|| Self::new(Source::Indices(start.clone(), end.clone())))
-            }
+            Expr::Range(syn::ExprRange {
+                start: Some(start),
+                end: Some(end),
+                limits: RangeLimits::HalfOpen(_),
+                ..
+            }) => lowerer.is_up_to_len(end).then(|| Self::new(Source::Indices(start.clone(), end.clone()))),
             Expr::MethodCall(call) => match (lowerer.view(&call.receiver), call.method.to_string().as_str()) {
                 (Some(view), "iter" | "into_iter") => Some(Self::new(Source::Rows(view))),
                 (Some(view), "valid") => Some(Self::new(Source::Valid(view))),
@@ -126,9 +146,15 @@ impl Open {
         let argument = |index: usize| call.args[index].clone();
         let adaptor = match (call.method.to_string().as_str(), call.args.len()) {
             ("rev", 0) => {
-                let is_symmetric = |adaptor: &Adaptor| matches!(adaptor, Adaptor::Transform(_) | Adaptor::Sift(_) | Adaptor::ZipRows(_));
+                let is_symmetric = |adaptor: &Adaptor| {
+                    matches!(adaptor, Adaptor::Transform(_) | Adaptor::Sift(_) | Adaptor::ZipRows(_))
+                };
                 self.reversed = !self.reversed;
-                return if self.adaptors.iter().all(is_symmetric) { Ok(self) } else { Err("`rev` follows an adaptor that counts") };
+                return if self.adaptors.iter().all(is_symmetric) {
+                    Ok(self)
+                } else {
+                    Err("`rev` follows an adaptor that counts")
+                };
             }
             ("map" | "inspect", 1) | ("copied" | "cloned", 0) => Adaptor::Transform(call.clone()),
             ("filter" | "filter_map", 1) => Adaptor::Sift(call.clone()),
@@ -153,7 +179,8 @@ impl Open {
     }
 
     fn zip(&self, lowerer: &Lowerer, other: &Expr) -> Adaptor {
-        let in_position = !matches!(self.source, Source::Valid(_)) && self.adaptors.iter().all(Adaptor::keeps_positions);
+        let in_position =
+            !matches!(self.source, Source::Valid(_)) && self.adaptors.iter().all(Adaptor::keeps_positions);
         let is_whole = matches!(&self.source, Source::Rows(view) if !view.is_sliced()) && !self.reversed;
         let rows = call_of(other, "iter", 0).map_or(other, |call| &call.receiver);
         match lowerer.plain_view(rows) {
@@ -167,9 +194,12 @@ impl Open {
 /// Closures are made anew at each step, which a `move` closure with copies of mutable variables would notice.
 fn check_closures(lowerer: &Lowerer, expr: &Expr) -> Result<(), &'static str> {
     match bare(expr) {
-        Expr::MethodCall(call) => call.args.iter().chain([&*call.receiver]).try_for_each(|part| check_closures(lowerer, part)),
+        Expr::MethodCall(call) => {
+            call.args.iter().chain([&*call.receiver]).try_for_each(|part| check_closures(lowerer, part))
+        }
         Expr::Closure(closure)
-            if closure.capture.is_some() && lowerer.scope.captures(expr).iter().any(|used| matches!(used, Binding::Mutable)) =>
+            if closure.capture.is_some()
+                && lowerer.scope.captures(expr).iter().any(|used| matches!(used, Binding::Mutable)) =>
         {
             Err("a `move` closure in it copies a mutable variable")
         }

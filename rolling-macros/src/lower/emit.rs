@@ -30,7 +30,8 @@ impl Lowerer<'_> {
     pub fn emit(&mut self, chain: Chain, original: &Expr) -> Option<Expr> {
         let Chain { source, reversed, adaptors, consumer } = chain;
         let step = format_ident!("__step_{}", self.scope.open(&[]));
-        let mut parts = Loop { lowerer: self, setup: Vec::new(), guards: Vec::new(), body: Vec::new(), step, item_is_index: false };
+        let mut parts =
+            Loop { lowerer: self, setup: Vec::new(), guards: Vec::new(), body: Vec::new(), step, item_is_index: false };
         let mut in_position = !matches!(source, Source::Valid(_));
         let place = parts.source(source);
         for adaptor in adaptors {
@@ -56,7 +57,11 @@ impl Lowerer<'_> {
             }
             Consumer::Reduce(reduction) => {
                 let reduction = parts.evaluated(reduction);
-                parts.accumulate(quote!(::rolling::engine::RowByRow::new(#reduction)), |total| quote!(#total.with(__item)), quote!(.finish()))
+                parts.accumulate(
+                    quote!(::rolling::engine::RowByRow::new(#reduction)),
+                    |total| quote!(#total.with(__item)),
+                    quote!(.finish()),
+                )
             }
             Consumer::Call(call) => {
                 if call.method == "sum" || call.method == "product" {
@@ -133,7 +138,11 @@ impl Loop<'_, '_> {
         closure.capture = None;
         let mark = self.lowerer.scope.open(&[]);
         for (index, input) in closure.inputs.iter().enumerate() {
-            if item == Some(index) { _ = self.bind_item(input) } else { self.lowerer.scope.bind_as(input, Binding::Other) }
+            if item == Some(index) {
+                _ = self.bind_item(input)
+            } else {
+                self.lowerer.scope.bind_as(input, Binding::Other)
+            }
         }
         let outer = std::mem::replace(&mut self.lowerer.in_closure, true);
         self.lowerer.visit_expr_mut(&mut closure.body);
@@ -156,12 +165,20 @@ impl Loop<'_, '_> {
                 return quote!(::rolling::engine::rows(#window, #start, #end));
             }
         };
-        let place = if view.is_sliced() { self.evaluated(view.place()).into_token_stream() } else { view.place().into_token_stream() };
+        let place = if view.is_sliced() {
+            self.evaluated(view.place()).into_token_stream()
+        } else {
+            view.place().into_token_stream()
+        };
         for map in view.maps_mut() {
             *map = Expr::Verbatim(self.function(map.clone(), None));
         }
         let row = self.lowerer.row_at(&view, &step);
-        self.body.push(if only_valid { some_or(quote!(#row.get()), quote!(continue)) } else { quote!(let __item = #row;) });
+        self.body.push(if only_valid {
+            some_or(quote!(#row.get()), quote!(continue))
+        } else {
+            quote!(let __item = #row;)
+        });
         place
     }
 
@@ -206,7 +223,10 @@ impl Loop<'_, '_> {
             }
             Adaptor::SkipWhile(test) => {
                 let (test, skipping, once) = (self.function(test, None), self.state(quote!(true)), once());
-                let item = some_or(quote!(if #skipping { #once.skip_while(#test).next() } else { #once.next() }), quote!(continue));
+                let item = some_or(
+                    quote!(if #skipping { #once.skip_while(#test).next() } else { #once.next() }),
+                    quote!(continue),
+                );
                 quote!(#item #skipping = false;)
             }
             Adaptor::Scan(initial, function) => {
@@ -228,7 +248,12 @@ impl Loop<'_, '_> {
     }
 
     /// Keeps a total that each item updates, and gives the result.
-    fn accumulate(&mut self, initial: TokenStream, update: impl FnOnce(&Ident) -> TokenStream, finish: TokenStream) -> TokenStream {
+    fn accumulate(
+        &mut self,
+        initial: TokenStream,
+        update: impl FnOnce(&Ident) -> TokenStream,
+        finish: TokenStream,
+    ) -> TokenStream {
         let total = self.state(initial);
         let update = update(&total);
         self.body.push(quote!(#total = #update;));
@@ -255,10 +280,13 @@ impl Loop<'_, '_> {
                 };
                 self.accumulate(quote!(__stepwise.#empty()), step, quote!())
             }
-            "count" => self.accumulate(quote!(::rolling::engine::Counter::ZERO), |count| quote!(#count.next()), quote!(.get())),
+            "count" => {
+                self.accumulate(quote!(::rolling::engine::Counter::ZERO), |count| quote!(#count.next()), quote!(.get()))
+            }
             "last" => self.accumulate(none, |_| quote!(#some(__item)), quote!()),
             "fold" => {
-                let (initial, function) = (self.evaluated(call.args[0].clone()), self.function(call.args[1].clone(), Some(1)));
+                let (initial, function) =
+                    (self.evaluated(call.args[0].clone()), self.function(call.args[1].clone(), Some(1)));
                 let turbofish = &call.turbofish;
                 self.accumulate(quote!(#initial), |total| quote!(#once.fold #turbofish(#total, #function)), quote!())
             }
@@ -287,9 +315,7 @@ impl Loop<'_, '_> {
             }
             name @ ("min_by_key" | "max_by_key") => {
                 let (key, choose) = (self.function(call.args[0].clone(), None), format_ident!("{}", &name[..6]));
-                let update = |best: &Ident| {
-                    quote!(::rolling::engine::both(#best, ::rolling::engine::keyed(__item, #key)).#choose(::rolling::engine::by_key))
-                };
+                let update = |best: &Ident| quote!(::rolling::engine::both(#best, ::rolling::engine::keyed(__item, #key)).#choose(::rolling::engine::by_key));
                 self.accumulate(none, update, quote!(.map(|__keyed| __keyed.1)))
             }
             _ => {

@@ -115,7 +115,8 @@ impl<'a> Lowerer<'a> {
     fn rebind_params(&self, args: &TokenStream, wanted: impl Fn(ParamKind) -> bool) -> TokenStream {
         let params = self.function.params.iter().enumerate();
         let visible = params.filter(|(index, param)| {
-            wanted(param.kind) && matches!(self.scope.get(&param.name), Some(Binding::Param(bound, _)) if bound == index)
+            wanted(param.kind)
+                && matches!(self.scope.get(&param.name), Some(Binding::Param(bound, _)) if bound == index)
         });
         let bindings = visible.map(|(index, param)| {
             let (name, value) = (&param.name, nth(args.clone(), index));
@@ -211,7 +212,9 @@ impl VisitMut for Lowerer<'_> {
             }
             Expr::While(_) | Expr::Loop(_) => self.repeating(|this| this.walk_expr(expr)),
             // Loops are numbered in the order in which they run, and an assignment starts with its right side.
-            Expr::Assign(syn::ExprAssign { left, right, .. }) => [right, left].into_iter().for_each(|side| self.visit_expr_mut(side)),
+            Expr::Assign(syn::ExprAssign { left, right, .. }) => {
+                [right, left].into_iter().for_each(|side| self.visit_expr_mut(side))
+            }
             Expr::Binary(syn::ExprBinary { left, op, right, .. }) if is_assignment(op) => {
                 [right, left].into_iter().for_each(|side| self.visit_expr_mut(side));
             }

@@ -92,7 +92,8 @@ impl Scope {
 
 impl Visit<'_> for Scope {
     fn visit_pat_ident(&mut self, name: &syn::PatIdent) {
-        self.0.push((name.ident.to_string(), if name.mutability.is_some() { Binding::Mutable } else { Binding::Other }));
+        self.0
+            .push((name.ident.to_string(), if name.mutability.is_some() { Binding::Mutable } else { Binding::Other }));
         visit::visit_pat_ident(self, name);
     }
 
@@ -128,7 +129,10 @@ pub fn bare(expr: &Expr) -> &Expr {
 pub fn is_plain_macro(call: &syn::Macro) -> bool {
     let name = call.path.segments.last().map(|last| last.ident.to_string()).unwrap_or_default();
     let name = name.trim_start_matches("debug_");
-    matches!(name, "assert" | "assert_eq" | "assert_ne" | "panic" | "unreachable" | "unimplemented" | "todo" | "matches")
+    matches!(
+        name,
+        "assert" | "assert_eq" | "assert_ne" | "panic" | "unreachable" | "unimplemented" | "todo" | "matches"
+    )
 }
 
 /// A visitor that keeps a [`Scope`] as it goes.
@@ -149,10 +153,18 @@ pub trait Scoped: VisitMut + Sized {
         match statement {
             Stmt::Local(local) => {
                 // An attribute might configure the statement out.
-                let value = local.init.as_ref().filter(|_| local.attrs.is_empty());
-                let meaning = value.map_or(Binding::Other, |init| self.meaning(&init.expr));
+                let value = local.init.as_ref().filter(|_| local.attrs.is_empty()).map(|init| bare(&init.expr));
+                let parts: Vec<(&Pat, Binding)> = match (&local.pat, value) {
+                    (Pat::Tuple(names), Some(Expr::Tuple(values)))
+                        if !names.elems.iter().any(|name| matches!(name, Pat::Rest(_)))
+                            && names.elems.len() == values.elems.len() =>
+                    {
+                        names.elems.iter().zip(values.elems.iter().map(|value| self.meaning(value))).collect()
+                    }
+                    (pattern, _) => vec![(pattern, value.map_or(Binding::Other, |value| self.meaning(value)))],
+                };
                 local.init.iter_mut().for_each(|init| self.visit_local_init_mut(init));
-                self.scope().bind_as(&local.pat, meaning);
+                parts.into_iter().for_each(|(pattern, meaning)| self.scope().bind_as(pattern, meaning));
             }
             Stmt::Macro(call) => {
                 self.visit_macro_mut(&mut call.mac);

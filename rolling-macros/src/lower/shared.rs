@@ -50,7 +50,11 @@ impl Lowerer<'_> {
             return None;
         }
         if !self.is_shareable(&view) || reduction.as_ref().is_some_and(|reduction| !self.is_uniform(reduction)) {
-            let reason = if view.is_sliced() { "it reduces a part of the window" } else { "it depends on the row's own variables" };
+            let reason = if view.is_sliced() {
+                "it reduces a part of the window"
+            } else {
+                "it depends on the row's own variables"
+            };
             self.note(expr.span(), reason);
             return None;
         }

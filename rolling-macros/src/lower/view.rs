@@ -95,7 +95,12 @@ impl View {
     fn unmapped_row(&self, items: &TokenStream) -> TokenStream {
         match self {
             Self::Param(index) => nth(items.clone(), *index),
-            _ => self.parts().iter().map(|part| part.unmapped_row(items)).reduce(|a, b| quote!(#a.zip(#b))).unwrap_or_default(),
+            _ => self
+                .parts()
+                .iter()
+                .map(|part| part.unmapped_row(items))
+                .reduce(|a, b| quote!(#a.zip(#b)))
+                .unwrap_or_default(),
         }
     }
 
@@ -174,7 +179,11 @@ impl Lowerer<'_> {
     pub fn row_at(&self, view: &View, step: &syn::Ident) -> TokenStream {
         view.row(&quote!(#step.items), &|part, row| {
             // Drivers branch on `observed`, so going by it makes validity a constant.
-            if self.covers_all(part) { quote!((if #step.observed { #row } else { ::rolling::Masked::null() })) } else { row }
+            if self.covers_all(part) {
+                quote!((if #step.observed { #row } else { ::rolling::Masked::null() }))
+            } else {
+                row
+            }
         })
     }
 

@@ -8,7 +8,8 @@ use std::array::from_fn;
 use std::mem::MaybeUninit;
 
 use rolling_core::engine::{
-    Alone, DONE, Items, Job, MAX_RESULTS, Outcome, Params, Results, START, Scene, Span, Step, Tile, Udf, entered, resume,
+    Alone, DONE, Items, Job, MAX_RESULTS, Outcome, Params, Results, START, Scene, Span, Step, Tile, Udf, entered,
+    resume,
 };
 use rolling_core::for_each_loop;
 
@@ -61,14 +62,20 @@ pub(super) struct Group<'a, U: Udf, T> {
 /// # Safety
 /// The tile is loaded and holds the spans, each row has its totals, the outputs are this thread's, and the future fits.
 #[inline(always)]
-pub(super) unsafe fn run<U: Udf, T: Copy, F: Future<Output = U::Output>>(group: &Group<U, T>, begin: impl Fn() -> F) -> bool {
+pub(super) unsafe fn run<U: Udf, T: Copy, F: Future<Output = U::Output>>(
+    group: &Group<U, T>,
+    begin: impl Fn() -> F,
+) -> bool {
     if group.count < LANES || !are_available() || are_scattered(group.spans) {
         return false;
     }
     // SAFETY: the caller's promise, and the processor's features are checked.
     unsafe {
         #[cfg(target_arch = "x86_64")]
-        match is_x86_feature_detected!("avx512vl") && is_x86_feature_detected!("avx512dq") && is_x86_feature_detected!("avx512bw") {
+        match is_x86_feature_detected!("avx512vl")
+            && is_x86_feature_detected!("avx512dq")
+            && is_x86_feature_detected!("avx512bw")
+        {
             true => with_avx512(group, group.tile, begin),
             false => with_avx2(group, group.tile, begin),
         }
@@ -81,7 +88,9 @@ pub(super) unsafe fn run<U: Udf, T: Copy, F: Future<Output = U::Output>>(group: 
 /// Whether the windows cover many more rows together than any of them does alone.
 fn are_scattered(spans: Spans) -> bool {
     let Spans::Listed(spans) = spans else { return false };
-    let hull = |(from, to, longest): (usize, usize, usize), span: &Span<usize>| (from.min(span.start), to.max(span.end), longest.max(span.size()));
+    let hull = |(from, to, longest): (usize, usize, usize), span: &Span<usize>| {
+        (from.min(span.start), to.max(span.end), longest.max(span.size()))
+    };
     let (from, to, longest) = spans[..LANES].iter().fold((usize::MAX, 0, 0), hull);
     to - from > 4 * (longest + LANES)
 }
@@ -113,7 +122,11 @@ type Words = [[MaybeUninit<u64>; LANES]; MAX_WORDS];
 
 /// `tile` is the group's, passed apart so that the optimiser knows that nothing writes to it.
 #[inline(always)]
-unsafe fn drive<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool>(group: &Group<U, T>, tile: &Tile<U::Params, usize>, begin: impl Fn() -> F) {
+unsafe fn drive<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool>(
+    group: &Group<U, T>,
+    tile: &Tile<U::Params, usize>,
+    begin: impl Fn() -> F,
+) {
     let (mut staging, mut slot) = (Staging::uninit(), Slot(MaybeUninit::uninit()));
     let results = Results::<U::Output>::new(staging.as_mut_ptr().cast(), LANES);
     let (mut at, mut from, mut to) = (Aligned([0; LANES]), Aligned([0; LANES]), Aligned([0; LANES]));
@@ -122,8 +135,16 @@ unsafe fn drive<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool
     unsafe {
         let rows = Rows::new(group.spans, tile);
         let scene = Scene::<U, usize> { tile, results, min_periods: group.window.frame.min_periods };
-        let mut lanes =
-            Lanes::<U, T, F, WIDE> { scene, rows: &rows, totals: group.totals, slot: &raw mut slot, words: &mut words.assume_init_mut().0, at: &mut at.0, from: &mut from.0, to: &mut to.0 };
+        let mut lanes = Lanes::<U, T, F, WIDE> {
+            scene,
+            rows: &rows,
+            totals: group.totals,
+            slot: &raw mut slot,
+            words: &mut words.assume_init_mut().0,
+            at: &mut at.0,
+            from: &mut from.0,
+            to: &mut to.0,
+        };
         lanes.start(begin);
         let abreast = group.walk == Walk::Abreast && matches!(group.spans, Spans::Regular(_));
         while lanes.count(DONE) < LANES {
@@ -161,7 +182,12 @@ impl Rows {
 /// A closure gives each place that calls this a copy of its own. LLVM optimises that apart, while the future is still
 /// behind a pointer and its state easy to follow, and then inlines it whatever its size, as it has one caller.
 #[inline]
-unsafe fn resume_here<const AT: u32, F: Future, G, V>(future: *mut F, given: G, step: Option<Step<V>>, _: impl FnOnce()) -> Outcome<F::Output> {
+unsafe fn resume_here<const AT: u32, F: Future, G, V>(
+    future: *mut F,
+    given: G,
+    step: Option<Step<V>>,
+    _: impl FnOnce(),
+) -> Outcome<F::Output> {
     // SAFETY: the caller's promise.
     unsafe { resume::<AT, F, G, V>(future, given, step) }
 }
@@ -201,7 +227,12 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
 
     /// Resumes the future in the slot, which is `lane`'s and at `AT`. Tells whether it wants another value.
     #[inline(always)]
-    unsafe fn advance<const AT: u32>(&mut self, lane: usize, step: Option<Step<Items<U>>>, site: impl FnOnce()) -> bool {
+    unsafe fn advance<const AT: u32>(
+        &mut self,
+        lane: usize,
+        step: Option<Step<Items<U>>>,
+        site: impl FnOnce(),
+    ) -> bool {
         let rows = self.rows;
         let span = Span { start: rows.start[lane], end: rows.end[lane], row: rows.row[lane] };
         // SAFETY: the caller's promise.
@@ -210,7 +241,9 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
             match resume_here::<AT, F, _, _>(self.slot.cast(), given, step, site) {
                 Outcome::Walking => return true,
                 Outcome::Paused(at) => self.at[lane] = at as usize,
-                Outcome::Entered(at, rows) => (self.at[lane], self.from[lane], self.to[lane]) = (at as usize, rows.start, rows.end),
+                Outcome::Entered(at, rows) => {
+                    (self.at[lane], self.from[lane], self.to[lane]) = (at as usize, rows.start, rows.end)
+                }
                 Outcome::Done(result) => {
                     self.at[lane] = DONE as usize;
                     self.scene.results.put(lane, Some(result));
@@ -225,14 +258,18 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
         for lane in 0..LANES {
             // SAFETY: the slot is free, and a new future is at `START`.
             unsafe {
-                self.visit(lane, #[inline(always)] |lanes| {
-                    lanes.slot.cast::<F>().write(begin());
-                    lanes.at[lane] = DONE as usize;
-                    lanes.scene.results.put(lane, None);
-                    if lanes.rows.observations[lane] >= lanes.scene.min_periods {
-                        lanes.advance::<START>(lane, None, || ());
-                    }
-                });
+                self.visit(
+                    lane,
+                    #[inline(always)]
+                    |lanes| {
+                        lanes.slot.cast::<F>().write(begin());
+                        lanes.at[lane] = DONE as usize;
+                        lanes.scene.results.put(lane, None);
+                        if lanes.rows.observations[lane] >= lanes.scene.min_periods {
+                            lanes.advance::<START>(lane, None, || ());
+                        }
+                    },
+                );
             }
         }
     }
@@ -242,14 +279,18 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
         for lane in 0..LANES {
             // SAFETY: each pause is checked.
             unsafe {
-                self.visit(lane, #[inline(always)] |lanes| {
-                    if lanes.at[lane] == WALKING as usize {
-                        lanes.advance::<WALKING>(lane, None, || ());
-                    }
-                    if lanes.at[lane] == LEFT as usize {
-                        lanes.advance::<LEFT>(lane, None, || ());
-                    }
-                });
+                self.visit(
+                    lane,
+                    #[inline(always)]
+                    |lanes| {
+                        if lanes.at[lane] == WALKING as usize {
+                            lanes.advance::<WALKING>(lane, None, || ());
+                        }
+                        if lanes.at[lane] == LEFT as usize {
+                            lanes.advance::<LEFT>(lane, None, || ());
+                        }
+                    },
+                );
             }
         }
     }
@@ -265,10 +306,13 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
         for lane in 0..LANES {
             // SAFETY: the caller's promise.
             unsafe {
-                self.visit(lane, #[inline(always)] |lanes| {
-                    let mut walking = !CHECKED || lanes.at[lane] == WALKING as usize;
-                    // Spelled out, since only a loop with no loop inside it is vectorised.
-                    macro_rules! steps {
+                self.visit(
+                    lane,
+                    #[inline(always)]
+                    |lanes| {
+                        let mut walking = !CHECKED || lanes.at[lane] == WALKING as usize;
+                        // Spelled out, since only a loop with no loop inside it is vectorised.
+                        macro_rules! steps {
                         ($($ahead:literal)*) => {$(if const { $ahead < STEPS } {
                             let (wanted, step) = step(lane, $ahead);
                             if walking & wanted {
@@ -276,9 +320,10 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
                             }
                         })*};
                     }
-                    steps!(0 1 2 3);
-                    all_walking &= walking;
-                });
+                        steps!(0 1 2 3);
+                        all_walking &= walking;
+                    },
+                );
             }
         }
         all_walking
@@ -314,7 +359,8 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
         // SAFETY: each lane's value is in its window, whether or not the lane is walking.
         unsafe {
             let reach = len + LANES - 1;
-            let mut unchecked = self.count(WALKING) == LANES && tile.observations(first + from, first + from + reach) == reach;
+            let mut unchecked =
+                self.count(WALKING) == LANES && tile.observations(first + from, first + from + reach) == reach;
             while unchecked && index + BURST <= len {
                 unchecked = self.feed::<WALKING, false, BURST>(|lane, ahead| {
                     let (index, offset) = (index + ahead, offset(index + ahead));
@@ -324,7 +370,9 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
             }
             while index < len && (index % 32 != 28 || self.count(WALKING) > 0) {
                 let offsets: [usize; 2] = from_fn(|ahead| offset((index + ahead).min(len - 1)));
-                let valid = offsets.map(|at| u64::from(tile.observed_word(first + at)) | u64::from(tile.observed_word(first + at + 32)) << 32);
+                let valid = offsets.map(|at| {
+                    u64::from(tile.observed_word(first + at)) | u64::from(tile.observed_word(first + at + 32)) << 32
+                });
                 self.feed::<WALKING, true, 2>(|lane, ahead| {
                     let (offset, observed) = (offsets[ahead], valid[ahead] >> lane & 1 != 0);
                     // Lowered code looks at a lone window's value only if it is observed.
@@ -345,7 +393,8 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
         for lane in 0..LANES {
             let (from, to) = (starts[lane] + self.from[lane], starts[lane] + self.to[lane]);
             let walking = self.at[lane] == WALKING as usize;
-            (firsts[lane], lengths[lane]) = (if reversed { to.wrapping_sub(1) } else { from }, if walking { to - from } else { 0 });
+            (firsts[lane], lengths[lane]) =
+                (if reversed { to.wrapping_sub(1) } else { from }, if walking { to - from } else { 0 });
             any = if walking { any.start.min(from)..any.end.max(to) } else { any };
             all = all.start.max(from)..all.end.min(if walking { to } else { 0 });
         }
@@ -355,7 +404,8 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
             }
             let position = if reversed { any.end - 1 - count } else { any.start + count };
             let step = |lane: usize, items, observed| {
-                let index = if reversed { firsts[lane].wrapping_sub(position) } else { position.wrapping_sub(firsts[lane]) };
+                let index =
+                    if reversed { firsts[lane].wrapping_sub(position) } else { position.wrapping_sub(firsts[lane]) };
                 (index < lengths[lane], Step { items, observed, index, offset: position.wrapping_sub(starts[lane]) })
             };
             // SAFETY: the position is in the tile, and a lane is fed only inside its own range.

@@ -74,7 +74,12 @@ pub(super) fn strategy(program: &Program, launch: &Launch, as_written: bool) -> 
 
 /// # Safety
 /// The launch is sound for the program, in host memory.
-pub(super) unsafe fn run(program: &Program, launch: &Launch, as_written: bool, walk: Option<Walk>) -> Result<Option<Panicked>> {
+pub(super) unsafe fn run(
+    program: &Program,
+    launch: &Launch,
+    as_written: bool,
+    walk: Option<Walk>,
+) -> Result<Option<Panicked>> {
     let (strategy, _) = strategy(program, launch, as_written);
     let (whole, mut lowered, mut launch) = (strategy != Strategy::Tiles, strategy != Strategy::PerRow, *launch);
     let _tables;
@@ -82,18 +87,25 @@ pub(super) unsafe fn run(program: &Program, launch: &Launch, as_written: bool, w
         _tables = Buffer::host((program.footprint.bytes)(&launch, Memory::Tables { with_plan: lowered }))?;
         launch.tables = _tables.pointer;
         // SAFETY: the caller's promise, and the tables are new. A panic is a map's, after the nulls' tables are built.
-        lowered &= catch_unwind(AssertUnwindSafe(|| unsafe { (program.prepare)(HostTeam::Cores, &launch, lowered) })).is_ok();
+        lowered &=
+            catch_unwind(AssertUnwindSafe(|| unsafe { (program.prepare)(HostTeam::Cores, &launch, lowered) })).is_ok();
     }
     let tiles = Tiles { program, launch: &launch, whole };
+    let is_forced = walk.is_some();
     let walk = lowered.then(|| walk.unwrap_or_else(|| race::fastest(&tiles)));
 
     let (width, footprint) = (launch.reach.width(), &program.footprint);
-    let size = if whole || footprint.shared == 0 { TILE_OUTPUTS } else { TILE_OUTPUTS.max((4 * width).next_multiple_of(GRANULE)) };
+    let size = if whole || footprint.shared == 0 {
+        TILE_OUTPUTS
+    } else {
+        TILE_OUTPUTS.max((4 * width).next_multiple_of(GRANULE))
+    };
     let visits_per_row = if footprint.loops == 0 && footprint.shared > 0 { 32 } else { 8 + width };
     let run = |tile: usize| {
         let outputs = tile * size..launch.outputs.min(tile * size + size);
+        let panicked = tiles.run(outputs.clone(), walk)?;
         // The lowered form computes ahead and out of order, so the function as written has the last word.
-        walk.is_none_or(|_| tiles.run(outputs.clone(), walk).is_some()).then(|| tiles.run(outputs, None))?
+        if walk.is_none() || is_forced { Some(panicked) } else { tiles.run(outputs, None) }
     };
     let count = launch.outputs.div_ceil(size);
     if count == 1 || launch.outputs.saturating_mul(visits_per_row) < PARALLEL_WORK {
@@ -114,7 +126,14 @@ impl Tiles<'_> {
     fn run(&self, outputs: std::ops::Range<usize>, walk: Option<Walk>) -> Option<Panicked> {
         thread_local!(static MEMORY: Cell<Vec<MaybeUninit<u128>>> = const { Cell::new(Vec::new()) });
         let memory = RefCell::new(MEMORY.take());
-        let job = TileJob { launch: self.launch, current: outputs.start.into(), outputs, whole: self.whole, walk, memory: &memory };
+        let job = TileJob {
+            launch: self.launch,
+            current: outputs.start.into(),
+            outputs,
+            whole: self.whole,
+            walk,
+            memory: &memory,
+        };
         // SAFETY: `run`'s promise, and this method's own terms.
         let outcome = panics::catch(|| unsafe { (self.program.run_tile)(&job) });
         let output = job.current.get();

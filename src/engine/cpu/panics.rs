@@ -19,7 +19,11 @@ fn install_hook() {
         INSTALLED.call_once(|| {
             let others = panic::take_hook();
             panic::set_hook(Box::new(move |info| match QUIET.get() {
-                true => LOCATION.set(info.location().map(|at| Location { file: at.file().into(), line: at.line(), column: at.column() })),
+                true => LOCATION.set(info.location().map(|at| Location {
+                    file: at.file().into(),
+                    line: at.line(),
+                    column: at.column(),
+                })),
                 false => others(info),
             }));
         });

@@ -30,7 +30,9 @@ pub(super) fn fastest(tiles: &Tiles) -> Walk {
     for round in 0..3 {
         let best = times.iter().map(|(time, _)| *time).min().unwrap_or_default();
         // The first round warms the caches, and is all that a long or hopeless run gets.
-        for (time, walk) in times.iter_mut().filter(|(time, _)| round == 0 || *time < Duration::from_millis(2).min(best * 20)) {
+        for (time, walk) in
+            times.iter_mut().filter(|(time, _)| round == 0 || *time < Duration::from_millis(2).min(best * 20))
+        {
             let start = Instant::now();
             if tiles.run(first..first + GRANULE, Some(*walk)).is_some() {
                 return Walk::Alone;

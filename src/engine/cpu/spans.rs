@@ -27,7 +27,8 @@ impl<'a> Spans<'a> {
         if let (Some((start, end)), 1, true) = (frame.offsets(), launch.step, launch.picks.is_null()) {
             // If neither the first window nor the last is cut short, and they are in one group, none between is.
             let (first, last) = (window(outputs.start), window(outputs.end - 1));
-            let is_full = |span: Span<usize>| span.start as i64 == span.row as i64 + start && span.size() as i64 == end - start;
+            let is_full =
+                |span: Span<usize>| span.start as i64 == span.row as i64 + start && span.size() as i64 == end - start;
             if is_full(first) && is_full(last) && cursor.group().start <= first.row {
                 return Self::Regular(first);
             }
@@ -35,7 +36,9 @@ impl<'a> Spans<'a> {
         let room = &mut room[..outputs.len()];
         // SAFETY: the caller's promise, and every place is written.
         unsafe {
-            room.iter_mut().zip(outputs).for_each(|(place, output)| _ = place.write(cursor.window(launch.row_of(output) - extent.origin).0));
+            room.iter_mut()
+                .zip(outputs)
+                .for_each(|(place, output)| _ = place.write(cursor.window(launch.row_of(output) - extent.origin).0));
             Self::Listed(room.assume_init_ref())
         }
     }

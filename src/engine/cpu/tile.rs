@@ -3,8 +3,8 @@
 use std::mem::MaybeUninit;
 
 use rolling_core::engine::{
-    Alone, Arena, Edge, Job, Launch, Pause, Plan, PlanShape, Results, Scene, Slots, Span, Start, Tile, TileShape, Udf, Visitor,
-    WholeColumn,
+    Alone, Arena, Edge, Job, Launch, Pause, Plan, PlanShape, Results, Scene, Slots, Span, Start, Tile, TileShape, Udf,
+    Visitor, WholeColumn,
 };
 
 use super::lanes::{self, LANES, Staging};
@@ -35,13 +35,19 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
         let TileJob { launch, ref outputs, whole, .. } = *job;
         let (spans, totals) = (arena.take(outputs.len()), arena.take(outputs.len()));
         if whole {
-            let WholeColumn::<U, P> { tile, tables } = WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
+            let WholeColumn::<U, P> { tile, tables } =
+                WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
             return Self { tile, tables, spans, totals };
         }
         let start = (outputs.start * launch.step).saturating_sub(launch.reach.before);
         let rows = start..launch.rows.min((outputs.end - 1) * launch.step + 1 + launch.reach.after);
         let capacity = rows.len();
-        let tile = Tile::layout(arena, launch, TileShape { capacity, nulls: launch.nulls, copied: false, keys: true, counted: true }, rows);
+        let tile = Tile::layout(
+            arena,
+            launch,
+            TileShape { capacity, nulls: launch.nulls, copied: false, keys: true, counted: true },
+            rows,
+        );
         // Windows that only move forward are swept in runs as long as themselves, which needs no tree.
         let longest = if moves_back(launch) { launch.reach.width() } else { 0 };
         Self { tile, tables: P::layout(arena, PlanShape { capacity, longest, chunk: CHUNK }), spans, totals }
@@ -144,13 +150,21 @@ impl<U: Udf> Visitor<U> for Lowered<'_> {
 
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "avx2,fma,bmi1,bmi2,lzcnt,popcnt")]
-unsafe fn lowered_with_avx2<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(job: &TileJob, plan: P, begin: impl Fn() -> F + Copy) {
+unsafe fn lowered_with_avx2<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
+    job: &TileJob,
+    plan: P,
+    begin: impl Fn() -> F + Copy,
+) {
     // SAFETY: the caller's promise.
     unsafe { lowered::<U, P, F>(job, plan, begin) }
 }
 
 #[inline(always)]
-unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(job: &TileJob, plan: P, begin: impl Fn() -> F + Copy) {
+unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
+    job: &TileJob,
+    plan: P,
+    begin: impl Fn() -> F + Copy,
+) {
     let count = job.outputs.len();
     // SAFETY: the caller's promise; spans stay inside the tile, and every output's totals are filled before use.
     unsafe {
@@ -164,13 +178,22 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(job
                 Spans::Regular(first) => {
                     let run = first.size() + 1;
                     for done in (0..count).step_by(run) {
-                        plan.slide(tile, tables, first.shifted(done), run.min(count - done), Slots::new(totals.add(done)));
+                        plan.slide(
+                            tile,
+                            tables,
+                            first.shifted(done),
+                            run.min(count - done),
+                            Slots::new(totals.add(done)),
+                        );
                     }
                 }
             }
             for done in (0..count).step_by(LANES) {
-                let (spans, totals, first, count) = (spans.skip(done), totals.add(done), job.outputs.start + done, LANES.min(count - done));
-                if const { !U::LOOPS.is_empty() && lanes::fits::<F>() } && let Some(walk @ (Walk::Abreast | Walk::Shared)) = job.walk {
+                let (spans, totals, first, count) =
+                    (spans.skip(done), totals.add(done), job.outputs.start + done, LANES.min(count - done));
+                if const { !U::LOOPS.is_empty() && lanes::fits::<F>() }
+                    && let Some(walk @ (Walk::Abreast | Walk::Shared)) = job.walk
+                {
                     let group = lanes::Group { tile, window, spans, totals, first, count, walk };
                     if lanes::run::<U, _, F>(&group, begin) {
                         continue;

@@ -28,9 +28,17 @@ fn param<T>(value: &T) -> *mut c_void {
 }
 
 /// Launches a kernel of three parameters once for each phase that has work; the second is the phase.
-unsafe fn launch_phases<A, B>(stream: &Stream, module: Module, entry: &'static str, phases: &[usize], first: &A, last: &B) -> Result<()> {
+unsafe fn launch_phases<A, B>(
+    stream: &Stream,
+    module: Module,
+    entry: &'static str,
+    phases: &[usize],
+    first: &A,
+    last: &B,
+) -> Result<()> {
     for (phase, threads) in (0i32..).zip(phases).filter(|(_, threads)| **threads > 0) {
-        let shape = Shape { blocks: threads.div_ceil(GRID_THREADS), threads: GRID_THREADS, shared_bytes: ANNOUNCEMENT_BYTES };
+        let shape =
+            Shape { blocks: threads.div_ceil(GRID_THREADS), threads: GRID_THREADS, shared_bytes: ANNOUNCEMENT_BYTES };
         // SAFETY: the caller's promise.
         unsafe { stream.launch(module, entry, shape, &mut [param(first), param(&phase), param(last)]) }?;
     }
@@ -48,7 +56,11 @@ pub(super) unsafe fn launch_task<T: Task>(stream: &Stream, task: T, findings: *m
 }
 
 fn schedule(program: &Program, launch: &Launch, as_written: bool, limits: rolling_gpu::Limits) -> Schedule {
-    if as_written { Schedule::as_written(&program.footprint, launch) } else { Schedule::new(&program.footprint, launch, limits) }
+    if as_written {
+        Schedule::as_written(&program.footprint, launch)
+    } else {
+        Schedule::new(&program.footprint, launch, limits)
+    }
 }
 
 /// Whether the last pass needs whole-column tables, and if so whether with the plan's.
@@ -56,7 +68,12 @@ fn tables_needed(schedule: &Schedule) -> Option<bool> {
     schedule.untiled_because.and(schedule.passes.last()).map(|pass| pass.entry == Entry::Summarised)
 }
 
-pub(super) fn strategy(stream: &Stream, program: &Program, launch: &Launch, as_written: bool) -> (Strategy, Option<&'static str>) {
+pub(super) fn strategy(
+    stream: &Stream,
+    program: &Program,
+    launch: &Launch,
+    as_written: bool,
+) -> (Strategy, Option<&'static str>) {
     let schedule = schedule(program, launch, as_written, stream.gpu.limits);
     let strategy = match tables_needed(&schedule) {
         None => Strategy::Tiles,
@@ -92,7 +109,8 @@ impl Queued {
         // SAFETY: the caller's promise, and the schedule sizes every table and every block's shared memory.
         unsafe {
             if launch.job_count > 1 {
-                let jobs = std::slice::from_raw_parts(launch.more_jobs.cast(), (launch.job_count - 1) * size_of::<Job>());
+                let jobs =
+                    std::slice::from_raw_parts(launch.more_jobs.cast(), (launch.job_count - 1) * size_of::<Job>());
                 _jobs = Allocation::new(stream, jobs.len())?;
                 stream.upload(jobs, _jobs.pointer())?;
                 launch.more_jobs = _jobs.pointer().cast();

@@ -5,7 +5,8 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use rolling_core::engine::{
-    ANNOUNCEMENT_BYTES, Block, Entry, Failure, GRANULE, Launch, Memory, OnePhase, Prepare, Report, Summarised, Team, Tiled, Udf, direct,
+    ANNOUNCEMENT_BYTES, Block, Entry, Failure, GRANULE, Launch, Memory, OnePhase, Prepare, Report, Summarised, Team,
+    Tiled, Udf, direct,
 };
 use rolling_gpu::Limits;
 

@@ -6,8 +6,8 @@ use core::ops::Range;
 
 pub use groups::{GroupLink, GroupStarts};
 
-use crate::number::Arithmetic;
 use crate::engine::team::Index;
+use crate::number::Arithmetic;
 
 /// Where a window starts, or the row past its end.
 #[derive(Clone, Copy, Debug)]

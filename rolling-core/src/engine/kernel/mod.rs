@@ -67,7 +67,8 @@ impl Share {
         let share = Self { job: job as usize, first, count: capacity.min(launch.outputs - first) as u32, capacity };
         if may_be_done && !launch.done.is_null() {
             // SAFETY: there is a flag for every granule.
-            let is_done = |thread: u32| thread as usize >= share.granules() || unsafe { *share.flag(launch, thread as usize) };
+            let is_done =
+                |thread: u32| thread as usize >= share.granules() || unsafe { *share.flag(launch, thread as usize) };
             if block.every_thread(is_done) {
                 return None;
             }

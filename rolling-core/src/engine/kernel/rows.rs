@@ -50,7 +50,11 @@ where
 
     /// For `U::ROWS` windows. `regular` says that they are equal and one row apart.
     #[inline(always)]
-    unsafe fn totals(&self, span: impl Fn(usize) -> Span<I> + Copy, regular: bool) -> [MaybeUninit<P::Totals>; MAX_ROWS] {
+    unsafe fn totals(
+        &self,
+        span: impl Fn(usize) -> Span<I> + Copy,
+        regular: bool,
+    ) -> [MaybeUninit<P::Totals>; MAX_ROWS] {
         let mut totals = [MaybeUninit::uninit(); MAX_ROWS];
         // SAFETY: the caller's promise.
         unsafe {
@@ -70,13 +74,19 @@ where
 
     /// Shares the plan's work between `U::ROWS` rows, and then runs them one by one.
     #[inline(always)]
-    pub unsafe fn run_in_turn(&self, span: impl Fn(usize) -> Span<I> + Copy, regular: bool, observations: impl Fn(usize) -> I) {
+    pub unsafe fn run_in_turn(
+        &self,
+        span: impl Fn(usize) -> Span<I> + Copy,
+        regular: bool,
+        observations: impl Fn(usize) -> I,
+    ) {
         // SAFETY: the caller's promise.
         unsafe {
             if const { Self::SLIDES } {
                 let totals = self.totals(span, regular);
                 for r in 0..U::ROWS {
-                    let row = Admitted { span: span(r), observations: observations(r), totals: totals[r].assume_init() };
+                    let row =
+                        Admitted { span: span(r), observations: observations(r), totals: totals[r].assume_init() };
                     self.scene.run_alone(|| self.future(), row, self.first_slot + r);
                 }
             } else {
@@ -97,7 +107,11 @@ where
                 } else {
                     let mut totals = MaybeUninit::uninit();
                     self.plan.slide(self.scene.tile, self.tables, span(r), 1, Slots::new(totals.as_mut_ptr()));
-                    self.scene.run_alone(|| self.future(), self.scene.count(span(r), totals.assume_init()), self.first_slot + r);
+                    self.scene.run_alone(
+                        || self.future(),
+                        self.scene.count(span(r), totals.assume_init()),
+                        self.first_slot + r,
+                    );
                 }
             }
         }
@@ -131,7 +145,11 @@ where
                 keep_rolled();
                 let start = small(first.start + done as u32);
                 let first = Span { start, end: start + small(first.size()), row: first.row + done as u32 };
-                let (count, gone, come) = (tile.observations(first.start, first.end), tile.observed_word(first.start), tile.observed_word(first.end));
+                let (count, gone, come) = (
+                    tile.observations(first.start, first.end),
+                    tile.observed_word(first.start),
+                    tile.observed_word(first.end),
+                );
                 let among = |word: u32, r: usize| (word & ((1 << r) - 1)).count_ones();
                 let observations = |r: usize| count + among(come, r) - among(gone, r);
                 self.run_crew::<true, NULLS>(block, |r| first.shifted(r), true, observations, self.first_slot + done);
@@ -156,7 +174,11 @@ where
         unsafe {
             if const { Self::LOCKSTEP } {
                 let totals = self.totals(span, regular);
-                let row = |r: usize| Admitted { span: span(r), observations: observations(r), totals: totals[r].assume_init() };
+                let row = |r: usize| Admitted {
+                    span: span(r),
+                    observations: observations(r),
+                    totals: totals[r].assume_init(),
+                };
                 run_together::<U, _, F, FIXED, NULLS>(block, &self.scene, || self.future(), row, first_slot);
             } else {
                 self.run_in_turn(span, regular, observations);

@@ -30,7 +30,15 @@ pub struct TiledLayout<U: Udf, P: Plan<U::Params>> {
 impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
     /// For blocks of `capacity` outputs, and the one that has `count` from `first`.
     #[inline(always)]
-    pub fn new(arena: &mut Arena, launch: &Launch, fixed: bool, nulls: bool, capacity: usize, first: usize, count: usize) -> Self {
+    pub fn new(
+        arena: &mut Arena,
+        launch: &Launch,
+        fixed: bool,
+        nulls: bool,
+        capacity: usize,
+        first: usize,
+        count: usize,
+    ) -> Self {
         let results = Results::<U::Output>::layout(arena, capacity);
         let windows = arena.take(if fixed { 0 } else { capacity });
         let step = if fixed { 1 } else { launch.step };
@@ -75,7 +83,9 @@ impl<U: Udf, B: Block, const FIXED: bool, const NULLS: bool> Visitor<U> for Tile
         unsafe {
             let per_thread = if FIXED { U::FIXED_ROWS[NULLS as usize] } else { U::ROWS };
             if NULLS || !FIXED {
-                limit_registers(const { ThreadRows::<U, u32, P, G>::registers(if FIXED { U::FIXED_ROWS[1] } else { U::ROWS }) });
+                limit_registers(
+                    const { ThreadRows::<U, u32, P, G>::registers(if FIXED { U::FIXED_ROWS[1] } else { U::ROWS }) },
+                );
             }
             let Some(share) = Share::claim(block, launch, per_thread, !FIXED) else { return };
             let arena = &mut Arena::new(block.shared());
@@ -84,7 +94,9 @@ impl<U: Udf, B: Block, const FIXED: bool, const NULLS: bool> Visitor<U> for Tile
             tile.assume_allocated();
             let frame = share.frame(launch);
             if !FIXED {
-                block.each_thread(|thread| frame.groups.prefetch((share.first + thread as usize * per_thread) * launch.step, launch.rows));
+                block.each_thread(|thread| {
+                    frame.groups.prefetch((share.first + thread as usize * per_thread) * launch.step, launch.rows)
+                });
             }
             tile.load(block, launch);
             let step = if FIXED { 1 } else { launch.step as u32 };
@@ -95,7 +107,9 @@ impl<U: Udf, B: Block, const FIXED: bool, const NULLS: bool> Visitor<U> for Tile
             if const { !FIXED } {
                 let find = |thread: u32| {
                     let first = thread * U::ROWS as u32;
-                    let record = |r: usize, span: Span<u32>| *windows.add(first as usize + r) = small(span.start) | span.end << 16;
+                    let record = |r: usize, span: Span<u32>| {
+                        *windows.add(first as usize + r) = small(span.start) | span.end << 16
+                    };
                     find_windows(&frame, tile.extent, U::ROWS, |r| row_of(first + r as u32), record)
                 };
                 if !block.every_thread(find) && !launch.done.is_null() {
@@ -119,13 +133,21 @@ impl<U: Udf, B: Block, const FIXED: bool, const NULLS: bool> Visitor<U> for Tile
                     return rows.run::<NULLS>(block, span);
                 }
                 let (start, end) = frame.offsets().unwrap_or_default();
-                let (start, end, len, row) = (start as i32, end as i32, tile.extent.len as i32, (first_row + first) as i32);
+                let (start, end, len, row) =
+                    (start as i32, end as i32, tile.extent.len as i32, (first_row + first) as i32);
                 let inside = row + start >= 0 && row + end + per_thread as i32 <= len + 1;
                 // Without nulls these rows are all called, and saying so leaves the walks with nothing to check.
-                let is_plain = inside && first + per_thread as u32 <= share.count && (NULLS || (end - start) as usize >= frame.min_periods);
-                if const { FIXED && <U::Params>::WINDOWS > 0 && ThreadRows::<U, u32, P, G>::SHARES } && block.agree(is_plain) {
+                let is_plain = inside
+                    && first + per_thread as u32 <= share.count
+                    && (NULLS || (end - start) as usize >= frame.min_periods);
+                if const { FIXED && <U::Params>::WINDOWS > 0 && ThreadRows::<U, u32, P, G>::SHARES }
+                    && block.agree(is_plain)
+                {
                     let window = Span { start: (row + start) as u32, end: (row + end) as u32, row: row as u32 };
-                    let rows = ThreadRows { scene: Scene { min_periods: if NULLS { frame.min_periods } else { 0 }, ..rows.scene }, ..rows };
+                    let rows = ThreadRows {
+                        scene: Scene { min_periods: if NULLS { frame.min_periods } else { 0 }, ..rows.scene },
+                        ..rows
+                    };
                     rows.run_fixed::<NULLS>(block, window, per_thread);
                 } else {
                     let span = |r: usize| {
@@ -143,4 +165,3 @@ impl<U: Udf, B: Block, const FIXED: bool, const NULLS: bool> Visitor<U> for Tile
         }
     }
 }
-

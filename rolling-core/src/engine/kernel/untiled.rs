@@ -55,7 +55,8 @@ impl<U: Udf, T: Team> Visitor<U> for Prepare<'_, T> {
     #[inline(always)]
     fn visit<P: Plan<U::Params>, F, G>(self, plan: P, _: G) {
         let Self(team, launch, with_plan) = self;
-        let WholeColumn::<U, P> { tile, tables } = WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
+        let WholeColumn::<U, P> { tile, tables } =
+            WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
         // SAFETY: `run`'s promise.
         unsafe {
             tile.load(team, launch);
@@ -97,7 +98,8 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
             if !block.every_thread(|_| !launch.report.is_hopeless()) {
                 return;
             }
-            let WholeColumn::<U, P> { tile, tables } = WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
+            let WholeColumn::<U, P> { tile, tables } =
+                WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
             let (results, spans) = WholeColumn::<U, P>::shared(&mut Arena::new(block.shared()), share.capacity, true);
             let (results, frame) = (Results::new(results, share.capacity), share.frame(launch));
             block.each_thread(|thread| {
@@ -110,7 +112,9 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
                 let span = |r: usize| *spans.add(first_slot + r);
                 let scene = Scene { tile: &tile, results, min_periods: frame.min_periods };
                 let rows = ThreadRows::<U, usize, P, G> { scene, plan, tables, begin, first_slot };
-                rows.run_in_turn(span, block.agree(are_regular(span, U::ROWS)), |r| tile.observations(span(r).start, span(r).end));
+                rows.run_in_turn(span, block.agree(are_regular(span, U::ROWS)), |r| {
+                    tile.observations(span(r).start, span(r).end)
+                });
             });
             share.store(block, launch, results);
         }
@@ -140,7 +144,8 @@ unsafe fn direct_with<U: Udf, const NULLS: bool>(block: impl Block, launch: &Lau
         block.each_thread(|thread| {
             if thread < share.count {
                 let (span, _) = Cursor::new(&frame, tile.extent).window(launch.row_of(share.first + thread as usize));
-                Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods }.run_as_written(span, thread as usize);
+                Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods }
+                    .run_as_written(span, thread as usize);
             }
         });
         share.store(block, launch, results);

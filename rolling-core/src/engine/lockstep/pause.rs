@@ -136,7 +136,11 @@ static NEVER_WOKEN: RawWakerVTable = RawWakerVTable::new(|data| RawWaker::new(da
 /// # Safety
 /// `future` is a lowered function's, for these types. It is at `AT`, and at the address where it last ran.
 #[inline(always)]
-pub unsafe fn resume<const AT: u32, F: Future, G, V>(future: *mut F, given: G, step: Option<Step<V>>) -> Outcome<F::Output> {
+pub unsafe fn resume<const AT: u32, F: Future, G, V>(
+    future: *mut F,
+    given: G,
+    step: Option<Step<V>>,
+) -> Outcome<F::Output> {
     let mut turn = Turn { given, step, resuming: true, paused: DONE, entered: None };
     // SAFETY: the future is live, and a discriminant is a plain integer; `transmute_copy` refuses one that is too small.
     let state = move || unsafe { transmute_copy::<_, u32>(&discriminant(&*future)) };

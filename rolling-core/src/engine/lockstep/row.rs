@@ -3,12 +3,12 @@
 use core::mem::MaybeUninit;
 
 use super::{DONE, Given, Outcome, START, Step, entered, resume};
-use crate::for_each_loop;
 use crate::engine::frame::Span;
 use crate::engine::output::Results;
 use crate::engine::team::Index;
 use crate::engine::tile::Tile;
 use crate::engine::udf::{Args, Items, Udf};
+use crate::for_each_loop;
 
 /// What all the rows of a tile have in common.
 pub struct Scene<'a, U: Udf, I> {
@@ -44,7 +44,8 @@ impl<U: Udf, I: Index> Scene<'_, U, I> {
         // SAFETY: the caller's promise.
         unsafe {
             let count = self.count(span, ()).observations;
-            self.results.put(slot, (count.get() >= self.min_periods).then(|| U::as_written(self.tile.args(span, count))));
+            self.results
+                .put(slot, (count.get() >= self.min_periods).then(|| U::as_written(self.tile.args(span, count))));
         }
     }
 
@@ -118,7 +119,17 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
     #[inline(always)]
     pub fn new(Admitted { span, observations, totals }: Admitted<I, T>) -> Self {
         let result = MaybeUninit::uninit();
-        Self { at: DONE, from: span.start, to: span.end, span, observations, totals, called: false, coasting: false, result }
+        Self {
+            at: DONE,
+            from: span.start,
+            to: span.end,
+            span,
+            observations,
+            totals,
+            called: false,
+            coasting: false,
+            result,
+        }
     }
 
     /// Starts walking, if the row has just entered this loop.
@@ -203,8 +214,11 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
 
     /// Ends a loop, and runs what follows it, if the row was in that loop.
     #[inline(always)]
-    pub unsafe fn leave<const WALKING: u32, const LEFT: u32, U: Udf<Output = O>, F>(&mut self, scene: &Scene<U, I>, future: *mut F)
-    where
+    pub unsafe fn leave<const WALKING: u32, const LEFT: u32, U: Udf<Output = O>, F>(
+        &mut self,
+        scene: &Scene<U, I>,
+        future: *mut F,
+    ) where
         F: Future<Output = U::Output>,
     {
         // SAFETY: the caller's promise, and each pause is checked.
@@ -223,7 +237,12 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
 
     /// Not `inline(always)`: the optimiser should cut this down to one pause's code before it makes the copies.
     #[inline]
-    unsafe fn advance<const AT: u32, U: Udf<Output = O>, F>(&mut self, scene: &Scene<U, I>, future: *mut F, step: Option<Step<Items<U>>>) -> bool
+    unsafe fn advance<const AT: u32, U: Udf<Output = O>, F>(
+        &mut self,
+        scene: &Scene<U, I>,
+        future: *mut F,
+        step: Option<Step<Items<U>>>,
+    ) -> bool
     where
         F: Future<Output = U::Output>,
     {
@@ -234,7 +253,7 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
                 Outcome::Paused(at) => self.at = at,
                 Outcome::Entered(at, rows) => {
                     self.at = at;
-                    (self.from, self.to) = ( self.span.start + I::new(rows.start), self.span.start + I::new(rows.end));
+                    (self.from, self.to) = (self.span.start + I::new(rows.start), self.span.start + I::new(rows.end));
                 }
                 Outcome::Done(result) => {
                     self.at = DONE;

@@ -4,8 +4,8 @@
 
 use core::mem::MaybeUninit;
 
-use super::row::{Admitted, Row, Scene, Value};
 use super::DONE;
+use super::row::{Admitted, Row, Scene, Value};
 use crate::engine::hint::{keep_branch, keep_rolled, opaque, small};
 use crate::engine::team::Block;
 use crate::engine::udf::{Items, MAX_ROWS, Udf};
@@ -25,7 +25,13 @@ pub(crate) const fn crew_size<F>(rows: usize) -> usize {
 /// # Safety
 /// As for `Scene::run_alone`, for each row.
 #[inline(always)]
-pub(crate) unsafe fn run_together<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NULLS: bool>(
+pub(crate) unsafe fn run_together<
+    U: Udf,
+    T: Copy,
+    F: Future<Output = U::Output>,
+    const FIXED: bool,
+    const NULLS: bool,
+>(
     block: impl Block,
     scene: &Scene<U, u32>,
     begin: impl Fn() -> F,
@@ -34,7 +40,8 @@ pub(crate) unsafe fn run_together<U: Udf, T: Copy, F: Future<Output = U::Output>
 ) {
     let mut futures = [const { MaybeUninit::<F>::uninit() }; MAX_ROWS];
     let mut rows = core::array::from_fn(|_| Row::new(row(0)));
-    let mut crew = Crew::<U, T, F, FIXED, NULLS> { scene, rows: &mut rows, futures: futures.as_mut_ptr().cast(), walking: 0 };
+    let mut crew =
+        Crew::<U, T, F, FIXED, NULLS> { scene, rows: &mut rows, futures: futures.as_mut_ptr().cast(), walking: 0 };
     let size = Crew::<U, T, F, FIXED, NULLS>::SIZE;
     // SAFETY: the caller's promise; each row is resumed only where it is, and the futures stay put.
     unsafe {
@@ -93,7 +100,9 @@ struct Crew<'a, U: Udf, T, F, const FIXED: bool, const NULLS: bool> {
 }
 
 /// A row may be fed only the positions of the loop that it is walking, which are all in the tile.
-impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NULLS: bool> Crew<'_, U, T, F, FIXED, NULLS> {
+impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NULLS: bool>
+    Crew<'_, U, T, F, FIXED, NULLS>
+{
     const SIZE: usize = crew_size::<F>(if FIXED { U::FIXED_ROWS[NULLS as usize] } else { U::ROWS });
     const LAST: u32 = Self::SIZE as u32 - 1;
     const EVERY_ROW: u32 = (1 << Self::SIZE) - 1;
@@ -129,7 +138,9 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NU
         }
         // SAFETY: see above.
         unsafe {
-            if const { FIXED } && block.agree(in_step & (self.walking == Self::EVERY_ROW) & (len >= Self::LAST || !NULLS)) {
+            if const { FIXED }
+                && block.agree(in_step & (self.walking == Self::EVERY_ROW) & (len >= Self::LAST || !NULLS))
+            {
                 // Restating what was just tested lets the optimiser drop every check.
                 self.walking = Self::EVERY_ROW;
                 if NULLS || len >= Self::LAST {
@@ -175,20 +186,36 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NU
             let valid = self.validity(course, 0, Self::LAST);
             for step in 0..Self::LAST {
                 let value = self.load(course.position(step), valid >> step & 1 != 0);
-                self.share(value, #[inline(always)] |crew, value, r| _ = (delay(r) <= step).then(|| crew.offer::<WALKING>(r, value, step - delay(r))));
+                self.share(
+                    value,
+                    #[inline(always)]
+                    |crew, value, r| _ = (delay(r) <= step).then(|| crew.offer::<WALKING>(r, value, step - delay(r))),
+                );
             }
             self.steady::<WALKING>(course, Self::LAST, len, delay);
             let valid = self.validity(course, len, Self::LAST);
             for past in 0..Self::LAST {
                 let value = self.load(course.position(len + past), valid >> past & 1 != 0);
-                self.share(value, #[inline(always)] |crew, value, r| _ = (delay(r) > past).then(|| crew.offer::<WALKING>(r, value, len + past - delay(r))));
+                self.share(
+                    value,
+                    #[inline(always)]
+                    |crew, value, r| {
+                        _ = (delay(r) > past).then(|| crew.offer::<WALKING>(r, value, len + past - delay(r)))
+                    },
+                );
             }
         }
     }
 
     /// Takes the steps `step..end`, which are in the loop of every row that is walking.
     #[inline(always)]
-    unsafe fn steady<const WALKING: u32>(&mut self, course: Course, mut step: u32, end: u32, delay: impl Fn(usize) -> u32) {
+    unsafe fn steady<const WALKING: u32>(
+        &mut self,
+        course: Course,
+        mut step: u32,
+        end: u32,
+        delay: impl Fn(usize) -> u32,
+    ) {
         // SAFETY: the caller's promise.
         unsafe {
             while step + BURST <= end && self.wants_more() {
@@ -197,24 +224,44 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NU
                 let load = |ahead: u32| self.load(course.position(small(step) + ahead), valid >> ahead & 1 != 0);
                 let values = [load(0), load(1), load(2), load(3)];
                 for ahead in 0..BURST {
-                    self.share(values[ahead as usize], #[inline(always)] |crew, value, r| crew.offer::<WALKING>(r, value, step + ahead - delay(r)));
+                    self.share(
+                        values[ahead as usize],
+                        #[inline(always)]
+                        |crew, value, r| crew.offer::<WALKING>(r, value, step + ahead - delay(r)),
+                    );
                 }
                 step += BURST;
             }
             let end = if self.wants_more() { end } else { step };
-            self.singly(course, step, end, #[inline(always)] |crew, value, r, step| crew.offer::<WALKING>(r, value, step - delay(r)));
+            self.singly(
+                course,
+                step,
+                end,
+                #[inline(always)]
+                |crew, value, r, step| crew.offer::<WALKING>(r, value, step - delay(r)),
+            );
         }
     }
 
     /// Takes the steps `step..end` in the least code.
     #[inline(always)]
-    unsafe fn singly(&mut self, course: Course, mut step: u32, end: u32, mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize, u32)) {
+    unsafe fn singly(
+        &mut self,
+        course: Course,
+        mut step: u32,
+        end: u32,
+        mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize, u32),
+    ) {
         while step < end {
             keep_rolled();
             // SAFETY: the caller keeps the steps within the course.
             unsafe {
                 let value = self.load(course.position(step), self.scene.tile.is_observed(course.position(step)));
-                self.share(value, #[inline(always)] |crew, value, r| feed(crew, value, r, step));
+                self.share(
+                    value,
+                    #[inline(always)]
+                    |crew, value, r| feed(crew, value, r, step),
+                );
             }
             step += 1;
         }
@@ -243,12 +290,18 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NU
             // A loop, so that both tested parts are one piece of code.
             for is_head in (0..opaque(2)).map(|index| index == 0) {
                 keep_rolled();
-                self.singly(course, part.0, part.1, #[inline(always)] |crew, value, r, step| {
-                    let index = step.wrapping_sub(firsts[r]);
-                    if index < lens[r] && !crew.give::<WALKING>(r, value, index) {
-                        lens[r] = 0;
-                    }
-                });
+                self.singly(
+                    course,
+                    part.0,
+                    part.1,
+                    #[inline(always)]
+                    |crew, value, r, step| {
+                        let index = step.wrapping_sub(firsts[r]);
+                        if index < lens[r] && !crew.give::<WALKING>(r, value, index) {
+                            lens[r] = 0;
+                        }
+                    },
+                );
                 if !is_head {
                     break;
                 }
@@ -268,9 +321,21 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NU
                 // The others can reuse what a row that is never skipped has computed from the value.
                 if block.agree(takers >> leader & 1 != 0) {
                     takers |= 1 << leader;
-                    self.singly(course, common.0, common.1, #[inline(always)] |crew, value, r, step| take(crew, value, r, step, &mut takers));
+                    self.singly(
+                        course,
+                        common.0,
+                        common.1,
+                        #[inline(always)]
+                        |crew, value, r, step| take(crew, value, r, step, &mut takers),
+                    );
                 } else {
-                    self.singly(course, common.0, common.1, #[inline(always)] |crew, value, r, step| take(crew, value, r, step, &mut takers));
+                    self.singly(
+                        course,
+                        common.0,
+                        common.1,
+                        #[inline(always)]
+                        |crew, value, r, step| take(crew, value, r, step, &mut takers),
+                    );
                 }
             }
         }
@@ -278,7 +343,12 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NU
 
     /// For windows with little in common: each row loads its own values. `range` gives a loop's start and length.
     #[inline(always)]
-    unsafe fn abreast<const WALKING: u32>(&mut self, longest: u32, reversed: bool, range: impl Fn(&Row<u32, T, U::Output>, usize) -> (u32, u32)) {
+    unsafe fn abreast<const WALKING: u32>(
+        &mut self,
+        longest: u32,
+        reversed: bool,
+        range: impl Fn(&Row<u32, T, U::Output>, usize) -> (u32, u32),
+    ) {
         let tile = self.scene.tile;
         for index in 0..longest {
             keep_rolled();
@@ -306,7 +376,11 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NU
 
     /// Calls `feed` with the value for each row. There is one branch on validity, with the flag a constant in each arm.
     #[inline(always)]
-    unsafe fn share(&mut self, value: Value<u32, Items<U>>, mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize)) {
+    unsafe fn share(
+        &mut self,
+        value: Value<u32, Items<U>>,
+        mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize),
+    ) {
         if const { !NULLS } || value.observed {
             if NULLS {
                 keep_branch();

@@ -80,7 +80,14 @@ impl GpuBlock {
 
     /// Moves whole aligned units of 16 bytes with `unit`, and the rest a value at a time.
     #[inline(always)]
-    unsafe fn transfer(self, from: *const u8, to: *mut u8, count: usize, size: usize, unit: impl Fn(*const u8, *mut u8)) {
+    unsafe fn transfer(
+        self,
+        from: *const u8,
+        to: *mut u8,
+        count: usize,
+        size: usize,
+        unit: impl Fn(*const u8, *mut u8),
+    ) {
         let bytes = count as u32 * size as u32;
         let whole = if (from.addr() | to.addr()) % 16 == 0 { bytes & !15 } else { 0 };
         let mut offset = 16 * thread_index();

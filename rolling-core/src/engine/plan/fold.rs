@@ -81,7 +81,13 @@ impl<P: Params, I: Index, V: Values<P>, R: Reduction<V::Value>> Rows<'_, P, I, V
     /// Adds a row to `state`, as its newest or as its oldest.
     #[inline(always)]
     unsafe fn add(self, state: R::State, row: I, valid: bool, as_oldest: bool) -> R::State {
-        let join = |one| if as_oldest && !R::COMMUTES { self.reduction.combine(one, state) } else { self.reduction.combine(state, one) };
+        let join = |one| {
+            if as_oldest && !R::COMMUTES {
+                self.reduction.combine(one, state)
+            } else {
+                self.reduction.combine(state, one)
+            }
+        };
         if self.tile.has_nulls() && !valid {
             return self.reduction.null().map_or(state, join);
         }
@@ -94,7 +100,14 @@ impl<P: Params, I: Index, V: Values<P>, R: Reduction<V::Value>> Rows<'_, P, I, V
 
     /// Adds `count` rows from `first` to `state`, one by one, and shows `each` how far it has got.
     #[inline(always)]
-    unsafe fn scan(self, mut state: R::State, first: I, count: usize, backwards: bool, mut each: impl FnMut(usize, R::State)) -> R::State {
+    unsafe fn scan(
+        self,
+        mut state: R::State,
+        first: I,
+        count: usize,
+        backwards: bool,
+        mut each: impl FnMut(usize, R::State),
+    ) -> R::State {
         let mut word = 0;
         for step in 0..count {
             let index = if backwards { count - 1 - step } else { step };
@@ -211,7 +224,9 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
             let common = tree.extend(rows, rows.empty(), first.start + I::new(count - 1), first.end);
             out.at(count - 1).write(common);
             rows.scan(common, first.start, count - 1, true, |r, older| out.at(r).write(older));
-            rows.scan(rows.empty(), first.end, count - 1, false, |r, newer| *out.at(r + 1) = rows.combine(*out.at(r + 1), newer));
+            rows.scan(rows.empty(), first.end, count - 1, false, |r, newer| {
+                *out.at(r + 1) = rows.combine(*out.at(r + 1), newer)
+            });
         }
     }
 

@@ -10,11 +10,11 @@ use crate::engine::arena::Arena;
 use crate::engine::bitmap::CountedBits;
 use crate::engine::frame::Span;
 use crate::engine::hint::keep_rolled;
-use crate::number::Arithmetic;
-use crate::engine::params::Params;
 use crate::engine::order::Sorted;
+use crate::engine::params::Params;
 use crate::engine::team::{Index, Team};
 use crate::engine::tile::Tile;
+use crate::number::Arithmetic;
 
 #[derive(Clone, Copy)]
 pub struct Ranking<V>(V);

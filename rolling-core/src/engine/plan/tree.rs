@@ -97,7 +97,9 @@ impl<S: Copy> Tree<S> {
                 keep_rolled();
                 count = count / fanout;
                 team.spread(count.get(), |node| {
-                    let pair = |first: usize| rows().combine(*level.at(FANOUT * node + first), *level.at(FANOUT * node + first + 1));
+                    let pair = |first: usize| {
+                        rows().combine(*level.at(FANOUT * node + first), *level.at(FANOUT * node + first + 1))
+                    };
                     *level.above().at(node) = rows().combine(pair(0), pair(2));
                 });
                 team.sync();

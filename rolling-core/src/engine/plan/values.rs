@@ -48,7 +48,9 @@ where
     Picked(pick, PhantomData)
 }
 
-impl<P: Params, V, F: Fn(P::Args, P::Items) -> Masked<V>, const SOURCES: u32, const KEPT: bool> Picked<P, F, SOURCES, KEPT> {
+impl<P: Params, V, F: Fn(P::Args, P::Items) -> Masked<V>, const SOURCES: u32, const KEPT: bool>
+    Picked<P, F, SOURCES, KEPT>
+{
     #[inline(always)]
     unsafe fn pick<I: Index>(self, tile: &Tile<P, I>, row: I) -> V {
         // SAFETY: the caller's promise.

@@ -72,8 +72,12 @@ impl Task for MarkStarts {
                 let first = 8 * byte;
                 let (starts, rises, falls) = match self.keys.element {
                     // The commonest keys have their type settled outside the loop, so that its loads go out together.
-                    ElementType::I64 if self.keys.validity.bytes.is_null() => changes(first, rows, |row| *self.keys.values.cast::<i64>().add(row)),
-                    ElementType::I32 if self.keys.validity.bytes.is_null() => changes(first, rows, |row| *self.keys.values.cast::<i32>().add(row)),
+                    ElementType::I64 if self.keys.validity.bytes.is_null() => {
+                        changes(first, rows, |row| *self.keys.values.cast::<i64>().add(row))
+                    }
+                    ElementType::I32 if self.keys.validity.bytes.is_null() => {
+                        changes(first, rows, |row| *self.keys.values.cast::<i32>().add(row))
+                    }
                     _ => changes(first, rows, |row| self.keys.key(row)),
                 };
                 *bytes.add(byte) = starts | u8::from(first == 0) | if rows / 8 == byte { 1 << (rows % 8) } else { 0 };
@@ -93,7 +97,8 @@ fn changes<K: Ord + Copy>(first: usize, rows: usize, key: impl Fn(usize) -> K) -
         let mut before = key(first.saturating_sub(1));
         for bit in 0..8 {
             let here = key((first + bit).min(rows - 1));
-            (starts, rises, falls) = (starts | u8::from(here != before) << bit, rises | (here > before), falls | (here < before));
+            (starts, rises, falls) =
+                (starts | u8::from(here != before) << bit, rises | (here > before), falls | (here < before));
             before = here;
         }
     }

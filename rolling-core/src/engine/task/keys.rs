@@ -119,7 +119,10 @@ impl Task for CheckBounds {
         unsafe {
             team.spread(self.rows, |row| {
                 let bounds = self.bounds.map(|column| column.key(row).unwrap_or(-1));
-                if bounds[0] < 0 || bounds[0] > bounds[1] || bounds[1] as usize > self.groups.around(row, self.rows).len() {
+                if bounds[0] < 0
+                    || bounds[0] > bounds[1]
+                    || bounds[1] as usize > self.groups.around(row, self.rows).len()
+                {
                     findings.offer_row(0, source_row(self.source_rows, row));
                 }
                 for side in 0..2 {

@@ -1,0 +1,36 @@
+//! Columns over `cudarc` slices.
+
+use std::sync::Arc;
+
+use rolling_gpu::cudarc::driver::{CudaSlice, DevicePtr};
+use rolling_gpu::{Gpu, Stream};
+
+use super::{AnyColumn, Column, Nulls};
+use crate::buffer::Buffer;
+use crate::device::Backend;
+use crate::{Device, Error, Number, Result};
+
+impl<T: Number> Column<T> {
+    /// A column over a slice, without a copy. Work on it is ordered on the slice's stream. If nothing else holds the
+    /// slice, results can be [written into it](crate::Call::run_into).
+    pub fn from_cudarc(slice: impl Into<Arc<CudaSlice<T>>>) -> Result<Self> {
+        let slice: Arc<CudaSlice<T>> = slice.into();
+        let stream = slice.stream().clone();
+        if !stream.context().is_primary() {
+            return Err(Error::BadArgument(
+                "the slice must be in its GPU's primary context, from `CudaContext::new`".into(),
+            ));
+        }
+        // This also makes the stream wait for the slice's last write.
+        let pointer = slice.device_ptr(&stream).0 as *mut u8;
+        // SAFETY: the stream is the primary context's, and is kept alive.
+        let stream = unsafe { Stream::borrowed(Gpu::open(slice.ordinal())?, stream.cu_stream(), Some(stream)) };
+        let (device, len) = (Device(Backend::Gpu(stream)), slice.len());
+        Ok(Self::wrap(AnyColumn::new(&device, T::TYPE, len, Buffer { pointer, owner: slice }, Nulls::None)))
+    }
+
+    /// The slice that this column was made over, if it was.
+    pub fn into_cudarc(self) -> Option<Arc<CudaSlice<T>>> {
+        self.0.values.owner.downcast().ok()
+    }
+}

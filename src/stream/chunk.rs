@@ -1,0 +1,83 @@
+//! One launch's worth of a stream: some groups' rows, and which of them to compute.
+
+use std::ops::Range;
+
+use super::Computed;
+use super::carried::{Field, Rows};
+use crate::buffer::bytes_of;
+use crate::column::{Nulls, pack_validity};
+use crate::engine::{Argument, Request};
+use crate::windows::Kind;
+use crate::{AnyColumn, Device, Error, Groups, Result};
+
+pub(super) struct Chunk {
+    request: Request,
+    rows: Rows,
+    group_starts: Vec<usize>,
+    /// The others have been computed already, or their windows are not complete. The function must not see those.
+    chosen: Vec<usize>,
+}
+
+impl Chunk {
+    pub fn new(pattern: &Request) -> Self {
+        Self { request: pattern.clone(), rows: Rows::default(), group_starts: Vec::new(), chosen: Vec::new() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.chosen.is_empty()
+    }
+
+    pub fn add(&mut self, group: &Rows, ready: Range<usize>) {
+        let (start, step) = (self.rows.numbers.len(), self.request.windows[0].step);
+        self.group_starts.push(start);
+        self.chosen
+            .extend(ready.filter(|&row| step == 1 || group.numbers[row].is_multiple_of(step)).map(|row| start + row));
+        self.rows.append(group, 0..group.numbers.len());
+    }
+
+    pub fn compute(self, device: &Device) -> Result<Computed> {
+        let Self { mut request, rows, group_starts, chosen } = self;
+        let (device, len) = (&device.with_new_stream()?, rows.numbers.len());
+        let columns = request
+            .arguments
+            .iter_mut()
+            .filter_map(|argument| if let Argument::Column(column) = argument { Some(column) } else { None });
+        for (column, Field { bytes, valid }) in columns.zip(&rows.fields) {
+            let nulls = if valid.contains(&false) {
+                Nulls::Bitmap(device.store(&pack_validity(valid, |valid| *valid))?, 0)
+            } else {
+                Nulls::None
+            };
+            *column = AnyColumn::new(device, column.element, len, device.store(bytes)?, nulls);
+        }
+        let groups =
+            (group_starts.len() > 1).then(|| Groups::from_starts(device, &group_starts, len, None)).transpose()?;
+        let window = &mut request.windows[0];
+        if let Kind::Time(order, _) | Kind::RangeBetween(order, ..) = &mut window.kind {
+            // The keys are checked and converted already; their column is here for its type and length alone.
+            (order.keys, order.groups) = (device.store(bytes_of(&rows.keys))?, groups.clone());
+            order.column = AnyColumn::new(device, order.column.element, len, order.keys.clone(), Nulls::None);
+        }
+        (window.step, window.groups) = (1, groups);
+        request.chosen = Some((device.store(bytes_of(&chosen))?, chosen.len()));
+
+        let mut numbers: Vec<usize> = chosen.iter().map(|&row| rows.numbers[row]).collect();
+        let mut computed = request.start(None)?.finish();
+        if let Err(Error::Panic { row, .. }) = &mut computed {
+            *row = numbers[*row];
+        }
+        let mut columns = computed?.swap_remove(0);
+        if !numbers.is_sorted() {
+            let mut order: Vec<usize> = (0..numbers.len()).collect();
+            order.sort_by_key(|&output| numbers[output]);
+            numbers = order.iter().map(|&output| numbers[output]).collect();
+            let order = device.store(bytes_of(&order))?;
+            // SAFETY: the order is a permutation of the outputs, and everything here is freed in this stream's order.
+            columns = columns
+                .iter()
+                .map(|column| unsafe { column.gather(device, &order, column.len) })
+                .collect::<Result<_>>()?;
+        }
+        Ok((numbers, columns.iter().map(|column| column.to_device(&Device::cpu())).collect::<Result<_>>()?))
+    }
+}

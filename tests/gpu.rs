@@ -1,0 +1,168 @@
+//! The generated PTX, and what only a GPU can show. Run the latter with `--include-ignored`.
+
+mod support;
+
+use std::sync::{Arc, Mutex};
+
+use rolling::cudarc::driver::CudaContext;
+use rolling::engine::Entry;
+use rolling::engine::driver::{Gpu, Module};
+use rolling::prelude::*;
+use rolling::{Error, GpuError};
+
+#[rolling_udf]
+fn rootlog(w: Window<f64>) -> f64 {
+    let mean = w.valid().sum::<f64>() / w.count() as f64;
+    w.valid().map(|x| (x + 1.0).ln() * (x - mean)).sum()
+}
+
+fn ptx(program: &rolling::engine::Program, entry: Entry) -> String {
+    Module { id: 0, deflated_ptx: program.code.device.deflated_ptx }.ptx(entry.name())
+}
+
+#[test]
+fn lockstep_kernels_keep_rows_in_registers_and_values_in_shared_memory() {
+    for entry in [Entry::Fixed, Entry::FixedNulls, Entry::General, Entry::GeneralNulls] {
+        let ptx = ptx(rootlog::programs()[0], entry);
+        assert_eq!(ptx.matches(".entry").count(), 1);
+        let kernel = &ptx[ptx.find(".entry").unwrap()..];
+        assert!(
+            kernel.contains(".shared.b64") && !kernel[..kernel.find("\n}").unwrap()].contains(".local"),
+            "{entry:?}"
+        );
+    }
+}
+
+#[test]
+fn rows_share_the_work_that_depends_on_the_value_alone() {
+    let ptx = ptx(rootlog::programs()[0], Entry::Fixed);
+    // Each row multiplies every logarithm by a deviation of its own.
+    let kernel = &ptx[ptx.find(".entry").unwrap()..];
+    assert!(2 * kernel.matches("call (result)").count() < kernel.matches("mul.rn.f64").count());
+}
+
+/// These tests count the device's memory and modules, so they take turns.
+static ALONE: Mutex<()> = Mutex::new(());
+
+fn gpu() -> (Device, std::sync::MutexGuard<'static, ()>) {
+    (Device::gpu(0).unwrap(), ALONE.lock().unwrap_or_else(|poisoned| poisoned.into_inner()))
+}
+
+#[rolling_udf]
+fn total(w: Window<u8>) -> u8 {
+    w.valid().fold(0u8, |total, x| total.checked_add(x).unwrap())
+}
+
+#[rolling_udf]
+fn widened(x: Masked<u8>) -> (Masked<u128>, Masked<u128>, Masked<u128>, Masked<u128>) {
+    (x.cast(), x.cast(), x.cast(), x.cast())
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn rows_past_two_to_the_32() {
+    const ROWS: usize = (1 << 32) + 5000;
+    let (device, _alone) = gpu();
+    let row = |index: usize| (index % 7 != 3).then_some((index % 61) as u8);
+    let x = device.upload(&(0..ROWS).map(row).collect::<Vec<_>>()).unwrap();
+    for (window, size) in [(Rolling::rows(3), 3), (Rolling::rows(4).min_periods(3), 4)] {
+        let call = total::call(&x, &window);
+        let got = if size == 3 { call } else { call.as_written() }.run().unwrap();
+        for first in [(1 << 31) - 100, (1 << 32) - 100, ROWS - 200] {
+            let values = |last: usize| (last + 1 - size..=last).filter_map(row);
+            let expected: Vec<_> =
+                (first..first + 200).map(|last| (values(last).count() >= 3).then(|| values(last).sum())).collect();
+            assert_eq!(got.slice(first..first + 200).unwrap().to_vec().unwrap(), expected);
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_hundred_threads_with_panics_and_full_memory() {
+    let ((device, _alone), gpu) = (gpu(), Gpu::open(0).unwrap());
+    let (good, bad) = (device.upload(&[1u8; 3000]).unwrap(), device.upload(&[200u8; 3000]).unwrap());
+    // One result of this would not fit on the card.
+    let too_much = device.upload(&vec![0u8; gpu.free_bytes().unwrap() / 12]).unwrap();
+    let round = || {
+        std::thread::scope(|scope| {
+            for thread in 0..100 {
+                let (good, bad, too_much) = (&good, &bad, &too_much);
+                scope.spawn(move || {
+                    for call in 0..1000 {
+                        let size = 2 + (thread + call) % 50;
+                        match call % 200 {
+                            7 => assert!(matches!(total::apply(bad, &Rolling::rows(size)), Err(Error::Panic { row, .. }) if row == size - 1)),
+                            9 if thread % 20 == 0 => assert!(matches!(widened::apply(too_much), Err(Error::Gpu(GpuError::OutOfMemory { .. })))),
+                            _ => {
+                                let got = total::apply(good, &Rolling::rows(size)).unwrap().to_values(0).unwrap();
+                                assert!(got[..size - 1].iter().all(|&sum| sum == 0) && got[size - 1..].iter().all(|&sum| sum == size as u8));
+                            }
+                        }
+                    }
+                });
+            }
+        });
+    };
+    device.trim().unwrap();
+    let (free, loaded) = (gpu.free_bytes().unwrap(), gpu.kernels_loaded());
+    round();
+    device.trim().unwrap();
+    // One kernel computes, and one says what a panic was. The driver keeps their code, in pages of 2 MiB.
+    assert!(gpu.kernels_loaded() - loaded <= 2, "{} kernels were loaded", gpu.kernels_loaded() - loaded);
+    assert!(free.saturating_sub(gpu.free_bytes().unwrap()) <= 4 << 20);
+}
+
+#[rolling_udf]
+fn deep(x: Masked<u32>) -> u32 {
+    fn descend(levels: u32) -> u32 {
+        if levels == 0 { 1 } else { descend(levels - 1).rotate_left(3) ^ descend(levels % 2 * (levels.min(2) - 1)) }
+    }
+    descend(x.unwrap_or(0))
+}
+
+#[rolling_udf]
+fn greedy(w: Window<f64>) -> f64 {
+    let mut values: Scratch<f64, 100_000> = w.valid().collect();
+    values.reverse();
+    values[w.len() / 2]
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn too_much_stack_is_an_error_after_which_the_device_works() {
+    let (device, _alone) = gpu();
+    let levels = device.upload(&[20, 1_000_000]).unwrap();
+    let error = deep::apply(&levels).unwrap_err();
+    assert!(matches!(&error, Error::Panic { row: 1, message: Some(text), .. } if text.contains("stack")), "{error}");
+    let error = greedy::apply(&device.upload(&[1.0]).unwrap(), &Rolling::rows(1)).unwrap_err();
+    assert!(matches!(error, Error::Gpu(GpuError::Stack { .. })), "{error}");
+    assert_eq!(deep::apply(&levels.slice(..1).unwrap()).unwrap().to_values(0).unwrap(), [deep(Masked::new(20))]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn cudarc_slices_are_used_in_place_on_their_own_streams() {
+    let (_, _alone) = gpu();
+    let context = CudaContext::new(0).unwrap();
+    let (stream, other) = (context.new_stream().unwrap(), context.new_stream().unwrap());
+    let input = Arc::new(stream.clone_htod(&vec![3u8; 1 << 26]).unwrap());
+    let x = Column::from_cudarc(input.clone()).unwrap();
+    assert_eq!(x.device().raw_stream(), Some(stream.cu_stream().cast()));
+    let mut target = Column::from_cudarc(other.alloc_zeros::<u8>(1 << 26).unwrap()).unwrap();
+    total::call(&x, &Rolling::rows(2).min_periods(1)).run_into(&mut target).unwrap();
+    let written = other.clone_dtoh(&*target.into_cudarc().unwrap()).unwrap();
+    assert!(written[0] == 3 && written[1..].iter().all(|&sum| sum == 6));
+    drop(x);
+    assert_eq!(stream.clone_dtoh(&*input).unwrap()[0], 3);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn columns_on_different_devices_and_absent_gpus_are_errors() {
+    let (device, _alone) = gpu();
+    let groups = Groups::from_keys(&Device::cpu(), [0]).unwrap();
+    let mixed = total::apply(&device.upload(&[1]).unwrap(), &Rolling::rows(1).groups(&groups));
+    assert!(matches!(mixed, Err(Error::MixedDevices { .. })));
+    assert!(matches!(Device::gpu(999), Err(Error::Gpu(GpuError::NoDevice { ordinal: 999, .. }))));
+}

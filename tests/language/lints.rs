@@ -1,0 +1,17 @@
+//! Generated code trips no lints.
+#![forbid(unsafe_code)]
+#![deny(warnings, unused, missing_docs, rust_2018_idioms, unreachable_pub, clippy::pedantic, clippy::nursery)]
+#![allow(elided_lifetimes_in_paths, reason = "`Window<T>` is written without its lifetime")]
+
+use rolling::prelude::*;
+
+#[rolling_udf(types(f32))]
+fn tidy<T: Float>(w: Window<T>, _unused: u8) -> Masked<T> {
+    w.max() - w.valid().sum::<T>()
+}
+
+#[test]
+fn a_function_builds_under_strict_lints() {
+    let x = crate::support::device().upload(&[1.0f32, 2.0]).unwrap();
+    assert_eq!(tidy::apply(&x, 0, &Rolling::rows(2)).unwrap().to_vec().unwrap(), [None, Some(-1.0)]);
+}

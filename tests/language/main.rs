@@ -1,0 +1,10 @@
+//! What a function may be written with.
+
+mod faults;
+mod lints;
+mod math;
+mod operators;
+mod portable;
+mod signatures;
+#[path = "../support/mod.rs"]
+mod support;

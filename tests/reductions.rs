@@ -1,0 +1,191 @@
+//! Shared reductions, rankings and the built-ins, against plain calculations.
+
+mod support;
+
+use rand::Rng;
+use rolling::prelude::*;
+use rolling::{Error, Strategy, stats};
+use support::model::for_scenarios;
+use support::{Value, assert_matches, device, every_way};
+
+#[rolling_udf]
+fn summary(w: Window<f64>, power: i32) -> (Masked<f64>, Masked<f64>, Masked<usize>) {
+    let powers = w.map(|x| x.powi(power));
+    (w.std(), powers.mean(), w.argmin())
+}
+
+#[rolling_udf]
+fn ranked(w: Window<f64>) -> (Masked<f64>, Masked<f64>, Masked<f64>) {
+    // `q` may depend on the row, since only the sorting is shared.
+    (w.median(), w.quantile((w.len() % 11) as f64 / 10.0), w.rank())
+}
+
+#[test]
+fn any_window_gives_what_a_plain_calculation_does() {
+    for_scenarios(100, 4500, |model| {
+        let scenario = model.scenario;
+        let values = support::rows(scenario.seed, scenario.rows, scenario.null_share, |random| {
+            f64::from(random.random_range(-40..40)) / 4.0
+        });
+        let expected = model.expect(&values, |window, _| {
+            let mut sorted: Vec<f64> = window.iter().flatten().copied().collect();
+            sorted.sort_by(f64::total_cmp);
+            let (n, sum) =
+                (sorted.len() as f64, |term: &dyn Fn(f64) -> f64| sorted.iter().map(|&x| term(x)).sum::<f64>());
+            let mean = sum(&|x| x) / n;
+            let quantile = |q: f64| {
+                let at = q * (n - 1.0);
+                (n > 0.0).then(|| sorted[at as usize] + at.fract() * (sorted[at.ceil() as usize] - sorted[at as usize]))
+            };
+            let rank = |last: f64| sum(&|x| f64::from(x < last) + f64::from(x == last) / 2.0) + 0.5;
+            [
+                (n > 1.0).then(|| (sum(&|x| (x - mean).powi(2)) / (n - 1.0)).sqrt()).map(Value::Float),
+                (n > 0.0).then(|| sum(&|x| x.powi(3)) / n).map(Value::Float),
+                sorted
+                    .first()
+                    .and_then(|least| window.iter().position(|x| *x == Some(*least)))
+                    .map(|index| Value::Integer(index as i128)),
+                quantile(0.5).map(Value::Float),
+                quantile((window.len() % 11) as f64 / 10.0).map(Value::Float),
+                window.last().copied().flatten().map(rank).map(Value::Float),
+            ]
+        });
+        let columns = |range: std::ops::Range<usize>| {
+            range.map(|column| expected.iter().map(|row| row.and_then(|row| row[column])).collect()).collect()
+        };
+        let folds = every_way(|device| summary::call(&device.upload(&values).unwrap(), 3, &model.rolling(device)));
+        let ranks = every_way(|device| ranked::call(&device.upload(&values).unwrap(), &model.rolling(device)));
+        for (results, expected) in [(folds, columns(0..3)), (ranks, columns(3..6))] {
+            for (route, got) in results {
+                assert_matches(
+                    &got,
+                    &expected,
+                    |got, expected| got.is_close(expected, 1e-11, 1.0),
+                    || format!("{scenario:?} on {route}"),
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn an_expanding_median_comes_from_whole_column_tables() {
+    // Of 0, -1, 2, -3 and so on, an odd count has the median 0.
+    let values: Vec<f64> = (0..40_001).map(|row| f64::from(if row % 2 == 0 { row } else { -row })).collect();
+    let x = device().upload(&values).unwrap();
+    assert_eq!(stats::median::call(&x, &Rolling::expanding()).explain().unwrap().strategy, Strategy::WholeColumn);
+    let expected: Vec<f64> = (0..40_001).map(|row| if row % 2 == 0 { 0.0 } else { -0.5 }).collect();
+    assert_eq!(stats::median::apply(&x, &Rolling::expanding()).unwrap().to_values(9.0).unwrap(), expected);
+}
+
+#[rolling_udf]
+fn zscore(w: Window<f64>) -> Masked<f64> {
+    (w.last() - w.mean()) / w.std()
+}
+
+#[test]
+fn a_constant_window_is_exact_and_a_spike_leaves_no_trace() {
+    let mut values = vec![0.1; 30_000];
+    (values[0], values[1], values[2]) = (1e100, f64::INFINITY, f64::NAN);
+    let x = device().upload(&values).unwrap();
+    for size in [3, 100, 2000, 20_000] {
+        let window = Rolling::rows(size);
+        let after = |column: Column<f64>| column.to_values(7.0).unwrap().split_off(size + 2);
+        assert!(after(stats::mean::apply(&x, &window).unwrap()).iter().all(|&mean| mean == 0.1), "{size}");
+        assert!(after(stats::std::apply(&x, 1, &window).unwrap()).iter().all(|&std| std == 0.0), "{size}");
+        assert!(after(zscore::apply(&x, &window).unwrap()).iter().all(|z| z.is_nan()), "{size}");
+    }
+}
+
+#[test]
+fn long_windows_keep_their_accuracy() {
+    const ROWS: usize = 2_000_000;
+    let last = |column: Column<f64>| column.slice(ROWS - 1..).unwrap().to_values(f64::NAN).unwrap()[0];
+    let mut values = vec![0.0; ROWS];
+    values[0] = 1e9 / 3.0;
+    let variance = last(stats::var::apply(&device().upload(&values).unwrap(), 1, &Rolling::expanding()).unwrap());
+    assert!((variance / (values[0] * values[0] / ROWS as f64) - 1.0).abs() < 1e-12, "{variance}");
+
+    let tenths = device().upload(&(0..ROWS).map(|row| [0.1f32, 0.3][row % 2]).collect::<Vec<_>>()).unwrap();
+    let total = stats::sum::apply(&tenths, &Rolling::expanding()).unwrap().to_values(0.0).unwrap()[ROWS - 1];
+    assert_eq!(total, ((f64::from(0.1f32) + f64::from(0.3f32)) * (ROWS / 2) as f64) as f32);
+}
+
+#[test]
+fn integers_are_exact_or_an_error() {
+    let big = 1i64 << 62;
+    let x = device().upload(&[big + 1, big - 2, -big, big + 3, big + 5]).unwrap();
+    let error = stats::sum::apply(&x, &Rolling::rows(2)).unwrap_err();
+    assert!(
+        matches!(&error, Error::Panic { function: "sum", row: 4, message: Some(text), .. } if text.contains("does not fit")),
+        "{error}"
+    );
+    // The last window fits, though its last two values together would not.
+    assert_eq!(
+        stats::sum::apply(&x, &Rolling::rows(3)).unwrap().to_values(0).unwrap(),
+        [0, 0, big - 1, big + 1, big + 8]
+    );
+    assert_eq!(
+        stats::var::apply(&x.slice(3..).unwrap(), 1, &Rolling::rows(2)).unwrap().to_vec().unwrap(),
+        [None, Some(2.0)]
+    );
+
+    let factors = device().upload(&[big, big, big, 0, -3, 5]).unwrap();
+    assert_eq!(
+        stats::product::apply(&factors.slice(..5).unwrap(), &Rolling::rows(4)).unwrap().to_vec().unwrap()[3..],
+        [Some(0); 2]
+    );
+    assert_eq!(
+        stats::product::apply(&factors.slice(3..).unwrap(), &Rolling::rows(2)).unwrap().to_vec().unwrap(),
+        [None, Some(0), Some(-15)]
+    );
+    assert!(matches!(stats::product::apply(&factors, &Rolling::rows(3)), Err(Error::Panic { row: 2, .. })));
+}
+
+#[test]
+fn nan_sorts_after_every_number() {
+    let (x, window) = (device().upload(&[2.0, f64::NAN, f64::INFINITY]).unwrap(), Rolling::rows(3));
+    let last = |column: rolling::Result<Column<f64>>| column.unwrap().to_values(0.0).unwrap()[2];
+    assert!(last(stats::max::apply(&x, &window)).is_nan());
+    assert_eq!((last(stats::min::apply(&x, &window)), last(stats::median::apply(&x, &window))), (2.0, f64::INFINITY));
+    assert_eq!(last(stats::rank::apply(&x, &window)), 2.0);
+    assert!(matches!(stats::quantile::apply(&x, 1.5, &window), Err(Error::Panic { row: 2, message: Some(_), .. })));
+}
+
+#[rolling_udf]
+fn guarded(w: Window<i64>) -> Masked<i64> {
+    if w.min() == 0 { Masked::null() } else { w.map(|x| 120 / x).sum() }
+}
+
+#[test]
+fn a_map_computed_ahead_never_panics_on_a_value_that_the_function_avoids() {
+    let values: Vec<i64> = (0..3000).map(|row| row % 6).collect();
+    let x = device().upload(&values).unwrap();
+    let call = guarded::call(&x, &Rolling::rows(2));
+    assert_eq!(call.explain().unwrap().shared_reductions, 2);
+    let expected: Vec<_> = values.iter().map(|&value| (value > 1).then(|| 120 / value + 120 / (value - 1))).collect();
+    assert_eq!(call.run().unwrap().to_vec().unwrap(), expected);
+    assert_eq!(
+        guarded::apply(&x.slice(..9).unwrap(), &Rolling::expanding().step(40)).unwrap().to_vec().unwrap(),
+        [None]
+    );
+}
+
+#[test]
+fn results_repeat_bit_for_bit() {
+    let x = device().upload(&support::floats(1, 300_000, 0.01)).unwrap();
+    let run = |size| support::values(&stats::kurt::apply(&x, &Rolling::rows(size).min_periods(4)).unwrap());
+    assert!([50, 50_000].into_iter().all(|size| run(size) == run(size)));
+}
+
+#[test]
+fn rows_move_within_their_groups() {
+    let x = device().upload(&[Some(10i16), Some(20), None, Some(40), Some(50)]).unwrap();
+    let groups = Groups::from_keys(x.device(), "abaab".chars()).unwrap();
+    assert_eq!(stats::lag(&x, 1, Some(&groups)).unwrap().to_vec().unwrap(), [None, None, Some(10), None, Some(20)]);
+    assert_eq!(stats::lead(&x, 2, None).unwrap().to_vec().unwrap(), [None, Some(40), Some(50), None, None]);
+    assert_eq!(stats::row_number(&x, Some(&groups)).unwrap().to_values(0).unwrap(), [1, 1, 2, 3, 2]);
+    let second =
+        stats::nth::apply(&device().upload(&[1, 2, 3, 4]).unwrap(), 1, &Rolling::rows(3).min_periods(1)).unwrap();
+    assert_eq!(second.to_vec().unwrap(), [None, Some(2), Some(2), Some(3)]);
+}

@@ -1,0 +1,11 @@
+use rolling::prelude::*;
+
+#[rolling_udf]
+fn f(w: Window<f64>) -> f64 {
+    w.len() as f64 + std::time::Instant::now().elapsed().as_secs_f64()
+}
+
+fn main() {
+    let x = Device::cpu().upload(&[1.0]).unwrap();
+    f::apply(&x, &Rolling::rows(1)).unwrap();
+}
