@@ -63,6 +63,17 @@ impl Request {
         Self { program, arguments, windows, as_written: false, null_as_nan: false, walk: None, chosen: None }
     }
 
+    /// Runs the call for some rows alone. A panic's row is then an index into `rows`.
+    pub fn run_rows(mut self, rows: &[usize]) -> Result<Vec<Vec<AnyColumn>>> {
+        let first = self.check()?;
+        let is_plain = self.windows.iter().all(|window| window.step == 1 && window.effective_groups().is_none());
+        if !is_plain || !rows.is_sorted() || rows.last().is_some_and(|&last| last >= first.len) {
+            return Err(Error::BadArgument("chosen rows must rise within the column, with no step or groups".into()));
+        }
+        self.chosen = Some((first.device.store(bytes_of(rows))?, rows.len()));
+        self.start(None)?.finish()
+    }
+
     pub(crate) fn columns(&self) -> impl Iterator<Item = (usize, &AnyColumn)> {
         self.arguments.iter().enumerate().filter_map(|(index, argument)| match argument {
             Argument::Column(column) => Some((index, column)),
