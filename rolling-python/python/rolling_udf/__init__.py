@@ -1,0 +1,64 @@
+"""Null-aware rolling-window functions on an NVIDIA GPU or the CPU.
+
+    rolling_udf.std(series, window=45, min_periods=9, center=True)
+
+Every function takes the keywords of `Function.__call__`.
+"""
+
+from ._containers import DeviceArray
+from ._errors import PanicError
+from ._function import VERSION, Function
+from ._native import (
+    argmax,
+    argmin,
+    corr,
+    count,
+    cov,
+    first,
+    kurt,
+    last,
+    max,
+    mean,
+    median,
+    min,
+    nth,
+    product,
+    quantile,
+    rank,
+    skew,
+    std,
+    sum,
+    var,
+)
+from ._window import Span
+
+__version__ = VERSION
+__all__ = [
+    "DeviceArray",
+    "Function",
+    "PanicError",
+    "Span",
+    "argmax",
+    "argmin",
+    "corr",
+    "count",
+    "cov",
+    "first",
+    "kurt",
+    "last",
+    "max",
+    "mean",
+    "median",
+    "min",
+    "nth",
+    "product",
+    "quantile",
+    "rank",
+    "skew",
+    "std",
+    "sum",
+    "var",
+]
+
+for _function_with_ddof in (cov, std, var):
+    _function_with_ddof._defaults["ddof"] = 1

@@ -1,0 +1,13 @@
+"""What the Arrow containers on the host share."""
+
+from typing import Any
+
+
+class Exported:
+    """A result, for any consumer of the Arrow PyCapsule interface."""
+
+    def __init__(self, result: Any) -> None:
+        self.result = result
+
+    def __arrow_c_array__(self, requested_schema: object = None) -> Any:
+        return self.result.arrow_capsules()

@@ -1,0 +1,46 @@
+"""Any array of the Arrow device interface, which is how a GPU column with nulls is passed."""
+
+from typing import Any
+
+import numpy as np
+
+from .base import Container, DType, Loan
+
+
+class DeviceArray:
+    """The result for an Arrow device array. It stays on its device, for any consumer of that interface."""
+
+    def __init__(self, result: Any) -> None:
+        self._result = result
+
+    def __len__(self) -> int:
+        return len(self._result)
+
+    def __arrow_c_device_array__(self, requested_schema: object = None, **options: object) -> tuple[object, object]:
+        if any(value is not None for value in options.values()):
+            raise NotImplementedError(f"unsupported options: {', '.join(options)}")
+        schema, array = self._result.arrow_device_capsules()
+        return schema, array
+
+
+class Imported(Container):
+    def __init__(self, array: Any) -> None:
+        # Any function's kernel can read the capsules. The built-ins are loaded after this module.
+        from .._native import count
+
+        self.capsules = array.__arrow_c_device_array__()
+        code, ordinal = count._kernel.describe(self.capsules)
+        self.dtype, self.place = np.dtype(code), None if ordinal is None else ("gpu", ordinal, None, None)
+
+    def lend(self, dtype: DType) -> Loan:
+        if dtype != self.dtype:
+            raise TypeError(f"an Arrow device array is not converted; cast it from {self.dtype} to {dtype} first")
+        return "arrow_device", self.capsules
+
+    def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
+        if fill is not None or dtype.kind == "b":
+            raise TypeError("an Arrow device array supports neither fill= nor boolean results")
+        return DeviceArray(result)
+
+
+adapt = Imported

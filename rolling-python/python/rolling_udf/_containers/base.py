@@ -1,0 +1,97 @@
+"""What every container does, and which one an object needs."""
+
+import importlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+DType = np.dtype[Any]
+
+Place = tuple[str, int, int | None, Any]
+"""A kind of device, its ordinal, a CUDA stream's address, and the object that keeps that stream alive."""
+
+Loan = tuple[str, Any]
+"""The name of a protocol, and what the native side borrows through it."""
+
+
+class Container(ABC):
+    """One input column, which also knows how to make a result of its own kind."""
+
+    dtype: DType
+    """The NumPy type of the values; `object` if there is none."""
+
+    place: Place | None = None
+    """`None` is the host."""
+
+    nan_is_null = False
+
+    @abstractmethod
+    def lend(self, dtype: DType) -> Loan:
+        """The values, converted to `dtype` if that is not their own."""
+
+    @abstractmethod
+    def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
+        """`result` has a value for each of this column's `rows`."""
+
+    def lend_as_order(self) -> Loan:
+        if self.dtype.kind not in "iuM":
+            raise TypeError(f"a window's keys must be dates, times or integers, not {self.dtype}")
+        return self.lend(self.dtype)
+
+    def lend_as_groups(self) -> Loan:
+        if self.dtype.kind not in "biuM":
+            raise TypeError(f"these group keys must be integers, not {self.dtype}")
+        return self.lend(self.dtype)
+
+    def keys(self, given: Any) -> "Container":
+        """The column that `on=` or `by=` stands for."""
+        if given is None:
+            raise ValueError("a window over keys needs on=")
+        keys = container_of(given)
+        self.admit(keys)
+        return keys
+
+    def admit(self, other: "Container") -> None:
+        """Checks that `other` can be used in a call whose first column is this."""
+        if other.place is not None and (self.place is None or other.place[:3] != self.place[:3]):
+            raise ValueError("a column on a GPU must be on the same GPU and stream as the first column")
+
+
+def no_null_for(dtype: DType, container: str) -> ValueError:
+    return ValueError(f"the result has nulls, which {container} of {dtype} cannot hold; give fill= a value for them")
+
+
+_LIBRARIES = ("cupy", "numpy", "pandas", "polars", "pyarrow", "torch")
+"""Each has a module of its name in this package."""
+
+
+@cache
+def _library_of_type(kind: type) -> str:
+    libraries = [base.__module__.partition(".")[0] for base in kind.__mro__]
+    return next((name for name in libraries if name in _LIBRARIES or name == "dask"), libraries[0])
+
+
+def library_of(value: Any) -> str:
+    kind: type = type(value)
+    return _library_of_type(kind)
+
+
+@cache
+def _adapter(kind: type) -> Callable[[Any], Container]:
+    library = _library_of_type(kind)
+    if library not in _LIBRARIES and not hasattr(kind, "__arrow_c_device_array__"):
+        raise TypeError(
+            f"{kind.__module__}.{kind.__name__} is not a column here; "
+            "pass a NumPy, pandas, Polars, pyarrow, CuPy, torch or Arrow device array"
+        )
+    module = library if library in _LIBRARIES else "arrow_device"
+    adapt: Callable[[Any], Container] = importlib.import_module(f"{__package__}.{module}").adapt
+    return adapt
+
+
+def container_of(value: Any) -> Container:
+    kind: type = type(value)
+    return _adapter(kind)(value)

@@ -1,0 +1,107 @@
+"""NumPy arrays, in which NaN and NaT are null, and masked arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .base import Container, DType, Loan, no_null_for
+
+_DATE = np.dtype("M8[D]")
+
+
+def adapt(array: Any) -> Container:
+    if not isinstance(array, np.ndarray) or array.ndim != 1:
+        raise ValueError(f"a column has one dimension, not {np.ndim(array)}")
+    return Masked(array.data, np.ma.getmaskarray(array)) if isinstance(array, np.ma.MaskedArray) else Array(array)
+
+
+class Array(Container):
+    nan_is_null = True
+
+    def __init__(self, values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> None:
+        self.values, self.missing, self.dtype = values, missing, values.dtype
+        if not self.dtype.isnative:
+            self.dtype = self.dtype.newbyteorder("=")
+
+    def lend(self, dtype: DType) -> Loan:
+        values, missing = self.values.astype(dtype, order="C", copy=False), self.missing
+        if dtype.kind == "M":
+            missing = np.isnat(values) if missing is None else np.isnat(values) | missing
+            values = _days(values, missing) if dtype == _DATE else values.view(np.int64)
+        elif dtype.kind == "b":
+            # A NumPy bool may be any byte, and a Rust one may not.
+            values = values.view(np.uint8) != 0
+        elif dtype.kind == "f" and missing is not None:
+            missing = missing | np.isnan(values)
+        bitmap = np.packbits(~missing, bitorder="little") if missing is not None and missing.any() else None
+        return "buffer", (values if values.flags.aligned else values.copy(), dtype.str[1:], bitmap)
+
+    def lend_as_order(self) -> Loan:
+        if self.dtype.kind not in "mM":
+            return super().lend_as_order()
+        # The engine has no durations, but times since the epoch are as far apart.
+        times = self.values if self.dtype.kind == "M" else np.datetime64(0, "s") + self.values
+        is_known = times.dtype.str[1:] in ("M8[D]", "M8[s]", "M8[ms]", "M8[us]", "M8[ns]")
+        dtype = times.dtype.newbyteorder("=") if is_known else np.promote_types(times.dtype, "M8[s]")
+        return Array(times, self.missing).lend(dtype)
+
+    def lend_as_groups(self) -> Loan:
+        if self.dtype.kind in "biu":
+            return self.lend(self.dtype)
+        if self.dtype.kind == "O":
+            known: dict[Any, int] = {}
+            labels = [known.setdefault(key if key == key else None, len(known)) for key in self.values]
+            codes = np.array(labels, np.int64)
+        else:
+            codes = np.unique(self.values, return_inverse=True)[1]
+        return Array(codes, self.missing).lend(codes.dtype)
+
+    def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
+        values = values_of(result, dtype)
+        if dtype.kind == "f":
+            if fill is not None:
+                values[np.isnan(values)] = fill
+        # A null integer or bool already holds 0.
+        elif (dtype.kind == "M" or fill != 0) and (missing := missing_of(result)) is not None:
+            if fill is None and dtype.kind != "M":
+                raise no_null_for(dtype, "a NumPy array")
+            values[missing] = "NaT" if fill is None else fill
+        return values
+
+
+class Masked(Array):
+    nan_is_null = False
+
+    def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
+        return np.ma.MaskedArray(*values_and_mask(result, dtype, fill))
+
+
+def _days(dates: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[np.int32]:
+    days = np.where(missing, 0, dates.view(np.int64))
+    if (abs(days) >= 2**31).any():
+        raise ValueError("a date is more than 2**31 days from 1970")
+    return days.astype(np.int32)
+
+
+def values_of(result: Any, dtype: DType) -> NDArray[Any]:
+    return np.asarray(result).astype(dtype, copy=False)
+
+
+def missing_of(result: Any) -> NDArray[np.bool_] | None:
+    """Which rows the bitmap says are null, if any are."""
+    bitmap = result.bitmap()
+    if bitmap is None:
+        return None
+    bits, first = np.asarray(bitmap[0]), bitmap[1]
+    missing = np.unpackbits(~bits, bitorder="little")[first : first + len(result)].view(np.bool_)
+    return missing if missing.any() else None
+
+
+def values_and_mask(result: Any, dtype: DType, fill: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    values, missing = values_of(result, dtype), missing_of(result)
+    if missing is not None and fill is None:
+        return values, missing
+    if missing is not None:
+        values[missing] = fill
+    return values, np.zeros(len(values), np.bool_)

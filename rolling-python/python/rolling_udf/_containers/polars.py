@@ -1,0 +1,43 @@
+"""Polars series. NaN is a value in them."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from .arrow import Exported
+from .base import Container, DType, Loan
+
+_NAMES = ("Float32", "Float64", "Int8", "Int16", "Int32", "Int64", "UInt8", "UInt16", "UInt32", "UInt64")
+_TYPES = {np.dtype(name.lower()): getattr(pl, name) for name in _NAMES}
+_TYPES |= {np.dtype(bool): pl.Boolean, np.dtype("M8[D]"): pl.Date}
+
+
+def adapt(series: Any) -> Container:
+    if not isinstance(series, pl.Series):
+        raise TypeError(f"a Polars {type(series).__name__} is not a column; pass a Series")
+    return Series(series)
+
+
+class Series(Container):
+    def __init__(self, series: Any) -> None:
+        self.series, kind = series, series.dtype
+        if isinstance(kind, pl.Datetime):
+            self.dtype = np.dtype(f"M8[{kind.time_unit}]")
+        else:
+            self.dtype = next((dtype for dtype, own in _TYPES.items() if kind == own), np.dtype(object))
+
+    def lend(self, dtype: DType) -> Loan:
+        series = self.series
+        if dtype != self.dtype:
+            series = series.cast(_TYPES[dtype] if dtype in _TYPES else pl.Datetime(np.datetime_data(dtype)[0]))
+        return "arrow_stream", series.to_frame().__arrow_c_stream__()
+
+    def lend_as_groups(self) -> Loan:
+        if self.dtype.kind in "biuM":
+            return self.lend(self.dtype)
+        return Series(self.series.rank("dense")).lend_as_groups()
+
+    def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
+        series = pl.Series(Exported(result)).alias(self.series.name)
+        return series if fill is None else series.fill_null(pl.lit(fill).cast(series.dtype))

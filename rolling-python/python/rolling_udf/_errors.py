@@ -1,0 +1,12 @@
+"""The one exception of this package's own."""
+
+
+class PanicError(RuntimeError):
+    """A rolling function panicked. `row` is the lowest row for which it did."""
+
+    def __init__(self, message: str, row: int) -> None:
+        super().__init__(message, row)
+        self.row = row
+
+    def __str__(self) -> str:
+        return str(self.args[0])

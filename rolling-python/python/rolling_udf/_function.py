@@ -1,0 +1,206 @@
+"""A compiled function as a Python callable: binds its arguments, picks its types, and hands it to the engine."""
+
+import importlib
+import os
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _frames
+from ._containers import Container, DType, Place, container_of, library_of
+from ._window import Closed, Extent, Window, parse
+
+VERSION = "0.1.0"
+
+_CPU: Place = ("cpu", 0, None, None)
+_AUTO: Place = ("auto", 0, None, None)
+
+
+class Function:
+    """A rolling function. Its columns and scalars come first, by position or by name, and then the keywords."""
+
+    def __init__(self, kernel: Any, module: str, version: str) -> None:
+        if version != VERSION:
+            raise ImportError(f"{module} was built for rolling_udf {version}, but {VERSION} is installed")
+        self.__name__: str = kernel.name
+        self.__module__ = module
+        self._kernel = kernel
+        self._names: list[str] = [name for name, _ in kernel.parameters]
+        self._kinds: list[str] = [kind for _, kind in kernel.parameters]
+        self._columns = [index for index, kind in enumerate(self._kinds) if kind in ("window", "current")]
+        self._instances = [
+            ([np.dtype(code) for code in parameters], [np.dtype(code) for code in results])
+            for parameters, results in kernel.instances
+        ]
+        self._chosen: dict[tuple[DType, ...], int] = {}
+        self._defaults: dict[str, Any] = {}
+
+    def __repr__(self) -> str:
+        return f"<rolling function {self.__module__}.{self.__name__}({', '.join(self._names)})>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load, (self.__module__, self.__name__)
+
+    def __call__(
+        self,
+        /,
+        *args: Any,
+        window: Extent | None = None,
+        min_periods: int | None = None,
+        center: bool = False,
+        closed: Closed | None = None,
+        step: int | None = None,
+        on: Any = None,
+        by: Any = None,
+        device: str | None = None,
+        fill: Any = None,
+        **kwargs: Any,
+    ) -> Any:
+        """Computes the function for every row. A result is of the first column's kind; several make a tuple.
+
+        Args:
+            window: A number of rows, a duration such as "5min", a `Span` of integer keys, or "expanding".
+            min_periods: The fewest values that give a result: by default all of a row window, and 1 of any other.
+            center: Whether the window is centred on its row.
+            closed: Which ends the window includes.
+            step: Computes only rows 0, `step`, 2 `step` and so on.
+            on: The sorted keys of a duration or a `Span`: by default, the index.
+            by: A column of group keys, or a list of them. Results stay in the input's order.
+            device: "cpu", "gpu", "gpu:1" or "auto": by default, where the first column is.
+            fill: The value for null results, or a tuple with one for each result.
+        """
+        arguments = self._bind(args, kwargs)
+        if "window" not in self._kinds:
+            if center or any(keyword is not None for keyword in (window, min_periods, closed, step, on, by)):
+                raise TypeError(f"{self.__name__}() is a function of one row, so it takes no window")
+            shape = None
+        elif window is None:
+            raise TypeError(f"{self.__name__}() needs window=")
+        else:
+            shape = parse(window, min_periods, center, closed, step)
+        groups = [] if by is None else by if isinstance(by, list) else [by]
+        return self._dispatch(arguments, shape, on, groups, device, fill)
+
+    def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+        if len(args) > len(self._names):
+            raise TypeError(f"{self.__name__}() takes ({', '.join(self._names)}), and its window as window=")
+        rest = self._names[len(args) :]
+        for name in kwargs:
+            if name not in rest:
+                raise TypeError(f"{self.__name__}() got an unexpected or repeated argument {name!r}")
+        given = self._defaults | kwargs
+        try:
+            return [*args, *[given[name] for name in rest]]
+        except KeyError as missing:
+            raise TypeError(f"{self.__name__}() is missing the argument {missing}") from None
+
+    def _dispatch(
+        self, arguments: list[Any], window: Window | None, on: Any, by: list[Any], device: str | None, fill: Any
+    ) -> Any:
+        first = arguments[self._columns[0]]
+        if type(first).__name__ == "DataFrame":
+            return _frames.apply(self, arguments, window, on, by, device, fill)
+        if library_of(first) == "dask":
+            from . import _dask
+
+            return _dask.apply(self, arguments, window, on, by, device, fill)
+        results = self._run(arguments, window, on, by, device, fill)
+        return results[0] if len(results) == 1 else tuple(results)
+
+    def _run(
+        self,
+        arguments: list[Any],
+        window: Window | None,
+        on: Any,
+        by: list[Any],
+        device: str | None,
+        fill: Any,
+        only: slice | None = None,
+    ) -> list[Any]:
+        """`only` limits the results to some rows, of a window without a step or groups."""
+        columns = [container_of(arguments[index]) for index in self._columns]
+        first = columns[0]
+        for column in columns[1:]:
+            first.admit(column)
+        instance = self._choose(tuple([column.dtype for column in columns]))
+        dtypes, result_dtypes = self._instances[instance]
+        fills = fill if isinstance(fill, tuple) else (fill,) * len(result_dtypes)
+        if len(fills) != len(result_dtypes):
+            raise ValueError(f"fill has {len(fills)} values, but {self.__name__}() has {len(result_dtypes)} results")
+
+        lent = [
+            _ticks(value, dtype) if dtype.kind == "M" and index not in self._columns else value
+            for index, (value, dtype) in enumerate(zip(arguments, dtypes, strict=True))
+        ]
+        for index, column in zip(self._columns, columns, strict=True):
+            lent[index] = column.lend(dtypes[index])
+        fields, rows = None, only
+        if window is not None:
+            keys = first.keys(on).lend_as_order() if window.has_keys else None
+            fields = (window, keys, [first.keys(group).lend_as_groups() for group in by])
+            rows = slice(None, None, window.step) if window.step > 1 else only
+
+        bounds = only and (only.start, only.stop, only.step)
+        results = self._kernel.run(instance, lent, fields, _place(first, device), first.nan_is_null, bounds)
+        return [
+            first.wrap(result, dtype, None if value is None else _checked_fill(value, dtype), rows)
+            for result, dtype, value in zip(results, result_dtypes, fills, strict=True)
+        ]
+
+    def _choose(self, given: tuple[DType, ...]) -> int:
+        """The instance of the columns' own types, or else the widest of their kinds to which NumPy casts safely."""
+        if given in self._chosen:
+            return self._chosen[given]
+        built = [[dtypes[index] for index in self._columns] for dtypes, _ in self._instances]
+        costs = {}
+        for instance, wanted in enumerate(built):
+            casts = [(own, other) for own, other in zip(given, wanted, strict=True) if own != other]
+            if all(other.kind != "V" and np.can_cast(own, other) for own, other in casts):
+                to_float = sum(own.kind != "f" and other.kind == "f" for own, other in casts)
+                costs[instance] = (len(casts), to_float, -sum(other.itemsize for _, other in casts))
+        if not costs:
+            options = " or ".join(f"({', '.join(map(str, dtypes))})" for dtypes in built)
+            raise TypeError(f"{self.__name__}() is built for columns of {options}, not ({', '.join(map(str, given))})")
+        instance = min(costs, key=costs.__getitem__)
+        if any(dtype.kind == "V" for dtype in self._instances[instance][1]):
+            raise TypeError(f"{self.__name__}() returns 128-bit integers, which no container holds")
+        self._chosen[given] = instance
+        return instance
+
+
+def _load(module: str, name: str) -> Any:
+    return getattr(importlib.import_module(module), name)
+
+
+def _ticks(times: Any, dtype: DType) -> Any:
+    # NumPy reads a pandas Timestamp as a datetime, which would drop its nanoseconds.
+    exact = np.asarray(times.to_datetime64() if hasattr(times, "to_datetime64") else times, dtype)
+    if np.isnat(exact).any():
+        raise ValueError("a scalar argument cannot be NaT")
+    return exact.astype(np.int64).tolist()
+
+
+def _checked_fill(value: Any, dtype: DType) -> Any:
+    try:
+        converted = dtype.type(value) if dtype.kind != "M" else np.asarray(value, dtype)[()]
+    except (OverflowError, TypeError, ValueError):
+        converted = None
+    if converted is None or (dtype.kind in "biu" and converted != value):
+        raise ValueError(f"fill={value!r} does not fit a result of {dtype}")
+    return converted.item() if dtype.kind != "M" else converted
+
+
+def _place(first: Container, device: str | None) -> Place:
+    own = first.place
+    if device is None:
+        return own or (_AUTO if os.environ.get("ROLLING_DEVICE") else _CPU)
+    named = re.fullmatch(r"cpu|auto|(?:gpu|cuda)(?::(\d+))?", str(device))
+    if named is None:
+        raise ValueError(f"device is {device!r}; it must be 'cpu', 'gpu', 'gpu:N' or 'auto'")
+    if own is None:
+        return {"cpu": _CPU, "auto": _AUTO}.get(named[0], ("gpu", int(named[1] or 0), None, None))
+    if named[0] == "cpu" or (named[1] and int(named[1]) != own[1]):
+        raise ValueError(f"the column is on GPU {own[1]}, so it cannot run on {device!r}; move it first")
+    return own
