@@ -24,6 +24,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rustc-env=ROLLING_CORE_SRC={core}");
     println!("cargo::rerun-if-changed={core}");
     println!("cargo::rerun-if-changed=src/device");
+    println!("cargo::rerun-if-env-changed=DOCS_RS");
     Ok(())
 }
 

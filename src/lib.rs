@@ -1,4 +1,7 @@
-#![doc = include_str!("../README.md")]
+//! Runs your own function over rolling windows, on an NVIDIA GPU or the CPU.
+//!
+// The manual is included for rustdoc alone, so that editing it rebuilds nothing.
+#![cfg_attr(doc, doc = include_str!("../README.md"))]
 
 // So that the macros' paths work in this crate too.
 extern crate self as rolling;
@@ -39,7 +42,7 @@ pub use rolling_gpu::{GpuError, cudarc};
 /// ```
 pub use rolling_macros::rolling_closure;
 /// Compiles a function for the GPU and the CPU, and adds `name::apply` and `name::call`.
-#[doc = include_str!("../docs/language.md")]
+#[cfg_attr(doc, doc = include_str!("../docs/language.md"))]
 pub use rolling_macros::rolling_udf;
 pub use stream::{Stream, Streamed};
 pub use windows::{Closed, Groups, Offset, Order, Rolling};

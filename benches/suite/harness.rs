@@ -10,9 +10,6 @@ use rolling::{AnyColumn, Result};
 /// The median time of `work` in milliseconds, after a warm-up. Its result is dropped outside the clock.
 pub fn milliseconds<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
     let mut times = Vec::new();
-    if std::env::var("TUNE_ONCE").is_ok() {
-        return Ok(0.0);
-    }
     while times.len() < 4 || times.len() < 202 && times[1..].iter().sum::<f64>() < 20.0 {
         let start = Instant::now();
         let result = work()?;

@@ -197,8 +197,8 @@ impl AnyColumn {
 
     pub(crate) fn read_validity(&self) -> Result<Validity> {
         Ok(match &self.nulls {
-            // SAFETY: the bitmap has a bit for every row.
             Nulls::Bitmap(bytes, first) => {
+                // SAFETY: the bitmap has a bit for every row.
                 Validity::Bits(unsafe { self.device.read(bytes.pointer, (first + self.len).div_ceil(8)) }?, *first)
             }
             Nulls::None => Validity::All,

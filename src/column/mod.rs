@@ -92,6 +92,18 @@ impl<T> Deref for Column<T> {
     }
 }
 
+impl<T> AsRef<AnyColumn> for Column<T> {
+    fn as_ref(&self) -> &AnyColumn {
+        &self.0
+    }
+}
+
+impl AsRef<Self> for AnyColumn {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}
+
 impl<T> From<Column<T>> for AnyColumn {
     fn from(column: Column<T>) -> Self {
         column.0

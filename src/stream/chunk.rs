@@ -14,7 +14,7 @@ pub(super) struct Chunk {
     request: Request,
     rows: Rows,
     group_starts: Vec<usize>,
-    /// The others have been computed already, or their windows are not complete. The function must not see those.
+    /// The others have been computed already, or their windows are not complete.
     chosen: Vec<usize>,
 }
 
@@ -36,7 +36,7 @@ impl Chunk {
     }
 
     pub fn compute(self, device: &Device) -> Result<Computed> {
-        let Self { mut request, rows, group_starts, chosen } = self;
+        let Self { mut request, rows, group_starts, mut chosen } = self;
         let (device, len) = (&device.with_new_stream()?, rows.numbers.len());
         let columns = request
             .arguments
@@ -59,25 +59,34 @@ impl Chunk {
             order.column = AnyColumn::new(device, order.column.element, len, order.keys.clone(), Nulls::None);
         }
         (window.step, window.groups) = (1, groups);
-        request.chosen = Some((device.store(bytes_of(&chosen))?, chosen.len()));
 
-        let mut numbers: Vec<usize> = chosen.iter().map(|&row| rows.numbers[row]).collect();
-        let mut computed = request.start(None)?.finish();
-        if let Err(Error::Panic { row, .. }) = &mut computed {
-            *row = numbers[*row];
-        }
-        let mut columns = computed?.swap_remove(0);
-        if !numbers.is_sorted() {
-            let mut order: Vec<usize> = (0..numbers.len()).collect();
-            order.sort_by_key(|&output| numbers[output]);
-            numbers = order.iter().map(|&output| numbers[output]).collect();
-            let order = device.store(bytes_of(&order))?;
-            // SAFETY: the order is a permutation of the outputs, and everything here is freed in this stream's order.
-            columns = columns
-                .iter()
-                .map(|column| unsafe { column.gather(device, &order, column.len) })
-                .collect::<Result<_>>()?;
-        }
+        // In the stream's order, for the results and so that the first panic is the lowest row's.
+        chosen.sort_by_key(|&row| rows.numbers[row]);
+        let numbers: Vec<usize> = chosen.iter().map(|&row| rows.numbers[row]).collect();
+        let columns = match run_chosen(request, device, &chosen, len) {
+            Err(Error::Panic { function, row, location, message }) => {
+                return Err(Error::Panic { function, row: numbers[row], location, message });
+            }
+            other => other?,
+        };
         Ok((numbers, columns.iter().map(|column| column.to_device(&Device::cpu())).collect::<Result<_>>()?))
     }
+}
+
+/// The results for `chosen`, out of `len` rows.
+fn run_chosen(mut request: Request, device: &Device, chosen: &[usize], len: usize) -> Result<Vec<AnyColumn>> {
+    let picks = device.store(bytes_of(chosen))?;
+    // Only a run over all rows can use tiles. It also meets windows that are cut short, so its panics do not count.
+    if 2 * chosen.len() >= len {
+        match request.start(None)?.finish() {
+            Err(Error::Panic { .. }) => {}
+            computed => {
+                // SAFETY: the picks are rows of the chunk, and everything here is freed in this stream's order.
+                let pick = |column: &AnyColumn| unsafe { column.gather(device, &picks, chosen.len()) };
+                return computed?[0].iter().map(pick).collect();
+            }
+        }
+    }
+    request.chosen = Some((picks, chosen.len()));
+    Ok(request.start(None)?.finish()?.swap_remove(0))
 }

@@ -60,7 +60,7 @@ type Computed = (Vec<usize>, Vec<AnyColumn>);
 
 /// Some of a stream's results, on the CPU.
 pub struct Streamed<F: Function> {
-    /// The rows that these are for, ascending, counted from the start of the stream. Where interleaved groups look
+    /// The rows that these are for, ascending, counted from the start of the stream. Where groups look
     /// ahead, a later part may hold earlier rows.
     pub rows: Vec<usize>,
     /// A result for each of `rows`.
@@ -98,8 +98,8 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
     /// Takes a batch whose window has groups, and gives the results that have become ready. `key_of` gives the group
     /// key of a row of the batch; it is asked once for each group.
     ///
-    /// A batch that is refused leaves the stream as it was. A failure while computing ends the stream, once the results
-    /// before it have been given. On a GPU, results and failures come up to two batches late.
+    /// A batch that is refused leaves the stream as it was. A failure while computing ends the stream.
+    /// On a GPU, results and failures come up to two batches late.
     pub fn push_grouped(&mut self, batch: Call<F>, key_of: impl Fn(usize) -> K) -> Result<Vec<Streamed<F>>> {
         self.failure.clone().map_or(Ok(()), Err)?;
         let pattern = without_rows(&batch.request)?;
@@ -133,7 +133,7 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
         self.collect(if self.device.ordinal().is_some() { GPU_BATCHES_IN_FLIGHT - 1 } else { 0 })
     }
 
-    /// Ends the stream, and gives all the results that are left.
+    /// Ends the stream, and gives all the results that are left, or the failure that kept any from being computed.
     pub fn finish(mut self) -> Result<Vec<Streamed<F>>> {
         if let (Some(pattern), None) = (&self.pattern, &self.failure) {
             let (mut chunk, frame) = (Chunk::new(pattern), frame(pattern)?);

@@ -33,7 +33,8 @@ pub(crate) struct Permutation {
 
 impl Groups {
     /// Groups by a column of integers, `bool`s, dates or timestamps. Sorted keys never leave their device.
-    pub fn new(keys: &AnyColumn) -> Result<Self> {
+    pub fn new(keys: &impl AsRef<AnyColumn>) -> Result<Self> {
+        let keys = keys.as_ref();
         check_key_type(keys)?;
         if keys.element.size() <= 8 {
             let (device, rows) = (&keys.device, keys.len);
@@ -139,8 +140,8 @@ impl Groups {
     pub(crate) fn arrange(groups: Option<&Self>, column: &AnyColumn) -> Result<(AnyColumn, *const usize)> {
         groups.map_or(Ok(()), |groups| groups.check_against(column))?;
         match Self::permutation(groups) {
-            // SAFETY: the column has as many rows as the permutation.
             Some(Permutation { sources, .. }) => {
+                // SAFETY: the column has as many rows as the permutation.
                 Ok((unsafe { column.gather(&column.device, sources, column.len) }?, sources.pointer.cast()))
             }
             None => Ok((column.clone(), std::ptr::null())),

@@ -30,7 +30,7 @@ pub enum Closed {
 }
 
 /// The window that a function is applied over.
-#[doc = include_str!("../../docs/windows.md")]
+#[cfg_attr(doc, doc = include_str!("../../docs/windows.md"))]
 #[derive(Clone, Debug)]
 pub struct Rolling {
     pub(crate) kind: Kind,
@@ -39,8 +39,8 @@ pub struct Rolling {
     pub(crate) step: usize,
     pub(crate) min_periods: Option<usize>,
     pub(crate) groups: Option<Groups>,
-    /// What was worked out from the window's own columns, kept for later calls.
-    prepared: OnceLock<Arc<Resolved>>,
+    /// What was worked out from the window's own columns, kept for later calls. A call works on a clone.
+    prepared: Arc<OnceLock<Arc<Resolved>>>,
 }
 
 #[derive(Clone, Debug)]
@@ -56,7 +56,7 @@ pub(crate) enum Kind {
 
 impl Rolling {
     pub(crate) fn new(kind: Kind) -> Self {
-        Self { kind, center: false, closed: None, step: 1, min_periods: None, groups: None, prepared: OnceLock::new() }
+        Self { kind, center: false, closed: None, step: 1, min_periods: None, groups: None, prepared: Arc::default() }
     }
 
     /// The current row and the `size - 1` before it. `min_periods` defaults to `size`.
@@ -94,8 +94,8 @@ impl Rolling {
 
     /// The rows `start[i]..end[i]` for row `i`, counted from the first row of its group. Both are integer columns.
     /// `min_periods` defaults to 0.
-    pub fn custom(start: &AnyColumn, end: &AnyColumn) -> Self {
-        Self::new(Kind::Custom(start.clone(), end.clone()))
+    pub fn custom(start: &impl AsRef<AnyColumn>, end: &impl AsRef<AnyColumn>) -> Self {
+        Self::new(Kind::Custom(start.as_ref().clone(), end.as_ref().clone()))
     }
 
     pub(crate) fn order(&self) -> Option<&Order> {
@@ -111,7 +111,7 @@ impl Rolling {
 
     pub(crate) fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
-        self.prepared.take();
+        self.prepared = Arc::default();
         self
     }
 

@@ -20,23 +20,23 @@ pub struct Order {
 
 impl Order {
     /// Checks that the keys never fall.
-    pub fn ascending(keys: &AnyColumn) -> Result<Self> {
-        Self::new(keys, false, None)
+    pub fn ascending(keys: &impl AsRef<AnyColumn>) -> Result<Self> {
+        Self::new(keys.as_ref(), false, None)
     }
 
     /// Checks that the keys never rise.
-    pub fn descending(keys: &AnyColumn) -> Result<Self> {
-        Self::new(keys, true, None)
+    pub fn descending(keys: &impl AsRef<AnyColumn>) -> Result<Self> {
+        Self::new(keys.as_ref(), true, None)
     }
 
     /// Checks that the keys never fall within a group. Windows over this order keep to these groups.
-    pub fn ascending_within(keys: &AnyColumn, groups: &Groups) -> Result<Self> {
-        Self::new(keys, false, Some(groups))
+    pub fn ascending_within(keys: &impl AsRef<AnyColumn>, groups: &Groups) -> Result<Self> {
+        Self::new(keys.as_ref(), false, Some(groups))
     }
 
     /// Checks that the keys never rise within a group. Windows over this order keep to these groups.
-    pub fn descending_within(keys: &AnyColumn, groups: &Groups) -> Result<Self> {
-        Self::new(keys, true, Some(groups))
+    pub fn descending_within(keys: &impl AsRef<AnyColumn>, groups: &Groups) -> Result<Self> {
+        Self::new(keys.as_ref(), true, Some(groups))
     }
 
     pub(crate) fn new(column: &AnyColumn, descending: bool, groups: Option<&Groups>) -> Result<Self> {

@@ -32,11 +32,11 @@ functions! { y:
     div_euclid(y) -1e18..1e18 0.0, rem_euclid(y) -1e18..1e18 0.0,
     cbrt() -1e9..1e9 1.0, hypot(y) -9.0..9.0 1.0, powf(y) 0.0..99.0 1.0,
     exp() -80.0..80.0 1.0, exp2() -99.0..99.0 1.0, exp_m1() -9.0..9.0 1.0,
-    ln() 0.0..1e9 1.0, ln_1p() -1.0..9.0 1.0, log(y) 0.0..99.0 3.0, log2() 0.0..99.0 1.0, log10() 0.0..99.0 2.0,
+    ln() 0.0..1e9 1.0, ln_1p() -1.0..9.0 1.0, log(y) 0.0..99.0 4.0, log2() 0.0..99.0 1.0, log10() 0.0..99.0 2.0,
     sin() -1e6..1e6 1.0, cos() -1e6..1e6 1.0, tan() -1e6..1e6 1.0,
-    asin() -1.0..1.0 1.0, acos() -1.0..1.0 1.0, atan() -99.0..99.0 1.0, atan2(y) -9.0..9.0 2.0,
-    sinh() -20.0..20.0 3.0, cosh() -20.0..20.0 2.0, tanh() -9.0..9.0 3.0,
-    asinh() -99.0..99.0 3.0, acosh() 1.1..99.0 3.0, atanh() -0.9..0.9 4.0,
+    asin() -1.0..1.0 1.0, acos() -1.0..1.0 1.0, atan() -99.0..99.0 1.0, atan2(y) -9.0..9.0 1.0,
+    sinh() -20.0..20.0 2.0, cosh() -20.0..20.0 2.0, tanh() -9.0..9.0 3.0,
+    asinh() -99.0..99.0 2.0, acosh() 1.1..99.0 3.0, atanh() -0.9..0.9 5.0,
     erf() -4.0..4.0 0.0, erfc() -4.0..9.0 0.0, gamma() 0.0..30.0 0.0, ln_gamma() 0.0..99.0 0.0,
 }
 
@@ -75,7 +75,7 @@ fn check<T: Float>(apply: impl Fn(&Column<T>, &Column<T>, usize) -> Column<T>, u
             let (got, expected) = (got.unwrap(), evaluate(Masked::new(x), Masked::new(y), choice).get().unwrap());
             let same = got == expected || got.is_nan() && expected.is_nan();
             let error = if same { 0.0 } else { ((got - expected).abs() / ulp(expected.abs())).to_f64() };
-            assert!(error <= bound + 8.0, "{name}({x:?}, {y:?}) is {got:?}, not {expected:?}");
+            assert!(error <= bound, "{name}({x:?}, {y:?}) is {got:?}, not {expected:?}");
             worst = worst.max(error);
         }
         println!("{} {name}: {worst}", T::TYPE);

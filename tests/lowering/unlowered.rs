@@ -22,7 +22,22 @@ fn closure_with_state(w: Window<f64>) -> f64 {
     total + weight
 }
 
+#[rolling_udf]
+fn handed_on(w: Window<f64>) -> f64 {
+    fn total(values: Window<f64>) -> f64 {
+        values.valid().sum()
+    }
+    total(w)
+}
+
 crate::lowered!(by_hand: 0, closure_with_state: 0);
+
+#[test]
+fn an_explanation_names_a_window_handed_to_a_helper() {
+    let x = Device::cpu().upload(&[1.0]).unwrap();
+    let missed = handed_on::call(&x, &Rolling::rows(1)).explain().unwrap().missed;
+    assert!(matches!(&missed[..], [(_, reason)] if reason.contains("another function")), "{missed:?}");
+}
 
 #[test]
 fn an_explanation_places_each_missed_loop() {

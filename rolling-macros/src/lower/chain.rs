@@ -22,6 +22,7 @@ pub enum Source {
     Indices(Box<Expr>, Box<Expr>),
 }
 
+#[expect(clippy::large_enum_variant, reason = "a chain has only a few")]
 pub enum Adaptor {
     /// Keeps no state, and gives one item for each: `map`, `inspect`, `copied`, `cloned`.
     Transform(ExprMethodCall),
@@ -216,10 +217,15 @@ fn is_slice_param(lowerer: &Lowerer, expr: &Expr) -> bool {
 
 impl Lowerer<'_> {
     /// Notes an iterator over a window that no lowered loop has claimed.
-    pub fn note_stray_iterator(&mut self, expr: &Expr) {
+    pub fn note_stray_window(&mut self, expr: &Expr) {
         let source = ["iter", "into_iter", "valid"].iter().find_map(|method| call_of(expr, method, 0));
         if source.is_some_and(|call| self.view(&call.receiver).is_some()) {
             self.note(expr.span(), "this iterator is stored, collected or stepped by hand");
+        }
+        if let Expr::Call(call) = expr
+            && call.args.iter().any(|argument| self.view(argument).is_some())
+        {
+            self.note(expr.span(), "a window that is handed to another function is walked there as written");
         }
     }
 }

@@ -219,7 +219,7 @@ impl VisitMut for Lowerer<'_> {
                 [right, left].into_iter().for_each(|side| self.visit_expr_mut(side));
             }
             _ => {
-                self.note_stray_iterator(expr);
+                self.note_stray_window(expr);
                 self.walk_expr(expr);
             }
         }

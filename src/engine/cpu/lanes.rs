@@ -389,7 +389,7 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
     unsafe fn shared<const WALKING: u32>(&mut self, reversed: bool) {
         let (tile, starts) = (self.scene.tile, &self.rows.start);
         let (mut firsts, mut lengths) = ([0; LANES], [0; LANES]);
-        let (mut any, mut all) = (usize::MAX..0, 0..usize::MAX);
+        let (mut any, mut all) = (std::ops::Range { start: usize::MAX, end: 0 }, 0..usize::MAX);
         for lane in 0..LANES {
             let (from, to) = (starts[lane] + self.from[lane], starts[lane] + self.to[lane]);
             let walking = self.at[lane] == WALKING as usize;
