@@ -103,6 +103,11 @@ def test_nothing_is_computed_early(frame):
         rolling_udf.mean(source.x, window=2, min_periods=3)
 
 
+def test_a_shuffle_does_not_assume_one_machine(frame):
+    tasks = call(rolling_udf.mean, split(frame), WINDOWS[9]).optimize().__dask_graph__()
+    assert not any("partd" in str(key) or "diskshuffle" in str(key) for key in tasks)
+
+
 def test_several_columns_and_results(frame):
     frame = frame.astype({"x": "Float64"})
     source = split(frame)
@@ -149,8 +154,8 @@ def test_arrays(frame, keywords):
 @pytest.mark.parametrize("keywords", [WINDOWS[1], WINDOWS[5], WINDOWS[11]], ids=str)
 @pytest.mark.parametrize("function", [rolling_udf.median, rolling_sample.drawdown], ids=["built-in", "own"])
 def test_on_a_cluster(frame, client, function, keywords):
-    with dask.config.set(scheduler=client):
-        assert_series_equal(call(function, split(frame), keywords).compute(), call(function, frame, keywords))
+    lazy = call(function, split(frame), keywords)
+    assert_series_equal(lazy.compute(scheduler=client), call(function, frame, keywords))
 
 
 def test_a_panic_reaches_the_client(client):
@@ -159,8 +164,8 @@ def test_a_panic_reaches_the_client(client):
         lazy.compute(scheduler=client)
 
 
-@pytest.mark.parametrize("keywords", [WINDOWS[0], WINDOWS[9]], ids=str)
-def test_a_worker_dies_part_way(frame, client, tmp_path, keywords):
+@pytest.mark.parametrize(("keywords", "shuffle"), [(WINDOWS[0], None), (WINDOWS[9], "tasks"), (WINDOWS[9], "p2p")])
+def test_a_worker_dies_part_way(frame, client, tmp_path, keywords, shuffle):
     marker = tmp_path / "killed"
 
     def die_once(part, partition_info=None):
@@ -171,10 +176,10 @@ def test_a_worker_dies_part_way(frame, client, tmp_path, keywords):
             time.sleep(60)
         return part
 
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=60)
     workers = set(client.run(os.getpid).values())
-    with dask.config.set(scheduler=client):
+    with dask.config.set({"dataframe.shuffle.method": shuffle}):
         lazy = call(rolling_sample.drawdown, split(frame), keywords)
-        result = lazy.map_partitions(die_once, meta=lazy._meta).compute()
+    result = client.compute(lazy.map_partitions(die_once, meta=lazy._meta)).result(timeout=120)
     assert int(marker.read_text()) in workers
     assert_series_equal(result, call(rolling_sample.drawdown, frame, keywords))

@@ -10,12 +10,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import dask
 import dask.array as da
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 from dask.task_spec import Task, TaskRef
 from dask.tokenize import tokenize
+from dask.utils import get_default_shuffle_method
 
 from ._containers import library_of
 from ._window import Window
@@ -109,6 +111,14 @@ def apply(
     return results[0] if len(results) == 1 else tuple(results)
 
 
+def _planned(frame: Any) -> Any:
+    """Fixes the frame's partitions and tasks. A cluster may be started later, so no shuffle may use a local disk."""
+    setting, default = "dataframe.shuffle.method", get_default_shuffle_method()
+    method = dask.config.get(setting, None) or ("tasks" if default == "disk" else default)
+    with dask.config.set({setting: method}):
+        return frame.optimize()
+
+
 def _frame_of_series(columns: dict[str, Any]) -> Any:
     first, series = columns["x0"], {}
     for name, column in columns.items():
@@ -120,7 +130,7 @@ def _frame_of_series(columns: dict[str, Any]) -> Any:
             raise TypeError("the partitions of a Dask series must be pandas series")
         series[name] = column.to_series() if isinstance(column, dd.Index) else column
     frame = series.pop("x0").to_frame("x0")
-    return (frame.assign(**series) if series else frame).optimize()
+    return _planned(frame.assign(**series) if series else frame)
 
 
 def _frame_of_arrays(columns: dict[str, Any]) -> Any:
@@ -203,7 +213,7 @@ def _grouped(frame: Any, job: _Job, step: int, meta: Any) -> Any:
     numbered = graph.frame(parts, _numbered(frame._meta, 0), (None,) * (len(parts) + 1))
     computed_meta = _within_groups(numbered._meta, replace(job, device="cpu"))
     computed = numbered.shuffle(on=job.by).map_partitions(_within_groups, job, meta=computed_meta)
-    returned = computed.set_index("part", divisions=list(range(len(parts) + 1))).optimize()
+    returned = _planned(computed.set_index("part", divisions=list(range(len(parts) + 1))))
 
     graph = _Graph(job.function.__name__, returned, step)
     parts = graph.partitions(returned)

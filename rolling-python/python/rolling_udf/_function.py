@@ -30,6 +30,7 @@ class Function:
         self._names: list[str] = [name for name, _ in kernel.parameters]
         self._kinds: list[str] = [kind for _, kind in kernel.parameters]
         self._columns = [index for index, kind in enumerate(self._kinds) if kind in ("window", "current")]
+        self._scalars = [index for index in range(len(self._kinds)) if index not in self._columns]
         self._instances = [
             ([np.dtype(code) for code in parameters], [np.dtype(code) for code in results])
             for parameters, results in kernel.instances
@@ -84,6 +85,8 @@ class Function:
         return self._dispatch(arguments, shape, on, groups, device, fill)
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+        if len(args) == len(self._names) and not kwargs:
+            return list(args)
         if len(args) > len(self._names):
             raise TypeError(f"{self.__name__}() takes ({', '.join(self._names)}), and its window as window=")
         rest = self._names[len(args) :]
@@ -130,10 +133,10 @@ class Function:
         if len(fills) != len(result_dtypes):
             raise ValueError(f"fill has {len(fills)} values, but {self.__name__}() has {len(result_dtypes)} results")
 
-        lent = [
-            _ticks(value, dtype) if dtype.kind == "M" and index not in self._columns else value
-            for index, (value, dtype) in enumerate(zip(arguments, dtypes, strict=True))
-        ]
+        lent = list(arguments)
+        for index in self._scalars:
+            if dtypes[index].kind == "M":
+                lent[index] = _ticks(lent[index], dtypes[index])
         for index, column in zip(self._columns, columns, strict=True):
             lent[index] = column.lend(dtypes[index])
         fields, rows = None, only

@@ -55,6 +55,8 @@ class Window(NamedTuple):
 def parse(extent: Extent, min_periods: int | None, center: bool, closed: Closed | None, step: int | None) -> Window:
     min_periods = None if min_periods is None else _count("min_periods", min_periods)
     rest = (min_periods, bool(center), closed, 1 if step is None else _count("step", step))
+    if isinstance(extent, int):
+        return Window("rows", _count("window", extent), *rest)
     if isinstance(extent, Span):
         return Window("ticks", _count("a Span", extent.ticks), *rest)
     if isinstance(extent, str) and extent == "expanding":
