@@ -93,6 +93,8 @@ def test_data_frames(frame, keywords):
 
 @pytest.mark.parametrize("dtype", ["Int64", "Int32", "Float64", "Float32", "int64[pyarrow]", "double[pyarrow]"])
 def test_nullable_types(dtype):
+    if "pyarrow" in dtype:
+        pytest.importorskip("pyarrow")
     series = pd.Series([1, None, 3, 4, None, None, 7], list("abcdefg"), dtype, "v")
     expected = pd.Series([1, 1, 3, 7, 4, None, 7], series.index, dtype, "v")
     assert_series_equal(rolling_udf.sum(series, window=2, min_periods=1), expected)
