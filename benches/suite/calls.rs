@@ -53,7 +53,7 @@ pub fn transfer(device: &Device, rows: usize) -> Result<()> {
 }
 
 pub fn stream(device: &Device, rows: usize) -> Result<()> {
-    let batch = Data::new(&Device::cpu(), rows / 32, 0.01)?.x;
+    let batch = Data::new(&Device::cpu(), rows / 128, 0.01)?.x;
     for batches in [4, 32, 320] {
         // Resets the process's peak memory.
         std::fs::write("/proc/self/clear_refs", "5").ok();

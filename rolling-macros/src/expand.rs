@@ -24,7 +24,11 @@ pub fn expand(unit: Unit) -> TokenStream {
     // std has unstable methods under the names of `Float::erf` and its kin.
     let allow = parse_quote!(#[allow(unstable_name_collisions)]);
     match &mut item {
-        Item::Fn(function) => function.attrs.push(allow),
+        Item::Fn(function) => {
+            function.attrs.push(allow);
+            // It has been refused, and would add errors of its own.
+            function.sig.asyncness = None;
+        }
         Item::Mod(module) => module.attrs.push(allow),
         _ => {}
     }
@@ -79,10 +83,10 @@ fn stub(function: &Function) -> TokenStream {
 
 /// Where not even `apply` can be declared, a name whose type is an error silences its uses.
 fn unusable(functions: &[Function], error: &TokenStream) -> TokenStream {
-    let first = functions[0].item.sig.ident.to_token_stream();
+    let (first, failed) = (functions[0].item.sig.ident.to_token_stream(), quote!([(); #error]));
     let alias = |(index, function): (usize, &Function)| {
         let (visibility, name, ty) =
-            (&function.item.vis, &function.item.sig.ident, if index == 0 { error } else { &first });
+            (&function.item.vis, &function.item.sig.ident, if index == 0 { &failed } else { &first });
         quote!(#[allow(warnings)] #visibility type #name = #ty;)
     };
     functions.iter().enumerate().map(alias).collect()

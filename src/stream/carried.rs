@@ -135,12 +135,12 @@ impl Carried {
         if ready == self.pending {
             return;
         }
-        chunk.add(&self.rows, self.pending..ready);
         // Windows never move back, so the next row's starts no earlier than the newest's.
         let next = ready.min(len - 1);
         let needed = window(next).start.min(next);
         let mut kept = Rows::default();
         kept.append(&self.rows, needed..len);
-        (self.rows, self.pending) = (kept, ready - needed);
+        chunk.add(std::mem::replace(&mut self.rows, kept), self.pending..ready);
+        self.pending = ready - needed;
     }
 }

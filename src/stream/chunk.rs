@@ -27,12 +27,12 @@ impl Chunk {
         self.chosen.is_empty()
     }
 
-    pub fn add(&mut self, group: &Rows, ready: Range<usize>) {
+    pub fn add(&mut self, group: Rows, ready: Range<usize>) {
         let (start, step) = (self.rows.numbers.len(), self.request.windows[0].step);
         self.group_starts.push(start);
         self.chosen
             .extend(ready.filter(|&row| step == 1 || group.numbers[row].is_multiple_of(step)).map(|row| start + row));
-        self.rows.append(group, 0..group.numbers.len());
+        if start == 0 { self.rows = group } else { self.rows.append(&group, 0..group.numbers.len()) }
     }
 
     pub fn compute(self, device: &Device) -> Result<Computed> {

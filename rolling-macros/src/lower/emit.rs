@@ -33,7 +33,14 @@ impl Lowerer<'_> {
         let mut parts =
             Loop { lowerer: self, setup: Vec::new(), guards: Vec::new(), body: Vec::new(), step, item_is_index: false };
         let mut in_position = !matches!(source, Source::Valid(_));
-        let place = parts.source(source);
+        let is_mapped = matches!(&source, Source::Rows(view) if view.is_mapped());
+        let mut place = parts.source(source);
+        let mut adaptors = adaptors.into_iter().peekable();
+        if let Some(Adaptor::ZipSlice(slice)) =
+            adaptors.next_if(|first| !is_mapped && matches!(first, Adaptor::ZipSlice(_)))
+        {
+            place = parts.zip_within(place, &slice, reversed);
+        }
         for adaptor in adaptors {
             let keeps_positions = adaptor.keeps_positions();
             let keeps_item = matches!(adaptor, Adaptor::Skip(_) | Adaptor::Take(_) | Adaptor::StepBy(_));
@@ -180,6 +187,20 @@ impl Loop<'_, '_> {
             quote!(let __item = #row;)
         });
         place
+    }
+
+    /// Zips with a slice, and gives the rows of `place` that it has items for. A loop that covers only those has no exit,
+    /// so all rows stay in step. Nothing before it may have an effect, since std looks at one more row.
+    fn zip_within(&mut self, place: TokenStream, slice: &Expr, reversed: bool) -> TokenStream {
+        let (step, items) = (&self.step, quote!(::core::iter::IntoIterator::into_iter(#slice)));
+        self.body.push(quote!(let __item = (__item, #items.nth(#step.index).unwrap());));
+        self.item_is_index = false;
+        let rows = if reversed { quote!(__rows.len() - __count..) } else { quote!(..__count) };
+        quote!({
+            let __rows = #place;
+            let __count = ::core::cmp::min(__rows.len(), ::core::iter::ExactSizeIterator::len(&#items));
+            __rows.slice(#rows)
+        })
     }
 
     /// `call`, on an iterator of the one item.
