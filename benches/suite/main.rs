@@ -36,10 +36,11 @@ const REDUCTIONS: [Case; 6] = [
 
 type Section = fn(&Device, usize) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 10] = [
+const SECTIONS: [(&str, Section); 11] = [
     ("latency", calls::latency),
     ("loops", |device, rows| row_windows("loops", device, rows, &LOOPS, &[5, 30, 100, 500])),
     ("reductions", |device, rows| row_windows("reductions", device, rows, &REDUCTIONS, &[5, 12, 30, 100, 500, 1000])),
+    ("unlowered", unlowered),
     ("long", windows::long),
     ("groups", windows::groups),
     ("language", language::forms),
@@ -60,6 +61,17 @@ fn main() -> Result<()> {
     println!("# {device}, {rows} rows");
     let wanted = |name: &str| asked.is_empty() || asked.iter().any(|word| word == name);
     SECTIONS.iter().filter(|(name, _)| wanted(name)).try_for_each(|(_, section)| section(&device, rows))
+}
+
+fn unlowered(device: &Device, rows: usize) -> Result<()> {
+    let mut data = Data::new(device, rows, 0.0)?;
+    data.as_written = true;
+    for case in &LOOPS {
+        for size in [5, 30, 100] {
+            record("unlowered", &format!("{} dense", case.name), size, data.time_rows(case, size)?);
+        }
+    }
+    Ok(())
 }
 
 fn row_windows(section: &str, device: &Device, rows: usize, cases: &[Case], sizes: &[usize]) -> Result<()> {

@@ -7,11 +7,12 @@ Every time is a median after a warm-up, and every result is checked. The CPU sec
 
 import argparse
 import importlib
+import itertools
 import math
 import os
 import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -168,6 +169,11 @@ def dask() -> None:
     series, times = pd.Series(uniform(1 << 23)), []
     heavy = partial(rolling_bench.rootlog, window=4000, min_periods=1, device="cpu")
     expected = heavy(series).sum()
+
+    def compute_anew(source: Any, windows: Iterator[int]) -> Any:
+        """A cluster may still hold the result of a graph that it has seen, so each run has a window of its own."""
+        return heavy(source, window=next(windows)).sum().compute()
+
     print("workers\tseconds")
     for workers in (1, 2):
         with (
@@ -176,9 +182,8 @@ def dask() -> None:
         ):
             source = dd.from_pandas(series, npartitions=16).persist()
             wait(source)
-            total = heavy(source).sum()
-            np.testing.assert_allclose(total.compute(), expected)
-            times.append(seconds(total.compute, calls=3))
+            np.testing.assert_allclose(heavy(source).sum().compute(), expected)
+            times.append(seconds(partial(compute_anew, source, itertools.count(4001)), calls=3))
         print(f"{workers}\t{times[-1]:.2f}")
     print(f"speed-up\t{times[0] / times[1]:.2f}")
 

@@ -20,7 +20,7 @@ impl Bitmap {
     pub unsafe fn get(self, index: usize) -> bool {
         let bit = self.offset + index;
         // SAFETY: the caller's promise.
-        self.bytes.is_null() || unsafe { *self.bytes.add(bit / 8) } >> (bit % 8) & 1 != 0
+        self.bytes.is_null() || u32::from(unsafe { *self.bytes.add(bit / 8) }) >> (bit as u32 % 8) & 1 != 0
     }
 
     /// The 32 bits from `index`, with zeros from `len` on.

@@ -78,7 +78,12 @@ impl<T: Copy, S: Source<Value = T>> Iterator for Valid<'_, T, S> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<T> {
-        self.0.find_map(Masked::get)
+        // Not `find_map`, whose flags the GPU's compiler does not turn back into branches.
+        loop {
+            if let Some(value) = self.0.next()?.get() {
+                return Some(value);
+            }
+        }
     }
 
     #[inline(always)]

@@ -29,6 +29,8 @@ const LLVM_OPTIONS: &[&str] = &[
     "-unroll-allow-partial=false",
     "-unroll-allow-peeling=false",
     "-inlinehint-threshold=1000",
+    // In a large kernel, an iterator's `Option` would otherwise stay a flag, and its loop could not be unrolled.
+    "-max-jump-threading-live-blocks=2000",
 ];
 
 fn rustc(directory: &Path) -> Command {

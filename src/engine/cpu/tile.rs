@@ -3,8 +3,8 @@
 use std::mem::MaybeUninit;
 
 use rolling_core::engine::{
-    Alone, Arena, Edge, Job, Launch, Pause, Plan, PlanShape, Results, Scene, Slots, Span, Start, Tile, TileShape, Udf,
-    Visitor, WholeColumn,
+    Alone, Arena, Edge, Job, Launch, ParamKind, Params, Pause, Plan, PlanShape, Results, Scene, Slots, Span, Start,
+    Tile, TileShape, Udf, Visitor, WholeColumn,
 };
 
 use super::lanes::{self, LANES, Staging};
@@ -59,11 +59,15 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
     unsafe fn new(job: &TileJob, plan: P) -> Self {
         let mut memory = job.memory.borrow_mut();
         memory.reserve(Arena::measure(|arena| Self::layout(arena, job)) / 16);
-        let workspace = Self::layout(&mut Arena::new(memory.as_mut_ptr().cast()), job);
+        let mut workspace = Self::layout(&mut Arena::new(memory.as_mut_ptr().cast()), job);
         if !job.whole {
             // SAFETY: the caller's promise, and the memory is this thread's.
             unsafe {
                 workspace.tile.load(Alone, job.launch);
+                let len = workspace.tile.extent.len;
+                if has_only_windows::<U>() && workspace.tile.observations(0, len) == len {
+                    workspace.tile = workspace.tile.without_nulls();
+                }
                 plan.build(Alone, &workspace.tile, workspace.tables);
             }
         }
@@ -78,6 +82,15 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
             Spans::find(job.launch, &window.frame, self.tile.extent, job.outputs.clone(), room)
         }
     }
+}
+
+/// If so, a tile's observations tell whether it has any null. A column that may have some often has none in a tile.
+const fn has_only_windows<U: Udf>() -> bool {
+    let mut index = 0;
+    while index < U::Params::LEN && !matches!(U::Params::TYPES[index].kind, ParamKind::Current) {
+        index += 1;
+    }
+    index == U::Params::LEN
 }
 
 fn moves_back(launch: &Launch) -> bool {
@@ -170,6 +183,7 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
     unsafe {
         let workspace = Workspace::<U, P>::new(job, plan);
         let Workspace { ref tile, tables, totals, .. } = workspace;
+        let is_dense = !job.launch.nulls || has_only_windows::<U>() && !tile.has_nulls();
         for window in job.launch.jobs() {
             let spans = workspace.spans(job, window);
             match spans {
@@ -205,7 +219,7 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
                 };
                 match spans {
                     // Spelled out, so that a function without loops is vectorised over its rows.
-                    Spans::Regular(span) if U::LOOPS.is_empty() && !job.launch.nulls => {
+                    Spans::Regular(span) if U::LOOPS.is_empty() && is_dense => {
                         let tile = tile.without_nulls();
                         each_row(&tile, window, first, count, |scene, slot| compute(scene, span.shifted(slot), slot));
                     }
