@@ -14,7 +14,7 @@ use support::device;
 
 #[test]
 fn every_type_comes_back_as_it_went_in_from_any_offset() {
-    let rows = || (0..70).map(|row: u8| (row % 3 != 0).then_some(row));
+    let rows = || (0..70).map(|row: u8| (!row.is_multiple_of(3)).then_some(row));
     let arrays: [ArrayRef; 5] = [
         Arc::new(rows().collect::<UInt8Array>()),
         Arc::new(rows().map(|row| row.map(f32::from)).collect::<Float32Array>()),

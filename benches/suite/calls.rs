@@ -12,7 +12,7 @@ use crate::{loops, reductions};
 pub fn latency(device: &Device, _: usize) -> Result<()> {
     for rows in [1000, 1_000_000] {
         let (x, window) = (Data::new(device, rows, 0.0)?.x, Rolling::rows(20).min_periods(1));
-        let calls: [(&str, &dyn Fn() -> Result<Column<f64>>); 3] = [
+        let calls: [(&str, &dyn Fn() -> _); 3] = [
             ("mean loop", &|| loops::mean::apply(&x, &window)),
             ("zscore loop", &|| loops::zscore::apply(&x, &window)),
             ("zscore reduction", &|| reductions::zscore::apply(&x, &window)),

@@ -10,7 +10,7 @@ fn ticker(row: usize) -> Option<&'static str> {
 }
 
 fn price(row: usize) -> Option<f64> {
-    (row % 7 != 0).then_some((row * 37 % 101) as f64)
+    (!row.is_multiple_of(7)).then_some((row * 37 % 101) as f64)
 }
 
 /// A trade every ten seconds.

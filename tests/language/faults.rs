@@ -44,7 +44,7 @@ fn a_panic_gives_the_lowest_row_and_its_place_and_the_device_lives_on() {
     assert_at(&location, "assertion", "assert!");
 
     let (row, location, _) = panic_of(&values[70_002..], 0, &Rolling::rows(5).step(3));
-    assert_eq!(row, 19_998 + (3 - 19_998 % 3) % 3);
+    assert_eq!(row, 19_998);
     assert_at(&location, "division", "1000 / x");
     assert_at(&panic_of(&[2], 1, &Rolling::rows(1)).1, "index", "at(");
     assert!(panic_of(&[2, 2, 2], 3, &Rolling::rows(3)).2.unwrap().contains("`Scratch`"));

@@ -63,6 +63,7 @@ fn a_row_function_mixes_types_and_takes_no_window() {
 }
 
 #[rolling_udf]
+#[allow(clippy::type_complexity, reason = "the shape of the result is what is tested")]
 fn whereabouts(
     own: Masked<i32>,
     w: Window<i32>,

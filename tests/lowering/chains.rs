@@ -32,7 +32,7 @@ fn stopping_adaptors(w: Window<f64>) -> (usize, Option<f64>, f64) {
 #[rolling_udf]
 fn searches(w: Window<f64>) -> (bool, Option<f64>, Option<usize>) {
     let verdict = w.valid().any(|x| x > 5.9) ^ w.iter().all(|x| !x.is_null());
-    (verdict, w.valid().find(|&x| x < 1.5), (0..w.len()).rev().find_map(|i| (w.at(i) > 5.5).then_some(i)))
+    (verdict, w.valid().find(|&x| x < 1.5), (0..w.len()).rev().find_map(|i| (w.at(i) > 5.5).then_some(i + 1)))
 }
 
 /// Rounding makes ties, which `min` and `max` break differently.

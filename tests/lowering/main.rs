@@ -35,7 +35,8 @@ pub fn check<U: Udf + Compiled>(loops: usize, call: impl Fn(&Column<f64>, &Colum
         .map(|row| row.saturating_sub(row * 7 % 300))
         .map(|start| (start, rows.min(start + start % 9)))
         .collect();
-    let windows: [(&str, &dyn Fn(&Device) -> Rolling); 7] = [
+    type MakeWindow<'a> = &'a dyn Fn(&Device) -> Rolling;
+    let windows: [(&str, MakeWindow); 7] = [
         ("short", &|_| Rolling::rows(3).min_periods(0)),
         ("ordinary", &|_| Rolling::rows(23).min_periods(1)),
         ("with rows that min_periods excludes", &|_| Rolling::rows(17).center()),
