@@ -49,6 +49,47 @@ fn gpu() -> (Device, std::sync::MutexGuard<'static, ()>) {
 }
 
 #[rolling_udf]
+fn summary(w: Window<f64>) -> (Masked<f64>, Masked<f64>) {
+    (w.max(), w.median())
+}
+
+#[rolling_udf]
+fn spread(w: Window<f64>) -> Masked<f64> {
+    w.max() - w.min()
+}
+
+#[rolling_udf]
+fn squares(w: Window<f64>) -> f64 {
+    w.valid().map(|x| x * x).sum()
+}
+
+/// Few and small launches, so that `compute-sanitizer --tool racecheck` gets through it.
+#[test]
+#[ignore = "needs a GPU"]
+fn each_kernel_gives_what_the_cpu_does() {
+    const ROWS: usize = 35_000;
+    let (gpu, _alone) = gpu();
+    let on = |device: &Device, null_share| {
+        let x = device.upload(&support::floats(1, ROWS, null_share)).unwrap();
+        let keys = |key: fn(i64) -> i64| device.upload(&(0..ROWS as i64).map(key).collect::<Vec<_>>()).unwrap();
+        let order =
+            Order::ascending_within(&keys(|row| row / 2), &Groups::new(&keys(|row| row / 97)).unwrap()).unwrap();
+        let mut results = Vec::new();
+        for window in [Rolling::rows(20).min_periods(1), Rolling::time(&order, 10)] {
+            results.push(squares::apply(&x, &window).unwrap());
+            results.push(spread::apply(&x, &window).unwrap());
+            results.push(summary::apply(&x, &window).unwrap().1);
+        }
+        results.push(squares::call(&x, &Rolling::rows(3)).as_written().run().unwrap());
+        results.push(summary::apply(&x, &Rolling::expanding()).unwrap().0);
+        results.iter().map(|column| column.to_vec().unwrap()).collect::<Vec<_>>()
+    };
+    for null_share in [0.0, 0.1] {
+        assert!(on(&gpu, null_share) == on(&Device::cpu(), null_share));
+    }
+}
+
+#[rolling_udf]
 fn total(w: Window<u8>) -> u8 {
     w.valid().fold(0u8, |total, x| total.checked_add(x).unwrap())
 }

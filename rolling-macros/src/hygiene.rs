@@ -1,15 +1,61 @@
-//! Renames the locals that only hygiene tells apart. `macro_rules!` can produce two different variables called `x`,
-//! but `lower` goes by names, and the device crate is plain text.
+//! Spells out what `macro_rules!` leaves unseen. It can produce two different variables called `x`, but `lower` goes by
+//! names, and the device crate is plain text. And it groups an `$expr` without parentheses.
 
 use std::collections::HashMap;
 
-use proc_macro2::{Group, Ident, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Ident, Span, TokenStream, TokenTree};
 use quote::format_ident;
+use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
 
 /// Equal for identifiers from the same macro expansion. Contexts cannot be compared, but they can be printed.
 fn context(ident: &Ident) -> String {
     format!("{:?}", Span::call_site().resolved_at(ident.span()))
+}
+
+/// Puts parentheses around each `$expr` that needs them. rustc ignores invisible groups in what a procedural macro gives.
+pub fn keep_precedence(item: &mut syn::Item) {
+    struct Groups;
+
+    impl VisitMut for Groups {
+        fn visit_expr_mut(&mut self, expr: &mut Expr) {
+            visit_mut::visit_expr_mut(self, expr);
+            if let Expr::Group(syn::ExprGroup { expr: inner, .. }) = expr
+                && is_loose(inner)
+            {
+                *expr = syn::parse_quote!((#inner));
+            }
+        }
+
+        /// Patterns hold only literals and paths, and a range's ends may not be in parentheses.
+        fn visit_pat_mut(&mut self, _: &mut syn::Pat) {}
+
+        fn visit_macro_mut(&mut self, call: &mut syn::Macro) {
+            call.tokens = with_parentheses(std::mem::take(&mut call.tokens));
+        }
+    }
+
+    Groups.visit_item_mut(item);
+}
+
+/// Whether an operator beside it could take a part of it.
+fn is_loose(expr: &Expr) -> bool {
+    use Expr::{Assign, Binary, Cast, Closure, Range, Reference, Unary};
+    matches!(expr, Assign(_) | Binary(_) | Cast(_) | Closure(_) | Range(_) | Reference(_) | Unary(_))
+}
+
+fn with_parentheses(tokens: TokenStream) -> TokenStream {
+    let visit = |token| {
+        let TokenTree::Group(group) = token else { return token };
+        let inside = with_parentheses(group.stream());
+        if group.delimiter() == Delimiter::None && syn::parse2(inside.clone()).is_ok_and(|expr| is_loose(&expr)) {
+            return Group::new(Delimiter::Parenthesis, inside).into();
+        }
+        let mut visited = Group::new(group.delimiter(), inside);
+        visited.set_span(group.span());
+        visited.into()
+    };
+    tokens.into_iter().map(visit).collect()
 }
 
 pub fn separate_locals(item: &mut syn::Item) {

@@ -35,6 +35,7 @@ pub struct Param {
 impl Unit {
     pub fn new(arguments: TokenStream, item: TokenStream) -> Result<Self> {
         let mut item: Item = syn::parse2(item)?;
+        crate::hygiene::keep_precedence(&mut item);
         let functions = match &mut item {
             Item::Fn(function) => vec![Function::new(arguments, function.clone())?],
             Item::Mod(syn::ItemMod { content: Some((_, items)), ident, .. }) => {

@@ -95,6 +95,7 @@ macro_rules! define {
         fn $name(w: Window<f64>) -> f64 {
             let mut total = 0.0;
             for $value in w.valid() {
+                assert!(2.0 * $factor == 6.0);
                 total += $value * $factor;
             }
             total
@@ -102,6 +103,11 @@ macro_rules! define {
     };
 }
 define!(from_a_macro, total, 1.0 + 2.0);
+
+#[test]
+fn an_expression_from_a_macro_keeps_its_precedence() {
+    assert_eq!(from_a_macro([5.0][..].into()), 15.0);
+}
 
 include!("included.rs");
 
