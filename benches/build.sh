@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
-# Times what functions add to a release build of an outside crate, and checks that a killed build, or two at once,
-# leave the cache sound.
+# Times what functions add to the build of an outside crate, in the profile given (`dev` by default), and checks that a
+# killed build, or two at once, leave the cache sound.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 cd "$(mktemp -d)"
 trap 'rm -rf "$PWD"' EXIT
 unset CARGO_TARGET_DIR
+profile=${1:-dev}
+binary=target/${profile/dev/debug}/user
 mkdir src
 cp "$root/rust-toolchain.toml" .
 cat >Cargo.toml <<TOML
@@ -16,7 +18,7 @@ edition = "2024"
 [dependencies]
 rolling = { path = "$root", default-features = false, features = ["gpu"] }
 
-[profile.release]
+[profile.$profile]
 strip = true
 TOML
 
@@ -41,29 +43,29 @@ timed() {
 }
 
 write 100 100
-timed "dependencies and one function" build --release
-small=$(stat -c %s target/release/user)
+timed "dependencies and one function" build --profile "$profile"
+small=$(stat -c %s "$binary")
 write 102 102
-timed "one new function with one loop" build --release
+timed "one new function with one loop" build --profile "$profile"
 write 103 103
-timed "one new function with two loops" build --release
+timed "one new function with two loops" build --profile "$profile"
 write 1 30
-timed "30 new functions" build --release
-echo "bytes for each function: $((($(stat -c %s target/release/user) - small) / 29))"
+timed "30 new functions" build --profile "$profile"
+echo "bytes for each function: $((($(stat -c %s "$binary") - small) / 29))"
 touch src/main.rs
-timed "30 unchanged functions" build --release
-cargo check --release --quiet
+timed "30 unchanged functions" build --profile "$profile"
+cargo check --profile "$profile" --quiet
 touch src/main.rs
-timed "30 unchanged functions, checked only" check --release
+timed "30 unchanged functions, checked only" check --profile "$profile"
 
 write 41 44
-timeout --signal=KILL 2 cargo build --release --quiet || true
-cargo run --release --quiet
+timeout --signal=KILL 2 cargo build --profile "$profile" --quiet || true
+cargo run --profile "$profile" --quiet
 # Cargo locks each profile apart, and these two share their device builds.
-printf '\n[profile.twin]\ninherits = "release"\nopt-level = 1\n' >>Cargo.toml
+printf '\n[profile.twin]\ninherits = "%s"\ndebug = 1\n' "$profile" >>Cargo.toml
 cargo build --profile twin --quiet
 write 51 54
 cargo run --profile twin --quiet &
-cargo run --release --quiet
+cargo run --profile "$profile" --quiet
 wait $!
 echo "A killed build and two builds at once left the cache sound."
