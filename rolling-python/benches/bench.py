@@ -164,7 +164,7 @@ def dask() -> None:
     """`rootlog` over 4,000 of 2^23 rows in 16 partitions, on one and on two workers of one core each."""
     import dask.dataframe as dd
     import pandas as pd
-    from distributed import Client, LocalCluster
+    from distributed import Client, LocalCluster, wait
 
     series, times = pd.Series(uniform(1 << 23)), []
     heavy = partial(rolling_bench.rootlog, window=4000, min_periods=1, device="cpu")
@@ -178,11 +178,10 @@ def dask() -> None:
     for workers in (1, 2):
         with (
             LocalCluster(n_workers=workers, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
-            Client(cluster) as client,
+            Client(cluster),
         ):
-            # `scatter` deals the partitions out evenly; `persist` may leave most of them on one worker.
-            parts = client.scatter([series.iloc[first : first + (1 << 19)] for first in range(0, len(series), 1 << 19)])
-            source = dd.from_delayed(parts, meta=series.iloc[:0])
+            source = dd.from_pandas(series, npartitions=16).persist()
+            wait(source)
             np.testing.assert_allclose(heavy(source).sum().compute(), expected)
             times.append(seconds(partial(compute_anew, source, itertools.count(4001)), calls=3))
         print(f"{workers}\t{times[-1]:.2f}")
