@@ -66,8 +66,7 @@ fn encode(element: ElementType, value: &Bound<'_, PyAny>) -> PyResult<[u8; 16]> 
 }
 
 pub fn scalar(element: ElementType, value: &Bound<'_, PyAny>) -> PyResult<Argument> {
-    let bytes = encode(element, value)?;
-    Ok(Argument::Scalar(element, [0, 1].map(|half| u64::from_ne_bytes(bytes.as_chunks().0[half]))))
+    Ok(Argument::Scalar(element, encode(element, value)?))
 }
 
 pub fn slice(element: ElementType, values: &Bound<'_, PyAny>) -> PyResult<Argument> {

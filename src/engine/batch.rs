@@ -222,7 +222,7 @@ fn bind(
             moved.map(|column| column.values)
         }
         Argument::Scalar(_, bytes) => {
-            input.scalar = *bytes;
+            input.scalar = [0, 1].map(|half| u64::from_ne_bytes(bytes.as_chunks().0[half]));
             None
         }
         Argument::Slice(element, bytes) => {

@@ -16,7 +16,7 @@ const MAX_ROWS: usize = 1 << 37;
 #[derive(Clone, Debug)]
 pub enum Argument {
     Column(AnyColumn),
-    Scalar(ElementType, [u64; 2]),
+    Scalar(ElementType, [u8; 16]),
     Slice(ElementType, Vec<u8>),
 }
 
@@ -28,7 +28,7 @@ impl Argument {
     pub fn scalar<T: Element>(value: T) -> Self {
         let mut bytes = [0; 16];
         bytes[..size_of::<T>()].copy_from_slice(bytes_of(&[value]));
-        Self::Scalar(T::TYPE, [0, 1].map(|half| u64::from_ne_bytes(bytes.as_chunks().0[half])))
+        Self::Scalar(T::TYPE, bytes)
     }
 
     pub fn slice<T: Element>(values: &[T]) -> Self {
