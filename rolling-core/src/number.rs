@@ -65,10 +65,6 @@ pub trait Arithmetic: Copy {
     fn key(self) -> u64;
 
     fn from_key(key: u64) -> Self;
-
-    fn bits(self) -> u64;
-
-    fn with_bits(bits: u64) -> Self;
 }
 
 pub trait Wide: Copy + Add<Output = Self> + 'static {
@@ -182,16 +178,6 @@ macro_rules! integers {
             fn from_key(key: u64) -> Self {
                 Self::MIN.wrapping_add(key as $t)
             }
-
-            #[inline(always)]
-            fn bits(self) -> u64 {
-                self as u64
-            }
-
-            #[inline(always)]
-            fn with_bits(bits: u64) -> Self {
-                bits as $t
-            }
         }
     )*};
 }
@@ -241,16 +227,6 @@ macro_rules! floats {
             #[inline(always)]
             fn from_key(key: u64) -> Self {
                 f64::from_bits(key ^ ((!key as i64 >> 63) as u64 | SIGN)) as $t
-            }
-
-            #[inline(always)]
-            fn bits(self) -> u64 {
-                self.to_bits() as u64
-            }
-
-            #[inline(always)]
-            fn with_bits(bits: u64) -> Self {
-                Self::from_bits(bits as _)
             }
         }
     )*};

@@ -21,6 +21,10 @@ const MAX_STEP: usize = 8;
 /// Where windows vary, a first pass with this halo takes the ordinary tiles, so that a burst sizes only its own.
 const FIRST_HALO: usize = 256;
 
+/// Where windows vary, one that ends at the tile's edge cannot be told from one that was cut off there, and a crew reads
+/// a few rows past its own.
+const MARGIN: usize = 4;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
     /// The most shared memory that a block may have.
@@ -33,6 +37,7 @@ pub struct Pass {
     pub entry: Entry,
     pub shape: Shape,
     pub reach: Reach,
+    pub rows_per_thread: usize,
 }
 
 /// Each pass computes the outputs that it can and that those before it did not; the last can compute any.
@@ -97,17 +102,16 @@ impl Schedule {
 
 impl Pass {
     fn untiled(function: &Footprint, launch: &Launch, lowered: bool) -> Self {
-        let (entry, outputs) =
-            if lowered { (Entry::Summarised, GRANULE * function.rows_per_thread) } else { (Entry::Direct, GRANULE) };
+        let (entry, rows_per_thread) = if lowered { (Entry::Summarised, (function.traits)().general.size) } else { (Entry::Direct, 1) };
+        let outputs = GRANULE * rows_per_thread;
         let shared_bytes = ANNOUNCEMENT_BYTES + (function.bytes)(launch, Memory::Untiled { lowered, outputs });
         let blocks = (launch.outputs - launch.first).div_ceil(outputs) * launch.job_count;
-        Self { entry, shape: Shape { blocks, threads: GRANULE, shared_bytes }, reach: launch.reach }
+        Self { entry, shape: Shape { blocks, threads: GRANULE, shared_bytes }, reach: launch.reach, rows_per_thread }
     }
 
     fn tiled(function: &Footprint, launch: &Launch, mut reach: Reach, fixed: bool, limits: Limits) -> Option<Self> {
         if !fixed {
-            // A window that ends at the tile's edge cannot be told from one that was cut off there.
-            reach = Reach { before: reach.before + 1, after: reach.after + 1 };
+            reach = Reach { before: reach.before + MARGIN, after: reach.after + MARGIN };
         }
         let entry = match (fixed, launch.nulls) {
             (true, false) => Entry::Fixed,
@@ -115,21 +119,21 @@ impl Pass {
             (false, false) => Entry::General,
             (false, true) => Entry::GeneralNulls,
         };
-        let outputs = |threads: usize| {
-            threads
-                * if fixed {
-                    function.fixed_rows_per_thread[usize::from(launch.nulls)]
-                } else {
-                    function.rows_per_thread
-                }
-        };
-        let only_reduces = function.loops == 0 && !(function.sorts)();
+        let traits = (function.traits)();
+        let crews = if fixed { traits.fixed[usize::from(launch.nulls)] } else { traits.general };
+        let fills_gpu = launch.outputs >= 4 * limits.processors * THREADS[0] * crews.size * crews.most;
+        let tune: Vec<usize> = std::env::var("TUNE").unwrap_or_default().split('x').filter_map(|n| n.parse().ok()).collect(); // TUNE
+        let rows_per_thread = crews.size * if fills_gpu && launch.step == 1 { crews.most } else { 1 };
+        let rows_per_thread = tune.get(1).map_or(rows_per_thread, |k| crews.size * crews.most.min(*k)); // TUNE
+        let outputs = |threads: usize| threads * rows_per_thread;
+        let only_reduces = function.loops == 0 && !traits.sorts;
         if only_reduces && reach.width() > MAX_REDUCED_WIDTH {
             return None;
         }
         // Beside loops, loading a halo costs nothing until its memory crowds out other blocks.
         let halo_weight = if function.shared == 0 { 1 } else { 3 };
         let wanted = if halo_weight * reach.width() <= outputs(THREADS[0]) { &THREADS[..1] } else { &THREADS[..] };
+        let forced = tune.get(0).map(|t| [*t]); let wanted = forced.as_ref().map_or(wanted, |t| &t[..]); // TUNE
         wanted.iter().rev().find_map(|&threads| {
             let rows = outputs(threads) * launch.step + reach.width() + 64;
             let memory = Memory::Tiled { fixed, outputs: outputs(threads) };
@@ -144,6 +148,7 @@ impl Pass {
                     shared_bytes,
                 },
                 reach,
+                rows_per_thread,
             })
         })
     }

@@ -76,6 +76,8 @@ impl Batch {
             picks: picks.map_or(std::ptr::null(), |picks| picks.pointer.cast()),
             keys: windows[0].keys.as_ref().map_or(std::ptr::null(), |keys| keys.pointer.cast()),
             reach: windows.iter().fold(Reach::default(), |reach, window| reach.union(window.reach)),
+            longest: windows.iter().map(|window| window.frame.longest()).max().unwrap_or_default(),
+            rows_per_thread: 1,
             tables: std::ptr::null_mut(),
             done: std::ptr::null_mut(),
             report: Report { failed: std::ptr::null(), lowest: std::ptr::null() },
@@ -108,7 +110,7 @@ impl Batch {
     ) -> Result<Self> {
         let mut launch = Self::describe(request, first, windows);
         if launch.rows > MAX_RANKED_ROWS
-            && (request.program.footprint.sorts)()
+            && (request.program.footprint.traits)().sorts
             && Self::strategy(request, first, windows).0 == Strategy::WholeColumn
         {
             return Err(Error::TooLarge {

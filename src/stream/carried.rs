@@ -122,7 +122,7 @@ impl Carried {
         let len = self.rows.numbers.len();
         let extent = Extent { origin: 0, len, keys: self.rows.keys.as_ptr(), column_rows: len };
         // SAFETY: the row is one of these, which have keys if the frame uses any.
-        let window = |row: usize| unsafe { Cursor::new(frame, extent).window(row).0 };
+        let window = |row: usize| unsafe { Cursor::new(frame, extent).window(row) };
         let is_ready = |row: usize| match frame.end {
             Edge::Rows(end) => row as i64 + end <= len as i64,
             _ => window(row).end < len,

@@ -94,6 +94,10 @@ pub struct Launch {
     /// The order keys, if a frame has need of them.
     pub keys: *const i64,
     pub reach: Reach,
+    /// No window has more rows than this.
+    pub longest: usize,
+    /// The outputs of each thread of a tiled kernel: a whole number of its crews.
+    pub rows_per_thread: usize,
     /// Whether every frame is at fixed offsets, without groups.
     pub fixed: bool,
     /// Whole-column tables, for the kernels that use no tile.

@@ -1,6 +1,6 @@
 //! What the host must know of a function to plan a launch, with the function's types erased.
 
-use super::{Arena, Launch, Output, ParamType, Params, Plan, TiledLayout, Types, Udf, Visitor, WholeColumn};
+use super::{Arena, Crews, Form, Share, Launch, Output, ParamType, Params, Plan, TiledLayout, Types, Udf, Visitor, WholeColumn};
 
 #[derive(Clone, Copy)]
 pub struct Footprint {
@@ -9,12 +9,20 @@ pub struct Footprint {
     pub nullable: bool,
     pub loops: usize,
     pub shared: usize,
-    pub rows_per_thread: usize,
-    pub fixed_rows_per_thread: [usize; 2],
-    /// Whether the plan sorts.
-    pub sorts: fn() -> bool,
+    pub traits: fn() -> Traits,
     /// The bytes of the memory in question.
     pub bytes: fn(&Launch, Memory) -> usize,
+}
+
+/// What only the lowered form's types can tell.
+#[derive(Clone, Copy)]
+pub struct Traits {
+    /// Whether the plan has reductions, and whether it sorts.
+    pub folds: bool,
+    pub sorts: bool,
+    /// For any windows, and for fixed ones without nulls and with.
+    pub general: Crews,
+    pub fixed: [Crews; 2],
 }
 
 #[derive(Clone, Copy)]
@@ -35,21 +43,20 @@ impl Footprint {
             nullable: <U::Output>::NULLABLE,
             loops: U::LOOPS.len(),
             shared: U::SHARED,
-            rows_per_thread: U::ROWS,
-            fixed_rows_per_thread: U::FIXED_ROWS,
-            sorts: || U::lower(Sorts),
+            traits: || U::lower(Inspect),
             bytes: |launch, memory| U::lower(Measure(launch, memory)),
         }
     }
 }
 
-struct Sorts;
+struct Inspect;
 
-impl<U: Udf> Visitor<U> for Sorts {
-    type Result = bool;
+impl<U: Udf> Visitor<U> for Inspect {
+    type Result = Traits;
 
-    fn visit<P: Plan<U::Params>, F, B>(self, _: P, _: B) -> bool {
-        P::SORTS
+    fn visit<P: Plan<U::Params>, F, B>(self, _: P, _: B) -> Traits {
+        let crews = Form::<U, P, F>::crews;
+        Traits { folds: Form::<U, P, F>::FOLDS, sorts: P::SORTS, general: crews(false, false), fixed: [crews(true, false), crews(true, true)] }
     }
 }
 
@@ -62,7 +69,8 @@ impl<U: Udf> Visitor<U> for Measure<'_> {
         let Self(launch, memory) = self;
         match memory {
             Memory::Tiled { fixed, outputs } => {
-                Arena::measure(|arena| TiledLayout::<U, P>::new(arena, launch, fixed, launch.nulls, outputs, 0, 1))
+                let fixed = fixed.then_some(Form::<U, P, F>::crews(true, launch.nulls));
+                Arena::measure(|arena| TiledLayout::<U, P>::new(arena, launch, fixed, launch.nulls, Share::of(outputs), 0))
             }
             Memory::Untiled { lowered, outputs } => {
                 Arena::measure(|arena| WholeColumn::<U, P>::shared(arena, outputs, lowered))

@@ -33,6 +33,19 @@ pub fn opaque(value: usize) -> usize {
     value
 }
 
+/// Hides that a number is the same in each turn of a loop.
+#[inline(always)]
+pub fn varying(value: u32) -> u32 {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: it does nothing.
+    let value = unsafe {
+        let mut hidden = value;
+        core::arch::asm!("// {}", inout(reg32) hidden, options(nomem, nostack));
+        hidden
+    };
+    value
+}
+
 /// A position in a tile, which has fewer than 2^16 rows. Saying so shows that sums of positions cannot overflow, and
 /// so lets constant offsets move into addresses.
 #[inline(always)]
@@ -40,14 +53,15 @@ pub fn small(position: u32) -> u32 {
     position & 0xffff
 }
 
-/// Starts bringing a line of global memory into the nearest cache.
+/// The same at no cost, for a position that is known to be that small.
+///
+/// # Safety
+/// It is below 2^16.
 #[inline(always)]
-pub fn prefetch<T>(_address: *const T) {
-    #[cfg(target_arch = "nvptx64")]
-    // SAFETY: a prefetch has no effect on the program, whatever its address.
-    unsafe {
-        core::arch::asm!("prefetch.global.L1 [{}];", in(reg64) _address, options(nomem, nostack));
-    }
+pub unsafe fn bounded(position: u32) -> u32 {
+    // SAFETY: the caller's promise.
+    unsafe { core::hint::assert_unchecked(position <= 0xffff) };
+    position
 }
 
 /// Leaves a mark from which the macro gives the kernel a limit of 80 or 128 registers, if `count` is one of those.

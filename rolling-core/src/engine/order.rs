@@ -8,8 +8,8 @@ use crate::{Masked, Number};
 pub trait Sorted: Copy {
     type Value: Number;
 
-    /// The key with `n` others before it. The result is unspecified if there are not that many.
-    fn nth_key(self, n: usize) -> u64;
+    /// The key with `n` others before it, and the one after that if asked. A key that does not exist is unspecified.
+    fn nth_keys(self, n: usize, with_next: bool) -> (u64, u64);
 
     fn count_below_and_equal(self, key: u64) -> (usize, usize);
 }
@@ -28,13 +28,14 @@ pub fn quantile<S: Sorted>(sorted: S, count: usize, q: f64) -> Masked<Real<S>> {
         raise(Fault::BadQuantile);
     }
     let Some(last) = count.checked_sub(1) else { return Masked::null() };
-    let position = q * last as f64;
-    let index = position as usize;
+    let position = q * last as i64 as f64;
+    let index = position as i64;
     let share = position - index as f64;
-    let low = S::Value::from_key(sorted.nth_key(index));
+    let keys = sorted.nth_keys(index as usize, share > 0.0);
+    let low = S::Value::from_key(keys.0);
     let mut value = low.to_f64();
     if share > 0.0 {
-        let high = S::Value::from_key(sorted.nth_key(index + 1));
+        let high = S::Value::from_key(keys.1);
         let gap = high.minus(low);
         value = if gap.is_finite() { value + share * gap } else { value * (1.0 - share) + high.to_f64() * share };
     }

@@ -151,6 +151,8 @@ pub trait Params: 'static {
 
     const LEN: usize;
     const WINDOWS: usize;
+    /// The bytes of one row of every column.
+    const ROW_BYTES: usize;
     /// The first `LEN` are this list's.
     const TYPES: [ParamType; MAX_PARAMS];
 
@@ -168,6 +170,7 @@ impl Params for () {
     type Items = ();
     const LEN: usize = 0;
     const WINDOWS: usize = 0;
+    const ROW_BYTES: usize = 0;
     const TYPES: [ParamType; MAX_PARAMS] = [<ScalarOf<bool>>::TYPE; MAX_PARAMS];
 
     #[inline(always)]
@@ -182,6 +185,7 @@ impl<P: Param, Rest: Params> Params for (P, Rest) {
     type Items = (P::Item, Rest::Items);
     const LEN: usize = 1 + Rest::LEN;
     const WINDOWS: usize = matches!(P::TYPE.kind, ParamKind::Window) as usize + Rest::WINDOWS;
+    const ROW_BYTES: usize = P::TYPE.kind.is_column() as usize * P::TYPE.element.size() + Rest::ROW_BYTES;
     const TYPES: [ParamType; MAX_PARAMS] = {
         let (mut types, mut index) = ([P::TYPE; MAX_PARAMS], 0);
         while index < Rest::LEN {

@@ -158,6 +158,8 @@ pub trait Index:
 {
     const ZERO: Self;
     const ONE: Self;
+    /// Whether the tile is a GPU block's.
+    const IS_SMALL: bool;
 
     fn new(value: usize) -> Self;
 
@@ -176,6 +178,7 @@ macro_rules! indices {
         impl Index for $t {
             const ZERO: Self = 0;
             const ONE: Self = 1;
+            const IS_SMALL: bool = size_of::<$t>() < size_of::<usize>();
 
             #[inline(always)]
             fn new(value: usize) -> Self {

@@ -94,6 +94,16 @@ impl<P: Params, I: Index> Tile<P, I> {
     /// The tile was laid out for this launch, in memory that is this team's alone.
     #[inline(always)]
     pub unsafe fn load(&self, team: impl Team, launch: &Launch) {
+        // SAFETY: the caller's promise.
+        unsafe { self.load_beside(team, launch, || {}) }
+    }
+
+    /// The same, with other work to do while the values are on their way.
+    ///
+    /// # Safety
+    /// As for `load`.
+    #[inline(always)]
+    pub unsafe fn load_beside(&self, team: impl Team, launch: &Launch, meanwhile: impl FnOnce()) {
         let (origin, len) = (self.extent.origin, self.extent.len.get());
         let words = CountedBits::<I>::words_for(len);
         let mut nan_is_null = false;
@@ -118,6 +128,7 @@ impl<P: Params, I: Index> Tile<P, I> {
                     nan_is_null |= param.element.is_float() && input.nan_is_null;
                 }
             }
+            meanwhile();
             team.finish_fetching();
             team.sync();
             if nan_is_null {
@@ -217,25 +228,20 @@ impl<P: Params, I: Index> Tile<P, I> {
         unsafe { P::items(self.operands.as_ptr(), row.get(), Read::Early) }
     }
 
-    /// Which of the 32 rows from `row` are valid in every parameter that has a bit in `sources`.
+    /// Whether `row` is valid in every parameter that has a bit in `sources`.
     ///
     /// # Safety
     /// See `observations`; those parameters are columns.
     #[inline(always)]
-    pub unsafe fn valid_word(&self, sources: u32, row: I) -> u32 {
-        let mut valid = u32::MAX;
-        // SAFETY: the caller's promise.
-        unsafe {
-            if sources.count_ones() as usize == P::WINDOWS {
-                return self.observed_word(row);
-            }
-            for index in 0..P::LEN {
-                if self.shape.nulls && sources >> index & 1 != 0 {
-                    valid &= CountedBits::new(self.operands[index].validity, core::ptr::null_mut()).word(row);
-                }
+    pub unsafe fn is_valid(&self, sources: u32, row: I) -> bool {
+        let ((word, bit), mut valid) = (row.word_and_bit(), u32::MAX);
+        for index in 0..P::LEN {
+            if self.shape.nulls && sources >> index & 1 != 0 {
+                // SAFETY: the caller's promise.
+                valid &= unsafe { *self.operands[index].validity.add(word) };
             }
         }
-        valid
+        !self.shape.nulls || valid >> bit & 1 != 0
     }
 
     /// The arguments of one call.

@@ -8,9 +8,6 @@ use crate::engine::plan::Plan;
 pub type Args<U> = <<U as Udf>::Params as Params>::Args;
 pub type Items<U> = <<U as Udf>::Params as Params>::Items;
 
-/// The most rows that a GPU thread works on.
-pub const MAX_ROWS: usize = 15;
-
 /// # Safety
 /// The lowered form awaits nothing but its own pauses, each in one place, numbered as `LOOPS` is.
 pub unsafe trait Udf: Sized + 'static {
@@ -30,22 +27,6 @@ pub unsafe trait Udf: Sized + 'static {
 
     /// The number of entries in the plan.
     const SHARED: usize;
-
-    /// The rows per GPU thread. It is odd, so that a warp's reads fall in different banks of shared memory. The more
-    /// that each row holds in registers, the fewer of them leave room for enough threads.
-    const ROWS: usize =
-        match (<Self::Output>::COLUMNS.row_bytes(), Self::SHARED, Self::LOOPS.len(), <Self::Params>::WINDOWS) {
-            (33.., ..) | (_, 5.., ..) => 3,
-            (_, 0..=1, 0, 0..=1) => 7,
-            _ => 5,
-        };
-
-    /// The same for windows at fixed offsets, whose rows need no bounds of their own: without nulls, and with.
-    const FIXED_ROWS: [usize; 2] =
-        match (<Self::Output>::COLUMNS.row_bytes(), Self::SHARED, Self::LOOPS.len(), <Self::Params>::WINDOWS) {
-            (..=8, 0, 1.., 1) => [MAX_ROWS, 7],
-            _ => [Self::ROWS; 2],
-        };
 
     fn as_written(args: Args<Self>) -> Self::Output;
 

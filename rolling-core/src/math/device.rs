@@ -36,6 +36,17 @@ macro_rules! out_of_line {
     )*};
 }
 
+/// `1 / x` to within a unit in the last place, for a normal `x` whose reciprocal is normal.
+#[inline(always)]
+pub fn reciprocal(x: core::primitive::f64) -> core::primitive::f64 {
+    use core::intrinsics::fmaf64 as mul_add;
+    let rough;
+    // SAFETY: this only computes.
+    unsafe { core::arch::asm!("rcp.approx.ftz.f64 {}, {};", out(reg64) rough, in(reg64) x, options(pure, nomem, nostack)) };
+    let error = mul_add(-x, rough, 1.0);
+    mul_add(rough, mul_add(error, error, error), rough)
+}
+
 /// The logarithm of a positive normal number. It is the commonest of these functions in rolling work, and `libm`'s
 /// takes twice as long, since it may neither fuse operations nor approximate a reciprocal.
 #[inline(always)]
@@ -52,13 +63,7 @@ fn ordinary_ln(x: core::primitive::f64) -> Option<core::primitive::f64> {
     // x = 2^k (1 + f), with 1 + f between the roots of a half and of two.
     let k = high.wrapping_sub(ROOT_HALF) as i32 >> 20;
     let f = f64::from_bits(u64::from(high.wrapping_sub((k << 20) as u32)) << 32 | x.to_bits() & 0xffff_ffff) - 1.0;
-    let rough: f64;
-    // SAFETY: this only computes.
-    unsafe {
-        core::arch::asm!("rcp.approx.ftz.f64 {}, {};", out(reg64) rough, in(reg64) f + 2.0, options(pure, nomem, nostack))
-    };
-    let error = mul_add(-(f + 2.0), rough, 1.0);
-    let s = f * mul_add(rough, mul_add(error, error, error), rough);
+    let s = f * reciprocal(f + 2.0);
     // ln(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + tail), and the terms of the tail past these are below 2^-60.
     let tail = s * s * (1..10).rev().fold(2.0 / 21.0, |sum, n| mul_add(sum, s * s, 2.0 / f64::from(2 * n + 1)));
     let half_square = 0.5 * f * f;

@@ -1,48 +1,54 @@
 //! Covariance and correlation: the moments of each side, and the sum of their deviations' products.
 
-use super::moments::{Moments, RECENTRE_ABOVE, rarely};
+use super::count::Counted;
+use super::moments::{Powers, RECENTRE_ABOVE, rarely, sample};
 use super::{Reduction, multiply_add};
 use crate::{Float, Masked, Number};
 
 #[derive(Clone, Copy)]
 pub struct Comoments<X, Y> {
-    x: Moments<X, 2>,
-    y: Moments<Y, 2>,
+    count: Counted,
+    x: Powers<X, 2>,
+    y: Powers<Y, 2>,
     products: f64,
 }
 
 impl<X: Number, Y: Number> Comoments<X, Y> {
-    /// The sum of products with every deviation moved.
     #[inline(always)]
-    fn shifted_products(self, shift_x: f64, shift_y: f64) -> f64 {
-        let shifted_y = multiply_add(self.x.n(), shift_y, self.y.sums[0]);
-        multiply_add(shift_x, shifted_y, multiply_add(shift_y, self.x.sums[0], self.products))
+    fn n(self) -> f64 {
+        self.count.get()
     }
 
-    /// Both sides have one count; saying so saves computing it twice.
+    /// `onto`, plus the sum of products with every deviation moved.
     #[inline(always)]
-    fn y(self) -> Moments<Y, 2> {
-        Moments { count: self.x.count, ..self.y }
+    fn shifted_products(self, shift_x: f64, shift_y: f64, onto: f64) -> f64 {
+        let shifted_y = multiply_add(shift_y, self.n(), self.y.sums[0]);
+        multiply_add(shift_x, shifted_y, multiply_add(shift_y, self.x.sums[0], onto + self.products))
     }
 
     #[inline(always)]
     fn recentred(self) -> Self {
-        let ((x, shift_x), (y, shift_y)) = (self.x.recentred(), self.y().recentred());
-        Self { x, y, products: self.shifted_products(shift_x, shift_y) }
+        let ((x, shift_x), (y, shift_y)) = (self.x.recentred(self.n()), self.y.recentred(self.n()));
+        Self { x, y, products: self.shifted_products(shift_x, shift_y, -0.0), ..self }
     }
 
     #[inline(always)]
     fn combine(self, other: Self) -> Self {
-        let (base, other) =
-            if other.x.count > RECENTRE_ABOVE { rarely(|| (other.recentred(), self)) } else { (self, other) };
-        let ((x, shift_x), (y, shift_y)) = (base.x.join(other.x), base.y().join(other.y()));
-        Self { x, y, products: base.products + other.shifted_products(shift_x, shift_y) }
+        let (base, other) = if other.n() > RECENTRE_ABOVE { rarely(|| (other.recentred(), self)) } else { (self, other) };
+        base.join(other)
+    }
+
+    #[inline(always)]
+    fn join(self, other: Self) -> Self {
+        let (x, shift_x) = self.x.join(self.count, other.x, other.count);
+        let (y, shift_y) = self.y.join(self.count, other.y, other.count);
+        Self { count: self.count.and(other.count), x, y, products: other.shifted_products(shift_x, shift_y, self.products) }
     }
 
     /// The count times the sum of products about the means.
     #[inline(always)]
     fn cospread(self) -> f64 {
-        multiply_add(self.x.n(), self.products, -self.x.sums[0] * self.y.sums[0])
+        multiply_add(self.n(), self.products, -self.x.sums[0] * self.y.sums[0])
     }
 }
 
@@ -66,17 +72,22 @@ macro_rules! statistic {
 
             #[inline(always)]
             fn empty(self) -> Self::State {
-                Comoments { x: Moments::EMPTY, y: Moments::EMPTY, products: -0.0 }
+                Comoments { count: Counted::NONE, x: Powers::of(X::ZERO), y: Powers::of(Y::ZERO), products: -0.0 }
             }
 
             #[inline(always)]
             fn lift(self, (x, y): (X, Y)) -> Self::State {
-                Comoments { x: Moments::of(x), y: Moments::of(y), products: -0.0 }
+                Comoments { count: Counted::ONE, x: Powers::of(x), y: Powers::of(y), products: -0.0 }
             }
 
             #[inline(always)]
             fn combine(self, earlier: Self::State, later: Self::State) -> Self::State {
                 earlier.combine(later)
+            }
+
+            #[inline(always)]
+            fn combine_few(self, earlier: Self::State, later: Self::State) -> Self::State {
+                earlier.join(later)
             }
 
             #[inline(always)]
@@ -87,11 +98,9 @@ macro_rules! statistic {
         }
     };
 }
-statistic!(Cov, |Cov { ddof }, pairs| {
-    (pairs.x.count > ddof as usize).then(|| pairs.cospread() / (pairs.x.n() * (pairs.x.n() - f64::from(ddof))))
-});
-statistic!(Corr, |Corr, pairs| (pairs.x.count >= 2).then(|| {
-    let (x, y) = (pairs.x.spread(), pairs.y().spread());
+statistic!(Cov, |Cov { ddof }, pairs| sample(pairs.cospread(), pairs.n(), ddof));
+statistic!(Corr, |Corr, pairs| (pairs.n() >= 2.0).then(|| {
+    let (x, y) = (pairs.x.spread(pairs.n()), pairs.y.spread(pairs.n()));
     // The product can leave `f64`'s range when neither side does.
     let scale = if (x * y).is_normal() { Float::sqrt(x * y) } else { rarely(|| Float::sqrt(x) * Float::sqrt(y)) };
     (pairs.cospread() / scale).clamp(-1.0, 1.0)

@@ -1,6 +1,7 @@
 //! Associative reductions: the trait, and the built-in ones.
 
 mod comoments;
+mod count;
 mod ends;
 mod extremes;
 mod moments;
@@ -43,6 +44,13 @@ pub trait Reduction<T>: Copy {
 
     /// The summary of `earlier`'s rows followed by `later`'s.
     fn combine(self, earlier: Self::State, later: Self::State) -> Self::State;
+
+    /// [`combine`](Self::combine), where `later` has fewer than 2^16 rows. Override it if long summaries need care that
+    /// short ones can do without.
+    #[inline(always)]
+    fn combine_few(self, earlier: Self::State, later: Self::State) -> Self::State {
+        self.combine(earlier, later)
+    }
 
     /// The result for a whole window, or null if there is none.
     fn finish(self, state: Self::State) -> Masked<Self::Output>;

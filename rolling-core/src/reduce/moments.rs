@@ -1,103 +1,115 @@
 //! Variance, skewness and kurtosis, from sums of powers about a pivot.
 //!
 //! The pivot is one of the values, so a constant window gives exactly 0, large offsets cost no accuracy, and combining
-//! needs no division. An outlier as pivot multiplies rounding errors by up to the count, so a part with more than
-//! [`RECENTRE_ABOVE`] values keeps a pivot at its own mean.
+//! needs no division. An outlier as pivot multiplies rounding errors by up to the count, so where windows are longer
+//! than a tile, a part with more than [`RECENTRE_ABOVE`] values keeps a pivot at its own mean.
 
+use super::count::{Counted, per};
 use super::{Reduction, multiply_add};
 use crate::{Float, Masked, Number};
 
-pub(super) const RECENTRE_ABOVE: usize = 1024;
+pub(super) const RECENTRE_ABOVE: f64 = 1024.0;
 
-/// The sums of `(x - pivot)^k`, for `k` from 1 to `N`.
+/// The sums of `(x - pivot)^k`, for `k` from 1 to `N`. Its methods are told how many values there are.
 #[derive(Clone, Copy)]
-pub struct Moments<T, const N: usize> {
-    pub(super) count: usize,
-    pub(super) pivot: T,
-    pub(super) sums: [f64; N],
+pub(super) struct Powers<T, const N: usize> {
+    pivot: T,
+    pub sums: [f64; N],
 }
 
-impl<T: Number, const N: usize> Moments<T, N> {
-    // Adding -0 changes nothing, so the optimiser drops it.
-    pub(super) const EMPTY: Self = Self { count: 0, pivot: T::ZERO, sums: [-0.0; N] };
-
+impl<T: Number, const N: usize> Powers<T, N> {
     #[inline(always)]
-    pub(super) fn of(value: T) -> Self {
-        Self { count: 1, pivot: value, ..Self::EMPTY }
-    }
-
-    #[inline(always)]
-    pub(super) fn n(self) -> f64 {
-        self.count as i64 as f64
+    pub fn of(pivot: T) -> Self {
+        // Adding -0 changes nothing, so the optimiser drops it.
+        Self { pivot, sums: [-0.0; N] }
     }
 
     /// The sums with `shift` added to every deviation.
     #[inline(always)]
-    fn shifted(self, shift: f64) -> [f64; N] {
+    fn shifted(self, n: f64, shift: f64) -> [f64; N] {
         // Repeated synthetic division expands the binomials.
         let mut sums = self.sums;
         for pass in 0..N {
             for k in (pass..N).rev() {
-                sums[k] = multiply_add(shift, if k == 0 { self.n() } else { sums[k - 1] }, sums[k]);
+                sums[k] = multiply_add(shift, if k == 0 { n } else { sums[k - 1] }, sums[k]);
             }
         }
         sums
     }
 
-    /// The same values about another pivot, and how far that moved their deviations.
-    #[inline(always)]
-    fn about(self, pivot: T) -> (Self, f64) {
-        let shift = self.pivot.minus(pivot);
-        (Self { pivot, sums: self.shifted(shift), ..self }, shift)
-    }
-
     /// Adds `other`, and gives how far that moved its deviations.
     #[inline(always)]
-    pub(super) fn join(self, other: Self) -> (Self, f64) {
-        let (other, shift) = other.about(if self.count == 0 { other.pivot } else { self.pivot });
-        let sums = core::array::from_fn(|k| self.sums[k] + other.sums[k]);
-        (Self { count: add_counts(self.count, other.count), pivot: other.pivot, sums }, shift)
+    pub fn join(self, count: Counted, other: Self, other_count: Counted) -> (Self, f64) {
+        let pivot = if count.is_none() { other.pivot } else { self.pivot };
+        let shift = other.pivot.minus(pivot);
+        let moved = other.shifted(other_count.get(), shift);
+        let sums = core::array::from_fn(|k| match (N, k) {
+            // This form is one operation where `other` is a single value.
+            (2, 1) => multiply_add(shift, other.sums[0] + moved[0], self.sums[k] + other.sums[k]),
+            _ => self.sums[k] + moved[k],
+        });
+        (Self { pivot, sums }, shift)
     }
 
+    /// The same values about their mean, and how far that moved their deviations.
     #[inline(always)]
-    pub(super) fn recentred(self) -> (Self, f64) {
-        self.about(self.pivot.plus(self.sums[0] / self.n()))
-    }
-
-    #[inline(always)]
-    fn combine(self, other: Self) -> Self {
-        let (base, other) =
-            if other.count > RECENTRE_ABOVE { rarely(|| (other.recentred().0, self)) } else { (self, other) };
-        base.join(other).0
+    pub fn recentred(self, n: f64) -> (Self, f64) {
+        let pivot = self.pivot.plus(per(self.sums[0], n));
+        let shift = self.pivot.minus(pivot);
+        (Self { pivot, sums: self.shifted(n, shift) }, shift)
     }
 
     /// The count times the sum of squares about the mean.
     #[inline(always)]
-    pub(super) fn spread(self) -> f64 {
-        let spread = multiply_add(self.n(), self.sums[1], -self.sums[0] * self.sums[0]);
+    pub fn spread(self, n: f64) -> f64 {
+        let spread = multiply_add(n, self.sums[1], -self.sums[0] * self.sums[0]);
         if spread < 0.0 { 0.0 } else { spread }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Moments<T, const N: usize> {
+    count: Counted,
+    powers: Powers<T, N>,
+}
+
+impl<T: Number, const N: usize> Moments<T, N> {
+    #[inline(always)]
+    fn n(self) -> f64 {
+        self.count.get()
+    }
+
+    #[inline(always)]
+    fn combine(self, other: Self) -> Self {
+        let recentred = || (Self { powers: other.powers.recentred(other.n()).0, ..other }, self);
+        let (base, other) = if other.n() > RECENTRE_ABOVE { rarely(recentred) } else { (self, other) };
+        base.join(other)
+    }
+
+    #[inline(always)]
+    fn join(self, other: Self) -> Self {
+        Self { count: self.count.and(other.count), powers: self.powers.join(self.count, other.powers, other.count).0 }
     }
 
     #[inline(always)]
     fn variance(self, ddof: u32) -> Option<f64> {
-        (self.count > ddof as usize).then(|| self.spread() / (self.n() * (self.n() - f64::from(ddof))))
+        sample(self.powers.spread(self.n()), self.n(), ddof)
     }
 
     /// The sum of the `N`th powers of the standardised values, given `N` values or more.
     #[inline(always)]
     fn standardised(self) -> Option<f64> {
-        let about_mean = self.shifted(-self.sums[0] / self.n());
-        let variance = about_mean[1] / (self.n() - 1.0);
+        let about_mean = self.powers.shifted(self.n(), -per(self.powers.sums[0], self.n()));
+        let variance = per(about_mean[1], self.n() - 1.0);
         let last_factor = if N == 3 { Float::sqrt(variance) } else { variance };
-        (self.count >= N).then(|| about_mean[N - 1] / variance / last_factor)
+        (self.n() >= N as f64).then(|| about_mean[N - 1] / variance / last_factor)
     }
 }
 
-/// On the GPU, where nothing but a tile's rows is ever combined, this shows that a count which has grown is not zero.
+/// A variance or a covariance, from the count times the sum of products about the means.
 #[inline(always)]
-fn add_counts(a: usize, b: usize) -> usize {
-    // SAFETY: a column has far fewer than 2^64 rows.
-    if cfg!(target_arch = "nvptx64") { unsafe { a.unchecked_add(b) } } else { a + b }
+pub(super) fn sample(spread: f64, n: f64, ddof: u32) -> Option<f64> {
+    (n > f64::from(ddof)).then_some(per(spread, n * (n - f64::from(ddof))))
 }
 
 /// Keeps the optimiser from evaluating `work` ahead of its condition.
@@ -150,17 +162,22 @@ macro_rules! statistic {
 
             #[inline(always)]
             fn empty(self) -> Self::State {
-                Moments::EMPTY
+                Moments { count: Counted::NONE, powers: Powers::of(T::ZERO) }
             }
 
             #[inline(always)]
             fn lift(self, value: T) -> Self::State {
-                Moments::of(value)
+                Moments { count: Counted::ONE, powers: Powers::of(value) }
             }
 
             #[inline(always)]
             fn combine(self, earlier: Self::State, later: Self::State) -> Self::State {
                 earlier.combine(later)
+            }
+
+            #[inline(always)]
+            fn combine_few(self, earlier: Self::State, later: Self::State) -> Self::State {
+                earlier.join(later)
             }
 
             #[inline(always)]

@@ -1,6 +1,7 @@
 //! Counts, sums, products and means.
 
 use super::Reduction;
+use super::count::{Counted, per};
 use crate::engine::fault::{Fault, raise};
 use crate::number::Wide;
 use crate::{Masked, Number};
@@ -84,38 +85,40 @@ pub struct Mean;
 #[derive(Clone, Copy)]
 pub struct Tally<W> {
     sum: W,
-    count: usize,
-    /// The OR and the AND of the values' bits. They agree only in a constant window, whose mean must be its value:
-    /// a rounded one would make a z-score infinite.
-    any_bits: u64,
-    all_bits: u64,
+    count: Counted,
+    /// The first value, and whether any other differs. A constant window's mean must be its value: a rounded one would
+    /// make a z-score infinite.
+    first: f64,
+    /// Not a `bool`: the GPU's compiler would keep seven bytes of padding in memory.
+    varies: u32,
 }
 
 impl<T: Number> Reduction<T> for Mean {
     type State = Tally<T::Wide>;
     type Output = T::Real;
+    const COMMUTES: bool = true;
 
     #[inline(always)]
-    fn empty(self) -> Self::State {
-        Tally { sum: Wide::ZERO, count: 0, any_bits: 0, all_bits: u64::MAX }
+    fn empty(self) -> Tally<T::Wide> {
+        Tally { sum: Wide::ZERO, count: Counted::NONE, first: 0.0, varies: 0 }
     }
 
     #[inline(always)]
-    fn lift(self, value: T) -> Self::State {
-        Tally { sum: value.widen(), count: 1, any_bits: value.bits(), all_bits: value.bits() }
+    fn lift(self, value: T) -> Tally<T::Wide> {
+        Tally { sum: value.widen(), count: Counted::ONE, first: value.to_f64(), varies: 0 }
     }
 
     #[inline(always)]
-    fn combine(self, a: Self::State, b: Self::State) -> Self::State {
-        let (any_bits, all_bits) = (a.any_bits | b.any_bits, a.all_bits & b.all_bits);
-        Tally { sum: a.sum + b.sum, count: a.count + b.count, any_bits, all_bits }
+    fn combine(self, a: Tally<T::Wide>, b: Tally<T::Wide>) -> Tally<T::Wide> {
+        let first = if a.count.is_none() { b.first } else { a.first };
+        let varies = a.varies | b.varies | u32::from(!b.count.is_none() & (b.first != first));
+        Tally { sum: a.sum + b.sum, count: a.count.and(b.count), first, varies }
     }
 
     #[inline(always)]
-    fn finish(self, tally: Self::State) -> Masked<T::Real> {
-        let constant = tally.any_bits == tally.all_bits;
-        let mean =
-            if constant { T::with_bits(tally.any_bits).to_f64() } else { tally.sum.approximate() / tally.count as f64 };
-        (tally.count > 0).then_some(T::Real::from_f64(mean)).into()
+    fn finish(self, tally: Tally<T::Wide>) -> Masked<T::Real> {
+        let mean = per(tally.sum.approximate(), tally.count.get());
+        let mean = core::hint::select_unpredictable(tally.varies != 0, mean, tally.first);
+        (!tally.count.is_none()).then_some(T::Real::from_f64(mean)).into()
     }
 }

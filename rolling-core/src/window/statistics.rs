@@ -85,9 +85,7 @@ impl<T: Number, S: Source<Value = T>> Window<'_, T, S> {
     }
 }
 
-impl<T: Number, S: Source<Value = T>> Sorted for Window<'_, T, S> {
-    type Value = T;
-
+impl<T: Number, S: Source<Value = T>> Window<'_, T, S> {
     /// Bisects the keys, so it needs no memory. Each pass also drops the keys that no value has.
     #[inline]
     fn nth_key(self, n: usize) -> u64 {
@@ -101,6 +99,16 @@ impl<T: Number, S: Source<Value = T>> Sorted for Window<'_, T, S> {
             if n < count { high = below } else { low = above }
         }
         low
+    }
+}
+
+impl<T: Number, S: Source<Value = T>> Sorted for Window<'_, T, S> {
+    type Value = T;
+
+    #[inline(always)]
+    fn nth_keys(self, n: usize, with_next: bool) -> (u64, u64) {
+        let key = self.nth_key(n);
+        (key, if with_next { self.nth_key(n + 1) } else { key })
     }
 
     #[inline]

@@ -104,6 +104,18 @@ impl Chain {
 }
 
 impl Adaptor {
+    /// What is known of the items that it gives at `step`, from what is known of those that it takes.
+    pub fn item(&self, taken: Binding, step: &syn::Ident) -> Binding {
+        match self {
+            Self::Skip(_) | Self::Take(_) | Self::StepBy(_) | Self::SkipWhile(_) => taken,
+            Self::Sift(call) | Self::Cut(call) if call.method == "filter" || call.method == "take_while" => taken,
+            Self::Enumerate => Binding::Pair([Binding::Other, taken].into()),
+            Self::ZipRows(view) => Binding::Pair([taken, Binding::Masked(view.value_at(step).into())].into()),
+            Self::ZipSlice(_) | Self::Zip(_) => Binding::Pair([taken, Binding::Other].into()),
+            Self::Transform(_) | Self::Sift(_) | Self::Cut(_) | Self::Scan(..) => Binding::Other,
+        }
+    }
+
     /// Whether the next adaptor gets exactly one item for each that this does.
     pub fn keeps_positions(&self) -> bool {
         !matches!(self, Self::Sift(_) | Self::Skip(_) | Self::StepBy(_) | Self::SkipWhile(_))

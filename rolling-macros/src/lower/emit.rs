@@ -21,8 +21,8 @@ struct Loop<'l, 'a> {
     /// Turns `__item` into the next adaptor's.
     body: Vec<TokenStream>,
     step: Ident,
-    /// Whether `__item` is still the index of the step's row.
-    item_is_index: bool,
+    /// What is known of `__item`.
+    item: Binding,
 }
 
 impl Lowerer<'_> {
@@ -31,7 +31,7 @@ impl Lowerer<'_> {
         let Chain { source, reversed, adaptors, consumer } = chain;
         let step = format_ident!("__step_{}", self.scope.open(&[]));
         let mut parts =
-            Loop { lowerer: self, setup: Vec::new(), guards: Vec::new(), body: Vec::new(), step, item_is_index: false };
+            Loop { lowerer: self, setup: Vec::new(), guards: Vec::new(), body: Vec::new(), step, item: Binding::Other };
         let mut in_position = !matches!(source, Source::Valid(_));
         let is_mapped = matches!(&source, Source::Rows(view) if view.is_mapped());
         let mut place = parts.source(source);
@@ -43,10 +43,10 @@ impl Lowerer<'_> {
         }
         for adaptor in adaptors {
             let keeps_positions = adaptor.keeps_positions();
-            let keeps_item = matches!(adaptor, Adaptor::Skip(_) | Adaptor::Take(_) | Adaptor::StepBy(_));
+            let item = adaptor.item(parts.item.clone(), &parts.step);
             parts.adaptor(adaptor, in_position);
             in_position &= keeps_positions;
-            parts.item_is_index &= keeps_item;
+            parts.item = item;
         }
         let (mut label, mut attributes, mut stepwise) = (None, Vec::new(), None);
         let result = match consumer {
@@ -127,8 +127,7 @@ impl Loop<'_, '_> {
 
     fn bind_item(&mut self, pattern: &Pat) -> usize {
         let mark = self.lowerer.scope.open(&[]);
-        let meaning = if self.item_is_index { Binding::RowIndex(self.step.clone()) } else { Binding::Other };
-        self.lowerer.scope.bind_as(pattern, meaning);
+        self.lowerer.scope.bind_as(pattern, self.item.clone());
         mark
     }
 
@@ -168,7 +167,7 @@ impl Loop<'_, '_> {
                 let (start, end) = (self.count(*start), self.count(*end));
                 let window = super::view::View::Param(self.lowerer.windows().next().unwrap_or_default()).place();
                 self.body.push(quote!(let __item = #step.offset;));
-                self.item_is_index = true;
+                self.item = Binding::RowIndex(step);
                 return quote!(::rolling::engine::rows(#window, #start, #end));
             }
         };
@@ -180,7 +179,8 @@ impl Loop<'_, '_> {
         for map in view.maps_mut() {
             *map = Expr::Verbatim(self.function(map.clone(), None));
         }
-        let row = self.lowerer.row_at(&view, &step);
+        let (row, value) = (self.lowerer.row_at(&view, &step), view.value_at(&step));
+        self.item = if only_valid { value } else { Binding::Masked(value.into()) };
         self.body.push(if only_valid {
             some_or(quote!(#row.get()), quote!(continue))
         } else {
@@ -194,7 +194,7 @@ impl Loop<'_, '_> {
     fn zip_within(&mut self, place: TokenStream, slice: &Expr, reversed: bool) -> TokenStream {
         let (step, items) = (&self.step, quote!(::core::iter::IntoIterator::into_iter(#slice)));
         self.body.push(quote!(let __item = (__item, #items.nth(#step.index).unwrap());));
-        self.item_is_index = false;
+        self.item = Binding::Pair([self.item.clone(), Binding::Other].into());
         let rows = if reversed { quote!(__rows.len() - __count..) } else { quote!(..__count) };
         quote!({
             let __rows = #place;

@@ -1,7 +1,8 @@
 //! The lowering pass. It rewrites a function's body into the future that `rolling_core::engine::lockstep` drives:
 //!
 //! - a loop or an iterator chain over a window becomes a loop that awaits its values (`chain`, `emit`);
-//! - a reduction or a quantile of a whole window moves out into the plan (`shared`).
+//! - a reduction or a quantile of a whole window moves out into the plan (`shared`), and so does costly arithmetic on
+//!   a loop's value (`kept`).
 //!
 //! The pass has no types to go by. It recognises windows by following names from the parameters (`scope`, `view`),
 //! and leaves alone whatever it is not sure of, which is always correct.
@@ -9,6 +10,7 @@
 mod chain;
 mod coast;
 mod emit;
+mod kept;
 mod scope;
 mod shared;
 mod view;
@@ -196,7 +198,8 @@ impl VisitMut for Lowerer<'_> {
     }
 
     fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        if let Some(rewritten) = self.try_shared(expr).or_else(|| self.try_row(expr)).or_else(|| self.try_loop(expr)) {
+        let rewritten = self.try_shared(expr).or_else(|| self.try_kept(expr)).or_else(|| self.try_row(expr));
+        if let Some(rewritten) = rewritten.or_else(|| self.try_loop(expr)) {
             *expr = rewritten;
             return;
         }
@@ -208,7 +211,7 @@ impl VisitMut for Lowerer<'_> {
             }
             Expr::ForLoop(looping) => {
                 self.visit_expr_mut(&mut looping.expr);
-                self.repeating(|this| this.walk_bound(&looping.pat, |this| this.visit_block_mut(&mut looping.body)));
+                self.repeating(|this| this.walk_bound(&looping.pat, Binding::Other, |this| this.visit_block_mut(&mut looping.body)));
             }
             Expr::While(_) | Expr::Loop(_) => self.repeating(|this| this.walk_expr(expr)),
             // Loops are numbered in the order in which they run, and an assignment starts with its right side.

@@ -18,6 +18,12 @@ pub enum Binding {
     Len,
     /// The index that a lowered loop is at. The name is that of the loop's step.
     RowIndex(Ident),
+    /// The value that a window parameter has at that step.
+    Value(Ident, usize),
+    /// A `Masked`, an `Option` or a pair of such things.
+    Masked(Box<Binding>),
+    Optional(Box<Binding>),
+    Pair(Box<[Binding; 2]>),
     Other,
     Mutable,
 }
@@ -41,11 +47,15 @@ impl Scope {
         }
     }
 
-    /// Binds a pattern's names. Only a lone, immutable name keeps the `meaning` of its value.
+    /// Binds a pattern's names. Only an immutable name keeps the `meaning` of its value.
     pub fn bind_as(&mut self, pattern: &Pat, meaning: Binding) {
-        match pattern {
-            Pat::Type(typed) => self.bind_as(&typed.pat, meaning),
-            Pat::Ident(name) if name.mutability.is_none() && name.by_ref.is_none() && name.subpat.is_none() => {
+        match (pattern, meaning) {
+            (Pat::Type(typed), meaning) => self.bind_as(&typed.pat, meaning),
+            (Pat::Tuple(pair), Binding::Pair(parts)) if pair.elems.len() == 2 && !has_rest(pair) => {
+                pair.elems.iter().zip(*parts).for_each(|(pattern, part)| self.bind_as(pattern, part));
+            }
+            (Pat::TupleStruct(some), Binding::Optional(value)) if some.elems.len() == 1 => self.bind_as(&some.elems[0], *value),
+            (Pat::Ident(name), meaning) if name.mutability.is_none() && name.by_ref.is_none() && name.subpat.is_none() => {
                 self.0.push((name.ident.to_string(), meaning));
             }
             _ => self.visit_pat(pattern),
@@ -117,6 +127,10 @@ impl Visit<'_> for Scope {
     }
 }
 
+fn has_rest(tuple: &syn::PatTuple) -> bool {
+    tuple.elems.iter().any(|part| matches!(part, Pat::Rest(_)))
+}
+
 /// Sees through parentheses, and the invisible ones that `macro_rules!` adds.
 pub fn bare(expr: &Expr) -> &Expr {
     match expr {
@@ -142,9 +156,9 @@ pub trait Scoped: VisitMut + Sized {
     /// What a name stands for after `let name = value`.
     fn meaning(&self, value: &Expr) -> Binding;
 
-    fn walk_bound(&mut self, pattern: &Pat, walk: impl FnOnce(&mut Self)) {
+    fn walk_bound(&mut self, pattern: &Pat, meaning: Binding, walk: impl FnOnce(&mut Self)) {
         let mark = self.scope().open(&[]);
-        self.scope().bind_as(pattern, Binding::Other);
+        self.scope().bind_as(pattern, meaning);
         walk(self);
         self.scope().close(mark);
     }
@@ -156,7 +170,7 @@ pub trait Scoped: VisitMut + Sized {
                 let value = local.init.as_ref().filter(|_| local.attrs.is_empty()).map(|init| bare(&init.expr));
                 let parts: Vec<(&Pat, Binding)> = match (&local.pat, value) {
                     (Pat::Tuple(names), Some(Expr::Tuple(values)))
-                        if !names.elems.iter().any(|name| matches!(name, Pat::Rest(_)))
+                        if !has_rest(names)
                             && names.elems.len() == values.elems.len() =>
                     {
                         names.elems.iter().zip(values.elems.iter().map(|value| self.meaning(value))).collect()
@@ -183,8 +197,9 @@ pub trait Scoped: VisitMut + Sized {
         match expr {
             // What a condition binds lasts until its `if`, `while` or arm closes it.
             Expr::Let(test) => {
+                let meaning = self.meaning(&test.expr);
                 self.visit_expr_mut(&mut test.expr);
-                return self.scope().bind_as(&test.pat, Binding::Other);
+                return self.scope().bind_as(&test.pat, meaning);
             }
             Expr::Binary(_) | Expr::Group(_) => return visit_mut::visit_expr_mut(self, expr),
             Expr::If(choice) => {
@@ -194,14 +209,15 @@ pub trait Scoped: VisitMut + Sized {
                 choice.else_branch.iter_mut().for_each(|(_, otherwise)| self.visit_expr_mut(otherwise));
             }
             Expr::Match(choice) => {
+                let meaning = self.meaning(&choice.expr);
                 self.visit_expr_mut(&mut choice.expr);
                 for arm in &mut choice.arms {
-                    self.walk_bound(&arm.pat.clone(), |this| visit_mut::visit_arm_mut(this, arm));
+                    self.walk_bound(&arm.pat.clone(), meaning.clone(), |this| visit_mut::visit_arm_mut(this, arm));
                 }
             }
             Expr::ForLoop(looping) => {
                 self.visit_expr_mut(&mut looping.expr);
-                self.walk_bound(&looping.pat, |this| this.visit_block_mut(&mut looping.body));
+                self.walk_bound(&looping.pat, Binding::Other, |this| this.visit_block_mut(&mut looping.body));
             }
             Expr::Closure(closure) => {
                 closure.inputs.iter().for_each(|input| self.scope().bind_as(input, Binding::Other));

@@ -113,7 +113,7 @@ impl Lowerer<'_> {
         parse_quote!(#total.finish().unwrap_or(0))
     }
 
-    fn values(&self, view: &View) -> TokenStream {
+    pub fn values(&self, view: &View) -> TokenStream {
         let (row, params) = (view.row(&quote!(__items), &|_, row| row), self.uniform_params());
         let (sources, kept) = (view.params().iter().map(|param| 1u32 << param).sum::<u32>(), view.is_mapped());
         quote!(::rolling::engine::picked::<Self::Params, _, _, #sources, #kept>(#[inline(always)] |__args, __items| { #params #row }))
@@ -125,7 +125,7 @@ impl Lowerer<'_> {
     }
 
     /// Adds an entry to the plan, unless it has the same one, and gives the row's total for it.
-    fn entry(&mut self, entry: TokenStream) -> TokenStream {
+    pub fn entry(&mut self, entry: TokenStream) -> TokenStream {
         let (plan, text) = (&mut self.progress.plan, entry.to_string());
         let index = plan.iter().position(|known| known.to_string() == text).unwrap_or_else(|| {
             plan.push(entry);

@@ -104,6 +104,16 @@ impl View {
         }
     }
 
+    /// What is known of its value at `step`, where that is not null.
+    pub fn value_at(&self, step: &syn::Ident) -> Binding {
+        match self {
+            Self::Param(index) => Binding::Value(step.clone(), *index),
+            Self::Zip(left, right) => Binding::Pair([left.value_at(step), right.value_at(step)].into()),
+            Self::Map(..) => Binding::Other,
+            Self::Slice(inner, _) | Self::Named(inner, _) => inner.value_at(step),
+        }
+    }
+
     /// A window that covers the same rows.
     pub fn place(&self) -> Expr {
         match self {
@@ -171,7 +181,10 @@ impl Lowerer<'_> {
             // A map's names are looked up now, while they still mean what they did.
             Some(view) if !view.is_mapped() || self.is_shareable(&view) => Binding::View(view),
             _ if self.is_len(value) => Binding::Len,
-            _ => Binding::Other,
+            _ => match call_of(value, "get", 0).and_then(|call| self.scope.of(&call.receiver)) {
+                Some(Binding::Masked(value)) => Binding::Optional(value.clone()),
+                _ => Binding::Other,
+            },
         }
     }
 

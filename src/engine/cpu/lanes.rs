@@ -8,7 +8,7 @@ use std::array::from_fn;
 use std::mem::MaybeUninit;
 
 use rolling_core::engine::{
-    Alone, DONE, Items, Job, MAX_RESULTS, Outcome, Params, Results, START, Scene, Span, Step, Tile, Udf, entered,
+    Alone, DONE, Items, Job, MAX_RESULTS, Outcome, Params, Plan, State, Summaries, Results, START, Scene, Span, Step, Tile, Udf, entered,
     resume,
 };
 use rolling_core::for_each_loop;
@@ -47,11 +47,12 @@ pub(super) fn are_available() -> bool {
 }
 
 /// Up to `LANES` consecutive outputs.
-pub(super) struct Group<'a, U: Udf, T> {
+pub(super) struct Group<'a, U: Udf, P: Plan<U::Params>> {
     pub tile: &'a Tile<U::Params, usize>,
     pub window: &'a Job,
     pub spans: Spans<'a>,
-    pub totals: *const T,
+    pub summaries: Summaries<'a, U::Params, usize, P>,
+    pub states: *const State<U::Params, P>,
     pub first: usize,
     pub count: usize,
     pub walk: Walk,
@@ -60,10 +61,10 @@ pub(super) struct Group<'a, U: Udf, T> {
 /// Computes and stores the group, unless lanes do not suit it.
 ///
 /// # Safety
-/// The tile is loaded and holds the spans, each row has its totals, the outputs are this thread's, and the future fits.
+/// The tile is loaded and holds the spans, each row has its summary, the outputs are this thread's, and the future fits.
 #[inline(always)]
-pub(super) unsafe fn run<U: Udf, T: Copy, F: Future<Output = U::Output>>(
-    group: &Group<U, T>,
+pub(super) unsafe fn run<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
+    group: &Group<U, P>,
     begin: impl Fn() -> F,
 ) -> bool {
     if group.count < LANES || !are_available() || are_scattered(group.spans) {
@@ -80,7 +81,7 @@ pub(super) unsafe fn run<U: Udf, T: Copy, F: Future<Output = U::Output>>(
             false => with_avx2(group, group.tile, begin),
         }
         #[cfg(not(target_arch = "x86_64"))]
-        drive::<U, T, F, false>(group, group.tile, begin);
+        drive::<U, P, F, false>(group, group.tile, begin);
     }
     true
 }
@@ -100,13 +101,13 @@ macro_rules! variants {
         #[cfg(target_arch = "x86_64")]
         #[target_feature(enable = $features)]
         #[inline(never)]
-        unsafe fn $name<U: Udf, T: Copy, F: Future<Output = U::Output>>(
-            group: &Group<U, T>,
+        unsafe fn $name<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
+            group: &Group<U, P>,
             tile: &Tile<U::Params, usize>,
             begin: impl Fn() -> F,
         ) {
             // SAFETY: the caller's promise.
-            unsafe { drive::<U, T, F, $wide>(group, tile, begin) }
+            unsafe { drive::<U, P, F, $wide>(group, tile, begin) }
         }
     )*};
 }
@@ -122,8 +123,8 @@ type Words = [[MaybeUninit<u64>; LANES]; MAX_WORDS];
 
 /// `tile` is the group's, passed apart so that the optimiser knows that nothing writes to it.
 #[inline(always)]
-unsafe fn drive<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool>(
-    group: &Group<U, T>,
+unsafe fn drive<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool>(
+    group: &Group<U, P>,
     tile: &Tile<U::Params, usize>,
     begin: impl Fn() -> F,
 ) {
@@ -135,10 +136,11 @@ unsafe fn drive<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool
     unsafe {
         let rows = Rows::new(group.spans, tile);
         let scene = Scene::<U, usize> { tile, results, min_periods: group.window.frame.min_periods };
-        let mut lanes = Lanes::<U, T, F, WIDE> {
+        let mut lanes = Lanes::<U, P, F, WIDE> {
             scene,
             rows: &rows,
-            totals: group.totals,
+            summaries: group.summaries,
+            states: group.states,
             slot: &raw mut slot,
             words: &mut words.assume_init_mut().0,
             at: &mut at.0,
@@ -193,10 +195,11 @@ unsafe fn resume_here<const AT: u32, F: Future, G, V>(
 }
 
 /// `WIDE` only keeps the copies for each instruction set apart.
-struct Lanes<'a, U: Udf, T, F, const WIDE: bool> {
+struct Lanes<'a, U: Udf, P: Plan<U::Params>, F, const WIDE: bool> {
     scene: Scene<'a, U, usize>,
     rows: &'a Rows,
-    totals: *const T,
+    summaries: Summaries<'a, U::Params, usize, P>,
+    states: *const State<U::Params, P>,
     slot: *mut Slot<F>,
     words: &'a mut Words,
     at: &'a mut Each,
@@ -205,7 +208,7 @@ struct Lanes<'a, U: Udf, T, F, const WIDE: bool> {
     to: &'a mut Each,
 }
 
-impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_, U, T, F, WIDE> {
+impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_, U, P, F, WIDE> {
     const WORDS: usize = if fits::<F>() { size_of::<Slot<F>>() / 8 } else { 0 };
 
     #[inline(always)]
@@ -237,7 +240,7 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
         let span = Span { start: rows.start[lane], end: rows.end[lane], row: rows.row[lane] };
         // SAFETY: the caller's promise.
         unsafe {
-            let given = self.scene.given(span, rows.observations[lane], *self.totals.add(lane));
+            let given = self.scene.given(span, rows.observations[lane], self.summaries.totals(*self.states.add(lane), span));
             match resume_here::<AT, F, _, _>(self.slot.cast(), given, step, site) {
                 Outcome::Walking => return true,
                 Outcome::Paused(at) => self.at[lane] = at as usize,
@@ -364,7 +367,8 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
             while unchecked && index + BURST <= len {
                 unchecked = self.feed::<WALKING, false, BURST>(|lane, ahead| {
                     let (index, offset) = (index + ahead, offset(index + ahead));
-                    (true, Step { items: tile.items(first + offset + lane, true), observed: true, index, offset })
+                    let position = first + offset + lane;
+(true, Step { items: tile.items(position, true), observed: true, index, offset, position })
                 });
                 index += BURST;
             }
@@ -376,8 +380,9 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
                 self.feed::<WALKING, true, 2>(|lane, ahead| {
                     let (offset, observed) = (offsets[ahead], valid[ahead] >> lane & 1 != 0);
                     // Lowered code looks at a lone window's value only if it is observed.
-                    let items = tile.items(first + offset + lane, observed || <U::Params>::WINDOWS == 1);
-                    (ahead == 0 || index + ahead < len, Step { items, observed, index: index + ahead, offset })
+                    let position = first + offset + lane;
+let items = tile.items(position, observed || <U::Params>::WINDOWS == 1);
+                    (ahead == 0 || index + ahead < len, Step { items, observed, index: index + ahead, offset, position })
                 });
                 index += 2;
             }
@@ -406,7 +411,7 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_,
             let step = |lane: usize, items, observed| {
                 let index =
                     if reversed { firsts[lane].wrapping_sub(position) } else { position.wrapping_sub(firsts[lane]) };
-                (index < lengths[lane], Step { items, observed, index, offset: position.wrapping_sub(starts[lane]) })
+                (index < lengths[lane], Step { items, observed, index, offset: position.wrapping_sub(starts[lane]), position })
             };
             // SAFETY: the position is in the tile, and a lane is fed only inside its own range.
             let all_walking = unsafe {

@@ -3,6 +3,7 @@
 mod lanes;
 mod panics;
 mod race;
+mod runs;
 mod spans;
 mod tile;
 

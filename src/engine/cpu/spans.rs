@@ -23,7 +23,7 @@ impl<'a> Spans<'a> {
     ) -> Self {
         let mut cursor = Cursor::new(frame, extent);
         // SAFETY: the caller's promise.
-        let mut window = |output| unsafe { cursor.window(launch.row_of(output) - extent.origin).0 };
+        let mut window = |output| unsafe { cursor.window(launch.row_of(output) - extent.origin) };
         if let (Some((start, end)), 1, true) = (frame.offsets(), launch.step, launch.picks.is_null()) {
             // If neither the first window nor the last is cut short, and they are in one group, none between is.
             let (first, last) = (window(outputs.start), window(outputs.end - 1));
@@ -38,7 +38,7 @@ impl<'a> Spans<'a> {
         unsafe {
             room.iter_mut()
                 .zip(outputs)
-                .for_each(|(place, output)| _ = place.write(cursor.window(launch.row_of(output) - extent.origin).0));
+                .for_each(|(place, output)| _ = place.write(cursor.window(launch.row_of(output) - extent.origin)));
             Self::Listed(room.assume_init_ref())
         }
     }

@@ -3,16 +3,17 @@
 use std::mem::MaybeUninit;
 
 use rolling_core::engine::{
-    Alone, Arena, Edge, Job, Launch, ParamKind, Params, Pause, Plan, PlanShape, Results, Scene, Slots, Span, Start,
+    Alone, Arena, Edge, Job, Launch, ParamKind, Params, Pause, Plan, PlanShape, Results, Scene, Span, Start, State, Tables, Form,
     Tile, TileShape, Udf, Visitor, WholeColumn,
 };
 
 use super::lanes::{self, LANES, Staging};
+use super::runs::{slide, sweep};
 use super::spans::Spans;
 use super::{TileJob, Walk};
 
 /// The rows per leaf of a tile's trees.
-const CHUNK: usize = 16;
+const LEAF: usize = 16;
 
 /// # Safety
 /// The job's launch is sound for `U`, its tables are built if it uses them, and its outputs are this thread's.
@@ -21,23 +22,23 @@ pub(crate) unsafe fn run_tile<U: Udf>(job: &TileJob) {
     unsafe { if job.walk.is_some() { U::lower(Lowered(job)) } else { as_written::<U>(job) } }
 }
 
-/// A tile, its plan's tables, and room for each output's window and totals.
+/// A tile, its plan's tables, and room for each output's window and summary.
 struct Workspace<U: Udf, P: Plan<U::Params>> {
     tile: Tile<U::Params, usize>,
-    tables: P::Tables,
+    tables: Tables<U::Params, P>,
     spans: *mut MaybeUninit<Span<usize>>,
-    totals: *mut P::Totals,
+    states: *mut State<U::Params, P>,
 }
 
 impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
     #[inline(always)]
     fn layout(arena: &mut Arena, job: &TileJob) -> Self {
         let TileJob { launch, ref outputs, whole, .. } = *job;
-        let (spans, totals) = (arena.take(outputs.len()), arena.take(outputs.len()));
+        let (spans, states) = (arena.take(outputs.len()), arena.take(outputs.len()));
         if whole {
             let WholeColumn::<U, P> { tile, tables } =
                 WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
-            return Self { tile, tables, spans, totals };
+            return Self { tile, tables, spans, states };
         }
         let start = (outputs.start * launch.step).saturating_sub(launch.reach.before);
         let rows = start..launch.rows.min((outputs.end - 1) * launch.step + 1 + launch.reach.after);
@@ -49,8 +50,8 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
             rows,
         );
         // Windows that only move forward are swept in runs as long as themselves, which needs no tree.
-        let longest = if moves_back(launch) { launch.reach.width() } else { 0 };
-        Self { tile, tables: P::layout(arena, PlanShape { capacity, longest, chunk: CHUNK }), spans, totals }
+        let usual = if moves_back(launch) { launch.reach.width() } else { 0 };
+        Self { tile, tables: Tables::layout(arena, PlanShape { capacity, usual, longest: launch.longest, leaf: LEAF, first_leaf: 0 }), spans, states }
     }
 
     /// # Safety
@@ -68,7 +69,7 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
                 if has_only_windows::<U>() && workspace.tile.observations(0, len) == len {
                     workspace.tile = workspace.tile.without_nulls();
                 }
-                plan.build(Alone, &workspace.tile, workspace.tables);
+                workspace.tables.build(Alone, plan, &workspace.tile);
             }
         }
         workspace
@@ -179,43 +180,35 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
     begin: impl Fn() -> F + Copy,
 ) {
     let count = job.outputs.len();
-    // SAFETY: the caller's promise; spans stay inside the tile, and every output's totals are filled before use.
+    // SAFETY: the caller's promise; spans stay inside the tile, and every output's summary is made before use.
     unsafe {
         let workspace = Workspace::<U, P>::new(job, plan);
-        let Workspace { ref tile, tables, totals, .. } = workspace;
+        let Workspace { ref tile, ref tables, states, .. } = workspace;
+let summaries = tables.summaries(plan, tile);
         let is_dense = !job.launch.nulls || has_only_windows::<U>() && !tile.has_nulls();
         for window in job.launch.jobs() {
             let spans = workspace.spans(job, window);
-            match spans {
-                _ if U::SHARED == 0 => {}
-                Spans::Listed(spans) => plan.sweep(tile, tables, |index| spans[index], count, Slots::new(totals)),
-                Spans::Regular(first) => {
-                    let run = first.size() + 1;
-                    for done in (0..count).step_by(run) {
-                        plan.slide(
-                            tile,
-                            tables,
-                            first.shifted(done),
-                            run.min(count - done),
-                            Slots::new(totals.add(done)),
-                        );
-                    }
+            if const { Form::<U, P, F>::FOLDS } {
+                match spans {
+                    Spans::Regular(first) if is_dense => slide(tables.summaries(plan, &tile.without_nulls()), first, count, states),
+                    Spans::Regular(first) => slide(summaries, first, count, states),
+                    Spans::Listed(spans) => sweep(summaries, spans, job.whole || moves_back(job.launch), states),
                 }
             }
             for done in (0..count).step_by(LANES) {
-                let (spans, totals, first, count) =
-                    (spans.skip(done), totals.add(done), job.outputs.start + done, LANES.min(count - done));
+                let (spans, states, first, count) =
+                    (spans.skip(done), states.add(done), job.outputs.start + done, LANES.min(count - done));
                 if const { !U::LOOPS.is_empty() && lanes::fits::<F>() }
                     && let Some(walk @ (Walk::Abreast | Walk::Shared)) = job.walk
                 {
-                    let group = lanes::Group { tile, window, spans, totals, first, count, walk };
-                    if lanes::run::<U, _, F>(&group, begin) {
+                    let group = lanes::Group { tile, window, spans, summaries, states, first, count, walk };
+                    if lanes::run::<U, P, F>(&group, begin) {
                         continue;
                     }
                 }
                 let compute = |scene: &Scene<U, usize>, span, slot| match U::SHARED {
                     0 => scene.run_as_written(span, slot),
-                    _ => scene.run_alone(begin, scene.count(span, *totals.add(slot)), slot),
+                    _ => scene.run_alone(begin, scene.count(span, summaries.totals(*states.add(slot), span)), slot),
                 };
                 match spans {
                     // Spelled out, so that a function without loops is vectorised over its rows.

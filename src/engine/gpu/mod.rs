@@ -128,7 +128,7 @@ impl Queued {
                 launch.done = _done.pointer().cast();
             }
             for pass in &schedule.passes {
-                launch.reach = pass.reach;
+                (launch.reach, launch.rows_per_thread) = (pass.reach, pass.rows_per_thread);
                 stream.launch(module, pass.entry.name(), pass.shape, &mut [param(&launch)])?;
             }
         }

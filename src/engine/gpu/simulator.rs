@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use rolling_core::engine::{
     ANNOUNCEMENT_BYTES, Block, Entry, Failure, GRANULE, Launch, Memory, OnePhase, Prepare, Report, Summarised, Team,
-    Tiled, Udf, direct,
+    Fixed, General, Udf, direct,
 };
 use rolling_gpu::Limits;
 
@@ -54,15 +54,15 @@ unsafe fn run<U: Udf>(program: &Program, launch: &Launch, as_written: bool) -> R
             }
         }
         for pass in &schedule.passes {
-            let launch = &Launch { reach: pass.reach, ..launch };
+            let launch = &Launch { reach: pass.reach, rows_per_thread: pass.rows_per_thread, ..launch };
             for index in 0..pass.shape.blocks as u32 {
                 with_memory(pass.shape.shared_bytes - ANNOUNCEMENT_BYTES, |shared| {
                     let block = SimulatedBlock { index, threads: pass.shape.threads as u32, shared };
                     match pass.entry {
-                        Entry::Fixed => Tiled::<_, true, false>::run::<U>(block, launch),
-                        Entry::FixedNulls => Tiled::<_, true, true>::run::<U>(block, launch),
-                        Entry::General => Tiled::<_, false, false>::run::<U>(block, launch),
-                        Entry::GeneralNulls => Tiled::<_, false, true>::run::<U>(block, launch),
+                        Entry::Fixed => Fixed::<_, false>::run::<U>(block, launch),
+                        Entry::FixedNulls => Fixed::<_, true>::run::<U>(block, launch),
+                        Entry::General => General::<_, false>::run::<U>(block, launch),
+                        Entry::GeneralNulls => General::<_, true>::run::<U>(block, launch),
                         Entry::Summarised => Summarised::run::<U>(block, launch),
                         Entry::Direct | Entry::Prepare => direct::<U>(block, launch),
                     }

@@ -2,8 +2,6 @@
 
 use core::ops::Range;
 
-use crate::engine::hint::prefetch;
-
 /// The nearest set bits outside one word.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
@@ -24,13 +22,14 @@ pub struct GroupStarts {
 impl GroupStarts {
     pub const NONE: Self = Self { words: core::ptr::null_mut(), links: core::ptr::null_mut() };
 
-    /// Readies `around` for `row`.
+    /// The bits of the 32 rows from `first`, which is a multiple of 32.
+    ///
+    /// # Safety
+    /// The tables are for a column that has that row.
     #[inline(always)]
-    pub fn prefetch(self, row: usize, rows: usize) {
-        if !self.words.is_null() && row < rows {
-            prefetch(self.words.wrapping_add(row / 64));
-            prefetch(self.links.wrapping_add(row / 64));
-        }
+    pub unsafe fn word(self, first: usize) -> u32 {
+        // SAFETY: the caller's promise.
+        if self.words.is_null() { 0 } else { (unsafe { *self.words.add(first / 64) } >> (first % 64)) as u32 }
     }
 
     /// The rows of the group that holds `row`.

@@ -1,10 +1,17 @@
 //! The GPU kernels, generic over the thread block so that tests can step through them on the host.
 
+mod crews;
+mod fixed;
+mod general;
+mod layout;
+mod roster;
 mod rows;
-mod tiled;
 mod untiled;
 
-pub use tiled::{Tiled, TiledLayout};
+pub use crews::{Crews, Form, MAX_ROWS};
+pub use fixed::Fixed;
+pub use general::General;
+pub use layout::TiledLayout;
 pub use untiled::{Prepare, Summarised, WholeColumn, direct};
 
 use crate::engine::abi::{GRANULE, Launch};
@@ -46,7 +53,7 @@ impl Entry {
 
 /// The outputs of one block.
 #[derive(Clone, Copy)]
-struct Share {
+pub struct Share {
     job: usize,
     first: usize,
     count: u32,
@@ -55,6 +62,11 @@ struct Share {
 }
 
 impl Share {
+    /// A first block, for sizing memory.
+    pub fn of(capacity: usize) -> Self {
+        Self { job: 0, first: 0, count: 1, capacity }
+    }
+
     /// `None` if an earlier pass has computed them all.
     #[inline(always)]
     unsafe fn claim(block: impl Block, launch: &Launch, rows_per_thread: usize, may_be_done: bool) -> Option<Self> {
@@ -83,11 +95,10 @@ impl Share {
         unsafe { launch.job(self.job, |job| job.frame) }
     }
 
-    /// Waits for every thread's results, and copies them out.
+    /// Copies out the results.
     #[inline(always)]
     unsafe fn store<O: Output>(self, block: impl Block, launch: &Launch, results: Results<O>) {
-        block.sync();
-        // SAFETY: the caller has filled every slot.
+        // SAFETY: the caller has filled every slot, and synchronised.
         unsafe {
             let destination = |column: usize| launch.job(self.job, |job| job.destinations[column]);
             results.store(block, destination, self.first, self.count as usize);

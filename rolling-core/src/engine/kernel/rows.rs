@@ -2,117 +2,80 @@
 
 use core::mem::MaybeUninit;
 
-use crate::engine::frame::{Cursor, Extent, Frame, Span};
-use crate::engine::hint::{keep_rolled, opaque, small};
-use crate::engine::lockstep::{Admitted, Pause, Scene, crew_size, run_together};
-use crate::engine::plan::{Plan, Slots};
+use super::roster::Roster;
+use super::{Form, MAX_ROWS};
+use crate::engine::frame::Span;
+use crate::engine::hint::{keep_rolled, opaque, small, varying};
+use crate::engine::lockstep::{Admitted, Crew, Pause, Scene};
+use crate::engine::plan::{Plan, State, Summaries};
 use crate::engine::team::{Block, Index};
-use crate::engine::udf::{MAX_ROWS, Start, Udf};
+use crate::engine::udf::{Start, Udf};
 
-/// Past this, several rows' locals would not fit in registers, and lockstep would only add traffic.
-const MAX_LOCKSTEP_BYTES: usize = 256;
+/// If a crew's edges move further than this, each row is better off asking the tree.
+const MAX_SWEPT: usize = 64;
+
+/// A shorter window than this has too little to share.
+const MIN_SHARED: u32 = 3;
 
 pub(super) struct ThreadRows<'a, U: Udf, I, P: Plan<U::Params>, B> {
     pub scene: Scene<'a, U, I>,
-    pub plan: P,
-    pub tables: P::Tables,
+    pub summaries: Summaries<'a, U::Params, I, P>,
     pub begin: B,
-    pub first_slot: usize,
 }
 
-/// Each method needs the tile loaded, the tables built, and every span inside the tile.
+/// Each method needs the tile loaded, the tables built, every span inside the tile, and the slots to be this thread's.
 impl<U: Udf, I: Index, P: Plan<U::Params>, F, B> ThreadRows<'_, U, I, P, B>
 where
     F: Future<Output = U::Output>,
     B: Fn(Start<U, P>) -> F + Copy,
 {
-    const LOCKSTEP: bool = !U::LOOPS.is_empty() && size_of::<F>() <= MAX_LOCKSTEP_BYTES;
-    const SLIDES: bool = U::SHARED > 0 && !P::SORTS;
-
-    /// Whether a thread's rows gain from running together.
-    pub const SHARES: bool = Self::LOCKSTEP || Self::SLIDES;
-
-    /// The registers to hold a thread to, or 0. Left alone, the assembler sizes them for the rarest path, and leaves
-    /// room for too few threads; given a limit that it did not need, it uses all of it.
-    pub const fn registers(rows: usize) -> usize {
-        match crew_size::<F>(rows) * (if Self::LOCKSTEP { size_of::<F>() } else { 0 } + 2 * size_of::<P::Totals>()) {
-            100..=480 if Self::SHARES => 80,
-            481..=960 if Self::SHARES => 128,
-            _ => 0,
-        }
-    }
-
     #[inline(always)]
     fn future(&self) -> F {
         // SAFETY: only the drivers poll it, with this function's arguments and this plan's totals.
         (self.begin)(unsafe { Pause::start() })
     }
 
-    /// For `U::ROWS` windows. `regular` says that they are equal and one row apart.
+    /// Shares nothing but the tables.
     #[inline(always)]
-    unsafe fn totals(
-        &self,
-        span: impl Fn(usize) -> Span<I> + Copy,
-        regular: bool,
-    ) -> [MaybeUninit<P::Totals>; MAX_ROWS] {
-        let mut totals = [MaybeUninit::uninit(); MAX_ROWS];
+    pub unsafe fn run_one(&self, span: Span<I>, slot: usize) {
         // SAFETY: the caller's promise.
         unsafe {
-            if regular {
-                self.plan.slide(self.scene.tile, self.tables, span(0), U::ROWS, Slots::new(totals.as_mut_ptr().cast()));
+            if const { U::SHARED == 0 } {
+                self.scene.run_as_written(span, slot);
             } else {
-                // An array of its own, since indexing by a variable puts it in memory.
-                let mut swept = [MaybeUninit::<P::Totals>::uninit(); MAX_ROWS / 2];
-                self.plan.sweep(self.scene.tile, self.tables, span, U::ROWS, Slots::new(swept.as_mut_ptr().cast()));
-                for r in 0..U::ROWS {
-                    totals[r] = MaybeUninit::new(swept[r].assume_init());
-                }
-            }
-        }
-        totals
-    }
-
-    /// Shares the plan's work between `U::ROWS` rows, and then runs them one by one.
-    #[inline(always)]
-    pub unsafe fn run_in_turn(
-        &self,
-        span: impl Fn(usize) -> Span<I> + Copy,
-        regular: bool,
-        observations: impl Fn(usize) -> I,
-    ) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            if const { Self::SLIDES } {
-                let totals = self.totals(span, regular);
-                for r in 0..U::ROWS {
-                    let row =
-                        Admitted { span: span(r), observations: observations(r), totals: totals[r].assume_init() };
-                    self.scene.run_alone(|| self.future(), row, self.first_slot + r);
-                }
-            } else {
-                self.run_apart(span, U::ROWS);
+                let totals = self.summaries.totals(self.summaries.of(span.start, span.end), span);
+                self.scene.run_alone(|| self.future(), self.scene.count(span, totals), slot);
             }
         }
     }
 
-    /// Shares nothing but the tables. It makes the least code.
+    /// Runs rows one by one, in the least code.
     #[inline(always)]
-    pub unsafe fn run_apart(&self, span: impl Fn(usize) -> Span<I> + Copy, rows: usize) {
-        // SAFETY: the caller's promise.
+    pub unsafe fn run_apart(&self, span: impl Fn(usize) -> Span<I>, rows: usize, first_slot: usize) {
+        for r in 0..opaque(rows) {
+            keep_rolled();
+            // SAFETY: the caller's promise.
+            unsafe { self.run_one(span(r), first_slot + r) };
+        }
+    }
+
+    /// Runs a crew's worth of rows with any windows. They share their reductions, but not their loops.
+    #[inline(always)]
+    pub unsafe fn run_summarised(&self, block: impl Block, span: impl Fn(usize) -> Span<I>, first_slot: usize) {
+        let (size, mut can_sweep) = (const { Form::<U, P, F>::crews(false, false).size }, Form::<U, P, F>::FOLDS);
+        for r in 1..size {
+            can_sweep &= overlaps(span(0), span(r - 1), span(r)) & is_near(span(0), span(r));
+        }
+        let mut states = [MaybeUninit::<State<U::Params, P>>::uninit(); MAX_ROWS];
+        // SAFETY: the caller's promise, and the sweep fills the states.
         unsafe {
-            for r in 0..opaque(rows) {
-                keep_rolled();
-                if const { U::SHARED == 0 } {
-                    self.scene.run_as_written(span(r), self.first_slot + r);
-                } else {
-                    let mut totals = MaybeUninit::uninit();
-                    self.plan.slide(self.scene.tile, self.tables, span(r), 1, Slots::new(totals.as_mut_ptr()));
-                    self.scene.run_alone(
-                        || self.future(),
-                        self.scene.count(span(r), totals.assume_init()),
-                        self.first_slot + r,
-                    );
-                }
+            if const { !Form::<U, P, F>::FOLDS } || !block.agree(can_sweep) {
+                return self.run_apart(span, size, first_slot);
+            }
+            self.summaries.sweep(&span, size, states.as_mut_ptr().cast());
+            for r in 0..size {
+                let row = self.scene.count(span(r), self.summaries.totals(states[r].assume_init(), span(r)));
+                self.scene.run_alone(|| self.future(), row, first_slot + r);
             }
         }
     }
@@ -123,109 +86,116 @@ where
     F: Future<Output = U::Output>,
     B: Fn(Start<U, P>) -> F + Copy,
 {
-    /// Runs `U::ROWS` rows with any windows.
+    /// Runs those of a crew's worth of rows whose windows overlap, and gives a bit for each row that is still to be run.
     #[inline(always)]
-    pub unsafe fn run<const NULLS: bool>(&self, block: impl Block, span: impl Fn(usize) -> Span<u32> + Copy) {
-        let regular = Self::SLIDES && block.agree(are_regular(span, U::ROWS));
-        // SAFETY: the caller's promise.
+    pub unsafe fn run_overlapping<const NULLS: bool>(&self, block: impl Block, span: impl Fn(usize) -> Span<u32>, first_slot: usize) -> u32 {
+        let (size, folds) = const { (Form::<U, P, F>::crews(false, NULLS).size, Form::<U, P, F>::FOLDS) };
+        if span(0).size() < MIN_SHARED {
+            return (1 << size) - 1;
+        }
+        let may_join = |first, last, next| overlaps(first, last, next) & (!folds | is_near(first, next));
+        let mut states = [MaybeUninit::<State<U::Params, P>>::uninit(); MAX_ROWS];
+        // SAFETY: the caller's promise; a plan without reductions has states of no size.
         unsafe {
-            let observations = |r: usize| self.scene.tile.observations(span(r).start, span(r).end);
-            self.run_crew::<false, NULLS>(block, span, regular, observations, self.first_slot);
+            let mut roster = Roster::new(size, |r| self.scene.count(span(r), ()));
+            if !block.agree(roster.is_whole(self.scene.min_periods, may_join)) {
+                roster.choose(self.scene.min_periods, may_join);
+            }
+            if roster.members != 0 {
+                if folds {
+                    self.summaries.sweep(|r| roster.rows[r].span, size, states.as_mut_ptr().cast());
+                }
+                let row = |r: usize| {
+                    let Admitted { span, observations, .. } = roster.rows[r];
+                    Admitted { span, observations, totals: self.summaries.totals(states[r].assume_init(), span) }
+                };
+                if const { Form::<U, P, F>::LOCKSTEP } {
+                    Crew::<U, P, F, false, NULLS, false>::run(block, &self.scene, || self.future(), row, first_slot);
+                } else {
+                    let scene = Scene { min_periods: 0, ..self.scene };
+                    for r in 0..size {
+                        scene.run_alone(|| self.future(), row(r), first_slot + r);
+                    }
+                }
+            }
+            roster.clear_uncalled(self.scene.results, first_slot);
+            roster.called & !roster.members
         }
     }
 
-    /// Runs `rows` rows whose windows are equal and one row apart.
+    /// Runs a crew whose windows are equal and one row apart.
     #[inline(always)]
-    pub unsafe fn run_fixed<const NULLS: bool>(&self, block: impl Block, first: Span<u32>, rows: usize) {
-        let (tile, size) = (self.scene.tile, crew_size::<F>(rows));
-        let mut done = 0;
+    unsafe fn run_regular<const NULLS: bool>(&self, block: impl Block, row: impl Fn(usize) -> Admitted<u32, P::Totals>, first_slot: usize) {
+        let (size, scene, begin) = (const { Form::<U, P, F>::crews(true, NULLS).size }, &self.scene, || self.future());
         // SAFETY: the caller's promise.
+        unsafe {
+            if const { !Form::<U, P, F>::LOCKSTEP } {
+                for r in 0..size {
+                    scene.run_alone(begin, row(r), first_slot + r);
+                }
+                return;
+            }
+            let (mut roster, may_join) = (Roster::new(size, &row), |_, _, _| true);
+            if const { !NULLS } || block.agree(roster.is_whole(scene.min_periods, may_join)) {
+                return Crew::<U, P, F, true, NULLS, true>::run(block, scene, begin, row, first_slot);
+            }
+            roster.choose(scene.min_periods, may_join);
+            if roster.members != 0 {
+                Crew::<U, P, F, true, NULLS, false>::run(block, scene, begin, |r| roster.rows[r], first_slot);
+            }
+            roster.clear_uncalled(scene.results, first_slot);
+        }
+    }
+
+    /// Runs `rows` rows whose windows are equal and one row apart. The last crew goes first, so that each can hand the
+    /// next the summary of the rows that all have in common.
+    #[inline(always)]
+    pub unsafe fn run_fixed<const NULLS: bool>(&self, block: impl Block, first: Span<u32>, rows: u32, first_slot: usize) {
+        let crews = const { Form::<U, P, F>::crews(true, NULLS) };
+        let (tile, size, len) = (self.scene.tile, crews.size, small(first.size()));
+        let (mut skipped, mut later) = (if crews.most == 1 { 0 } else { rows - size as u32 }, None);
+        // SAFETY: the caller's promise; a plan without reductions has states of no size.
         unsafe {
             loop {
                 keep_rolled();
-                let start = small(first.start + done as u32);
-                let first = Span { start, end: start + small(first.size()), row: first.row + done as u32 };
-                let (count, gone, come) = (
-                    tile.observations(first.start, first.end),
-                    tile.observed_word(first.start),
-                    tile.observed_word(first.end),
-                );
+                let start = small(first.start + skipped);
+                let crew = Span { start, end: start + len, row: first.row + skipped };
+                let mut states = [MaybeUninit::<State<U::Params, P>>::uninit(); MAX_ROWS];
+                if const { Form::<U, P, F>::FOLDS } {
+                    // Hiding the length keeps the optimiser from making a copy of the loop for each case.
+                    let len = varying(len);
+                    if len < size as u32 {
+                        self.summaries.abreast(crew, size, states.as_mut_ptr().cast());
+                    } else {
+                        let split = if len >= rows { first.end } else { crew.end } - 1;
+                        let older = self.summaries.slide(crew, size, small(split), later, states.as_mut_ptr().cast());
+                        later = (len >= rows).then_some(older);
+                    }
+                }
+                let (count, gone, come) = (tile.observations(crew.start, crew.end), tile.observed_word(crew.start), tile.observed_word(crew.end));
                 let among = |word: u32, r: usize| (word & ((1 << r) - 1)).count_ones();
-                let observations = |r: usize| count + among(come, r) - among(gone, r);
-                self.run_crew::<true, NULLS>(block, |r| first.shifted(r), true, observations, self.first_slot + done);
-                done = if size == rows { size } else { opaque(done + size) };
-                if done >= rows {
+                let row = |r: usize| Admitted {
+                    span: crew.shifted(r),
+                    observations: count + among(come, r) - among(gone, r),
+                    totals: self.summaries.totals(states[r].assume_init(), crew.shifted(r)),
+                };
+                self.run_regular::<NULLS>(block, row, first_slot + skipped as usize);
+                if skipped == 0 {
                     break;
                 }
-            }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn run_crew<const FIXED: bool, const NULLS: bool>(
-        &self,
-        block: impl Block,
-        span: impl Fn(usize) -> Span<u32> + Copy,
-        regular: bool,
-        observations: impl Fn(usize) -> u32,
-        first_slot: usize,
-    ) {
-        // SAFETY: the caller's promise. A function with a plan has crews of `U::ROWS`; one without has no totals.
-        unsafe {
-            if const { Self::LOCKSTEP } {
-                let totals = self.totals(span, regular);
-                let row = |r: usize| Admitted {
-                    span: span(r),
-                    observations: observations(r),
-                    totals: totals[r].assume_init(),
-                };
-                run_together::<U, _, F, FIXED, NULLS>(block, &self.scene, || self.future(), row, first_slot);
-            } else {
-                self.run_in_turn(span, regular, observations);
+                skipped -= size as u32;
             }
         }
     }
 }
 
-/// Finds the windows of a thread's `count` rows, and tells whether the extent holds them all.
+/// Whether `next` starts inside the first window, and neither of its edges is behind the last one's.
 #[inline(always)]
-pub(super) unsafe fn find_windows<I: Index>(
-    frame: &Frame,
-    extent: Extent<I>,
-    count: usize,
-    row: impl Fn(usize) -> I,
-    record: impl Fn(usize, Span<I>),
-) -> bool {
-    let (mut cursor, mut all_whole) = (Cursor::new(frame, extent), true);
-    let mut keep = |r: usize, (span, whole): (Span<I>, bool)| {
-        record(r, span);
-        all_whole &= whole;
-    };
-    // SAFETY: the caller's rows are in the extent.
-    unsafe {
-        // Offsets are so cheap that the choice between kinds of edge would cost more.
-        if let Some(offsets) = frame.offsets() {
-            for r in 0..opaque(count) {
-                keep_rolled();
-                keep(r, cursor.window_at_offsets(row(r), offsets));
-            }
-        } else {
-            for r in 0..opaque(count) {
-                keep_rolled();
-                keep(r, cursor.window(row(r)));
-            }
-        }
-    }
-    all_whole
+fn overlaps<I: Index>(first: Span<I>, last: Span<I>, next: Span<I>) -> bool {
+    (last.start <= next.start) & (next.start < first.end) & (last.end <= next.end)
 }
 
-/// Whether the windows are equal and one row apart.
 #[inline(always)]
-pub(super) fn are_regular<I: Index>(span: impl Fn(usize) -> Span<I>, count: usize) -> bool {
-    let mut regular = true;
-    for r in 1..count {
-        let expected = span(0).shifted(r);
-        regular &= (span(r).start == expected.start) & (span(r).end == expected.end);
-    }
-    regular
+fn is_near<I: Index>(first: Span<I>, next: Span<I>) -> bool {
+    (next.start <= first.start + I::new(MAX_SWEPT)) & (next.end <= first.end + I::new(MAX_SWEPT))
 }

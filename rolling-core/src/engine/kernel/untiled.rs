@@ -1,24 +1,25 @@
 //! The kernels for windows that no tile holds. They treat the whole column as one tile, left in global memory.
 
-use super::Share;
-use super::rows::{ThreadRows, are_regular, find_windows};
+use super::rows::ThreadRows;
+use super::{Form, Share};
 use crate::engine::abi::Launch;
 use crate::engine::arena::Arena;
 use crate::engine::frame::{Cursor, Span};
+use crate::engine::hint::{keep_rolled, opaque};
 use crate::engine::lockstep::Scene;
 use crate::engine::output::Results;
-use crate::engine::plan::{Plan, PlanShape};
+use crate::engine::plan::{Plan, PlanShape, Tables};
 use crate::engine::team::{Block, Team};
 use crate::engine::tile::{Tile, TileShape};
 use crate::engine::udf::{Start, Udf, Visitor};
 
 /// The rows per leaf of a whole column's trees, which keeps them a small part of the memory traffic.
-const CHUNK: usize = 8;
+const LEAF: usize = 8;
 
 /// The tables behind `launch.tables`. Without a plan they are a prefix of those with one.
 pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
     pub tile: Tile<U::Params, usize>,
-    pub tables: P::Tables,
+    pub tables: Tables<U::Params, P>,
 }
 
 impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
@@ -26,13 +27,13 @@ impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
     pub fn new(arena: &mut Arena, launch: &Launch, nulls: bool) -> Self {
         let shape = TileShape { capacity: launch.rows, nulls, copied: false, keys: true, counted: true };
         let tile = Tile::layout(arena, launch, shape, 0..launch.rows);
-        let tables = P::layout(arena, PlanShape { capacity: launch.rows, longest: launch.reach.width(), chunk: CHUNK });
+        let tables = Tables::layout(arena, PlanShape { capacity: launch.rows, usual: launch.reach.width(), longest: usize::MAX, leaf: LEAF, first_leaf: 0 });
         Self { tile, tables }
     }
 
     /// A block's shared memory: its results and, for the lowered function, its windows.
     #[inline(always)]
-    pub fn shared(arena: &mut Arena, capacity: usize, lowered: bool) -> (*mut u8, *mut Span<usize>) {
+    pub fn shared(arena: &mut Arena, capacity: usize, lowered: bool) -> (*mut u8, *mut (usize, usize)) {
         (Results::<U::Output>::layout(arena, capacity), arena.take(if lowered { capacity } else { 0 }))
     }
 }
@@ -61,7 +62,7 @@ impl<U: Udf, T: Team> Visitor<U> for Prepare<'_, T> {
         unsafe {
             tile.load(team, launch);
             if with_plan {
-                plan.build(team, &tile, tables);
+                tables.build(team, plan, &tile);
             }
         }
     }
@@ -94,7 +95,8 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
         let Self(block, launch) = self;
         // SAFETY: `run`'s promise. A cursor keeps spans inside the column, and each thread fills its own slots.
         unsafe {
-            let Some(share) = Share::claim(block, launch, U::ROWS, true) else { return };
+            let size = const { Form::<U, P, F>::crews(false, false).size };
+let Some(share) = Share::claim(block, launch, size, true) else { return };
             if !block.every_thread(|_| !launch.report.is_hopeless()) {
                 return;
             }
@@ -103,20 +105,27 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
             let (results, spans) = WholeColumn::<U, P>::shared(&mut Arena::new(block.shared()), share.capacity, true);
             let (results, frame) = (Results::new(results, share.capacity), share.frame(launch));
             block.each_thread(|thread| {
-                let first_slot = thread as usize * U::ROWS;
+                let first_slot = thread as usize * size;
                 if first_slot >= share.count as usize {
                     return;
                 }
                 let row = |r: usize| launch.row_of(share.first + (first_slot + r).min(share.count as usize - 1));
-                find_windows(&frame, tile.extent, U::ROWS, row, |r, span| *spans.add(first_slot + r) = span);
-                let span = |r: usize| *spans.add(first_slot + r);
+                let mut cursor = Cursor::new(&frame, tile.extent);
+                for r in 0..opaque(size) {
+                    keep_rolled();
+                    let Span { start, end, .. } = cursor.window(row(r));
+                    *spans.add(first_slot + r) = (start, end);
+                }
+                let span = |r: usize| {
+                    let (start, end) = *spans.add(first_slot + r);
+                    Span { start, end, row: row(r) }
+                };
                 let scene = Scene { tile: &tile, results, min_periods: frame.min_periods };
-                let rows = ThreadRows::<U, usize, P, G> { scene, plan, tables, begin, first_slot };
-                rows.run_in_turn(span, block.agree(are_regular(span, U::ROWS)), |r| {
-                    tile.observations(span(r).start, span(r).end)
-                });
+                let rows = ThreadRows::<U, usize, P, G> { scene, summaries: tables.summaries(plan, &tile), begin };
+                rows.run_summarised(block, span, first_slot);
             });
-            share.store(block, launch, results);
+            block.sync();
+share.store(block, launch, results);
         }
     }
 }
@@ -143,11 +152,12 @@ unsafe fn direct_with<U: Udf, const NULLS: bool>(block: impl Block, launch: &Lau
         block.sync();
         block.each_thread(|thread| {
             if thread < share.count {
-                let (span, _) = Cursor::new(&frame, tile.extent).window(launch.row_of(share.first + thread as usize));
+                let span = Cursor::new(&frame, tile.extent).window(launch.row_of(share.first + thread as usize));
                 Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods }
                     .run_as_written(span, thread as usize);
             }
         });
-        share.store(block, launch, results);
+        block.sync();
+share.store(block, launch, results);
     }
 }

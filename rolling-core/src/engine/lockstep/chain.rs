@@ -5,6 +5,7 @@ use core::marker::PhantomData;
 use core::mem::transmute_copy;
 use core::ops::{Add, Mul};
 
+use crate::engine::hint::keep_branch;
 use crate::engine::portable::{downcast, same_type};
 use crate::window::{Source, Window};
 use crate::{Masked, Reduction};
@@ -122,6 +123,8 @@ impl Counter {
 
     #[inline(always)]
     pub fn next(self) -> Self {
+        // After a filter, one predicated addition is quicker than an addition and a selection.
+        keep_branch();
         Self(self.0 + 1)
     }
 

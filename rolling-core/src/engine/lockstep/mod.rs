@@ -8,6 +8,7 @@
 //! that loop's body, and keeps the futures in registers.
 
 mod chain;
+mod crew;
 mod pause;
 mod row;
 mod walk;
@@ -15,7 +16,7 @@ mod walk;
 pub use chain::*;
 pub use pause::*;
 pub use row::*;
-pub(crate) use walk::{crew_size, run_together};
+pub(crate) use crew::Crew;
 
 /// The most loops that are lowered in one function.
 pub const MAX_LOOPS: usize = 8;

@@ -48,6 +48,8 @@ pub struct Step<V> {
     pub index: usize,
     /// The row's index in the function's window.
     pub offset: usize,
+    /// The same in the tile.
+    pub position: usize,
 }
 
 /// The exchange during one resumption.

@@ -4,6 +4,7 @@ use core::mem::MaybeUninit;
 
 use super::{DONE, Given, Outcome, START, Step, entered, resume};
 use crate::engine::frame::Span;
+use crate::engine::hint::opaque;
 use crate::engine::output::Results;
 use crate::engine::team::Index;
 use crate::engine::tile::Tile;
@@ -15,6 +16,14 @@ pub struct Scene<'a, U: Udf, I> {
     pub tile: &'a Tile<U::Params, I>,
     pub results: Results<U::Output>,
     pub min_periods: usize,
+}
+
+impl<'a, U: Udf> Scene<'a, U, u32> {
+    /// A block's tile has fewer than 2^16 rows, so its counts are compared in 32 bits.
+    #[inline(always)]
+    pub fn in_block(tile: &'a Tile<U::Params, u32>, results: Results<U::Output>, min_periods: usize) -> Self {
+        Self { tile, results, min_periods: opaque(min_periods.min(1 << 16)) }
+    }
 }
 
 /// Every method below needs the tile loaded, the spans inside it, and each slot to be the caller's alone.
@@ -178,7 +187,8 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
     where
         F: Future<Output = U::Output>,
     {
-        let step = Step { items, observed, index: index.get(), offset: (position - self.span.start).get() };
+        let offset = (position - self.span.start).get();
+let step = Step { items, observed, index: index.get(), offset, position: position.get() };
         // SAFETY: the caller's promise.
         unsafe { self.advance::<WALKING, U, F>(scene, future, Some(step)) }
     }

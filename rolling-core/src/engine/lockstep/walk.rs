@@ -1,71 +1,17 @@
-//! The driver for a GPU thread: a crew of consecutive rows, and three ways to walk their windows.
-//!
-//! Loops over the rows have constant bounds, and the device build unrolls them all.
+//! The three ways in which a crew walks its windows.
 
-use core::mem::MaybeUninit;
+use core::convert::identity;
 
-use super::DONE;
-use super::row::{Admitted, Row, Scene, Value};
-use crate::engine::hint::{keep_branch, keep_rolled, opaque, small};
+use super::crew::Crew;
+use super::row::Value;
+use crate::engine::hint::{bounded, keep_branch, keep_rolled};
+use crate::engine::kernel::MAX_ROWS;
+use crate::engine::plan::Plan;
 use crate::engine::team::Block;
-use crate::engine::udf::{Items, MAX_ROWS, Udf};
-use crate::for_each_loop;
+use crate::engine::udf::{Items, Udf};
 
 /// The steps whose values are loaded together, ahead of their use.
 const BURST: u32 = 4;
-
-/// The rows that run together, out of a thread's `rows`. More of them share more of each load and of each value's own
-/// work, but their locals must fit in registers, and the code grows with the square of their number.
-pub(crate) const fn crew_size<F>(rows: usize) -> usize {
-    if rows == MAX_ROWS && size_of::<F>() > 24 { MAX_ROWS / 3 } else { rows }
-}
-
-/// Computes a crew's rows, into the slots from `first_slot`. With `FIXED`, their windows are equal and one row apart.
-///
-/// # Safety
-/// As for `Scene::run_alone`, for each row.
-#[inline(always)]
-pub(crate) unsafe fn run_together<
-    U: Udf,
-    T: Copy,
-    F: Future<Output = U::Output>,
-    const FIXED: bool,
-    const NULLS: bool,
->(
-    block: impl Block,
-    scene: &Scene<U, u32>,
-    begin: impl Fn() -> F,
-    row: impl Fn(usize) -> Admitted<u32, T>,
-    first_slot: usize,
-) {
-    let mut futures = [const { MaybeUninit::<F>::uninit() }; MAX_ROWS];
-    let mut rows = core::array::from_fn(|_| Row::new(row(0)));
-    let mut crew =
-        Crew::<U, T, F, FIXED, NULLS> { scene, rows: &mut rows, futures: futures.as_mut_ptr().cast(), walking: 0 };
-    let size = Crew::<U, T, F, FIXED, NULLS>::SIZE;
-    // SAFETY: the caller's promise; each row is resumed only where it is, and the futures stay put.
-    unsafe {
-        for r in 0..size {
-            crew.rows[r] = Row::new(row(r));
-            crew.rows[r].start(scene, crew.futures.add(r), &begin);
-        }
-        loop {
-            for_each_loop!(U, |WALKING, LEFT, reversed| {
-                crew.walk::<WALKING>(block, reversed);
-                for r in 0..size {
-                    crew.rows[r].leave::<WALKING, LEFT, U, F>(scene, crew.futures.add(r));
-                }
-            });
-            if crew.all(DONE) {
-                break;
-            }
-            assert!(U::REPEATS, "the loops ran out of order");
-        }
-        for r in 0..size {
-            scene.results.put(first_slot + r, crew.rows[r].take_result());
-        }
-    }
-}
 
 /// The rows of the tile that a walk covers. Its steps are numbered from 0, in the walk's own direction.
 #[derive(Clone, Copy)]
@@ -85,49 +31,21 @@ impl Course {
     #[inline(always)]
     fn steps(self, from: u32, to: u32) -> (u32, u32) {
         match self.reversed {
-            true => (self.to.wrapping_sub(to), self.to.wrapping_sub(from)),
-            false => (from.wrapping_sub(self.from), to.wrapping_sub(self.from)),
+            true => (self.to - to, self.to - from),
+            false => (from - self.from, to - self.from),
         }
     }
 }
 
-struct Crew<'a, U: Udf, T, F, const FIXED: bool, const NULLS: bool> {
-    scene: &'a Scene<'a, U, u32>,
-    rows: &'a mut [Row<u32, T, U::Output>; MAX_ROWS],
-    futures: *mut F,
-    /// A bit for each row that is in the loop being walked. It is a constant in a loop without exits.
-    walking: u32,
-}
-
-/// A row may be fed only the positions of the loop that it is walking, which are all in the tile.
-impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NULLS: bool>
-    Crew<'_, U, T, F, FIXED, NULLS>
+impl<'a, U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const FIXED: bool, const NULLS: bool, const REGULAR: bool>
+    Crew<'a, U, P, F, FIXED, NULLS, REGULAR>
 {
-    const SIZE: usize = crew_size::<F>(if FIXED { U::FIXED_ROWS[NULLS as usize] } else { U::ROWS });
     const LAST: u32 = Self::SIZE as u32 - 1;
     const EVERY_ROW: u32 = (1 << Self::SIZE) - 1;
 
-    #[inline(always)]
-    fn all(&self, at: u32) -> bool {
-        let mut all = true;
-        for r in 0..Self::SIZE {
-            all &= self.rows[r].at == at;
-        }
-        all
-    }
-
-    #[inline(always)]
-    fn wants_more(&self) -> bool {
-        let mut coasting = U::MAY_COAST;
-        for r in 0..Self::SIZE {
-            coasting &= self.rows[r].coasting;
-        }
-        (self.walking != 0) & !coasting
-    }
-
     /// Feeds every row that has entered this loop its values, in order.
     #[inline(always)]
-    unsafe fn walk<const WALKING: u32>(&mut self, block: impl Block, reversed: bool) {
+    pub(super) unsafe fn walk<const WALKING: u32>(&mut self, block: impl Block, reversed: bool) {
         let (first, len) = (self.rows[0].from, self.rows[0].to - self.rows[0].from);
         let mut in_step = true;
         self.walking = 0;
@@ -136,43 +54,84 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NU
             self.walking |= u32::from(row.enter(WALKING)) << r;
             in_step &= (row.from == first + r as u32) & (row.to == first + len + r as u32);
         }
-        // SAFETY: see above.
+        // SAFETY: each walk feeds a row only the positions of its own loop.
         unsafe {
-            if const { FIXED }
-                && block.agree(in_step & (self.walking == Self::EVERY_ROW) & (len >= Self::LAST || !NULLS))
-            {
+            if const { REGULAR } && block.agree(in_step & (self.walking == Self::EVERY_ROW)) {
                 // Restating what was just tested lets the optimiser drop every check.
                 self.walking = Self::EVERY_ROW;
-                if NULLS || len >= Self::LAST {
+                if len >= Self::LAST {
                     self.staggered::<WALKING>(Course { from: first, to: first + len + Self::LAST, reversed }, len);
                 } else {
-                    self.abreast::<WALKING>(len, reversed, |_, r| (first + r as u32, len));
+                    self.abreast::<WALKING>(first, len, reversed);
                 }
                 return;
             }
-            let (mut from, mut to, mut longest) = (u32::MAX, 0, 0);
-            for r in 0..Self::SIZE {
-                let row = &self.rows[r];
-                (from, to, longest) = (from.min(row.from), to.max(row.to), longest.max(row.to - row.from));
+            self.ragged::<WALKING>(block, Course { from: 0, to: self.scene.tile.extent.len, reversed });
+        }
+    }
+
+    /// Loads the `count` steps from `step`, one by one as they are asked for.
+    #[inline(always)]
+    unsafe fn values(&self, course: Course, step: u32, count: u32) -> impl Fn(&Self, u32) -> Value<u32, Items<U>> + use<'a, U, P, F, FIXED, NULLS, REGULAR> {
+        // SAFETY: the caller keeps the steps within the tile.
+let lowest = unsafe { bounded(course.position(if course.reversed { step + count - 1 } else { step })) };
+        // SAFETY: likewise.
+        let valid = unsafe { self.scene.tile.observed_word(lowest) };
+        move |crew, ahead| {
+            let above = if course.reversed { count - 1 - ahead } else { ahead };
+            // SAFETY: likewise.
+            unsafe { crew.load(lowest + above, valid >> above & 1 != 0) }
+        }
+    }
+
+    /// Takes the steps `step..end`, which are in the loop of every row. `first` gives the step at which that starts.
+    #[inline(always)]
+    unsafe fn steady<const WALKING: u32>(&mut self, course: Course, mut step: u32, end: u32, first: impl Fn(usize) -> u32) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            while step + BURST <= end && self.wants_more() {
+                keep_rolled();
+                let value = self.values(course, step, BURST);
+                let values = [value(self, 0), value(self, 1), value(self, 2), value(self, 3)];
+                for ahead in 0..BURST {
+                    self.share(values[ahead as usize], #[inline(always)] |crew, value, r| crew.offer::<WALKING>(r, value, step + ahead - first(r)));
+                }
+                step += BURST;
             }
-            if const { !FIXED } && !block.agree(to - from <= 3 * (longest + Self::LAST)) {
-                self.abreast::<WALKING>(longest, reversed, |row, _| (row.from, row.to - row.from));
-            } else {
-                self.ragged::<WALKING>(block, Course { from: small(from), to: small(to), reversed });
+            self.singly(course, step, end, #[inline(always)] |crew, value, r, step| crew.offer::<WALKING>(r, value, step - first(r)));
+        }
+    }
+
+    /// Shows `feed` the `LAST` steps from `step`, for the rows that would have them if their windows were equal and one
+    /// row apart: at the head of a course more rows with each step, and at its tail fewer.
+    #[inline(always)]
+    unsafe fn taper(&mut self, course: Course, step: u32, is_head: bool, mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize, u32)) {
+        // SAFETY: the caller keeps the steps within the tile.
+        unsafe {
+            let value = self.values(course, step, Self::LAST);
+            for ahead in 0..Self::LAST {
+                self.share(value(self, ahead), #[inline(always)] |crew, value, r| if (Self::delay(course, r) <= ahead) == is_head { feed(crew, value, r, step + ahead) });
             }
         }
     }
 
-    /// Which of the `count` steps from `step` are observed, from the lowest bit up.
     #[inline(always)]
-    unsafe fn validity(&self, course: Course, step: u32, count: u32) -> u32 {
-        // SAFETY: the caller keeps the steps within the course.
-        unsafe {
-            match course.reversed {
-                _ if !NULLS => u32::MAX,
-                false => self.scene.tile.observed_word(course.from + step),
-                true => self.scene.tile.observed_word(course.to - step - count).reverse_bits() >> (32 - count),
+    fn delay(course: Course, r: usize) -> u32 {
+        if course.reversed { Self::LAST - r as u32 } else { r as u32 }
+    }
+
+    /// Takes the steps `step..end` in the least code.
+    #[inline(always)]
+    unsafe fn singly(&mut self, course: Course, mut step: u32, end: u32, mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize, u32)) {
+        let end = if self.wants_more() { end } else { step };
+        while step < end {
+            keep_rolled();
+            // SAFETY: the caller keeps the steps within the course.
+            unsafe {
+                let value = self.load(course.position(step), self.scene.tile.is_observed(course.position(step)));
+                self.share(value, #[inline(always)] |crew, value, r| feed(crew, value, r, step));
             }
+            step += 1;
         }
     }
 
@@ -180,256 +139,74 @@ impl<U: Udf, T: Copy, F: Future<Output = U::Output>, const FIXED: bool, const NU
     /// it is loaded once, and whatever depends on it alone is computed once.
     #[inline(always)]
     unsafe fn staggered<const WALKING: u32>(&mut self, course: Course, len: u32) {
-        let delay = |r: usize| if course.reversed { Self::LAST - r as u32 } else { r as u32 };
-        // SAFETY: row `r` gets the `len` steps from `delay(r)`, which are its window.
+        // SAFETY: each row gets the `len` steps from its delay, which are its window.
         unsafe {
-            let valid = self.validity(course, 0, Self::LAST);
-            for step in 0..Self::LAST {
-                let value = self.load(course.position(step), valid >> step & 1 != 0);
-                self.share(
-                    value,
-                    #[inline(always)]
-                    |crew, value, r| _ = (delay(r) <= step).then(|| crew.offer::<WALKING>(r, value, step - delay(r))),
-                );
-            }
-            self.steady::<WALKING>(course, Self::LAST, len, delay);
-            let valid = self.validity(course, len, Self::LAST);
-            for past in 0..Self::LAST {
-                let value = self.load(course.position(len + past), valid >> past & 1 != 0);
-                self.share(
-                    value,
-                    #[inline(always)]
-                    |crew, value, r| {
-                        _ = (delay(r) > past).then(|| crew.offer::<WALKING>(r, value, len + past - delay(r)))
-                    },
-                );
-            }
+            let feed = identity(#[inline(always)] |crew: &mut Self, value, r, step| crew.offer::<WALKING>(r, value, step - Self::delay(course, r)));
+            self.taper(course, 0, true, feed);
+            self.steady::<WALKING>(course, Self::LAST, len, |r| Self::delay(course, r));
+            self.taper(course, len, false, feed);
         }
     }
 
-    /// Takes the steps `step..end`, which are in the loop of every row that is walking.
-    #[inline(always)]
-    unsafe fn steady<const WALKING: u32>(
-        &mut self,
-        course: Course,
-        mut step: u32,
-        end: u32,
-        delay: impl Fn(usize) -> u32,
-    ) {
-        // SAFETY: the caller's promise.
-        unsafe {
-            while step + BURST <= end && self.wants_more() {
-                keep_rolled();
-                let valid = self.validity(course, step, BURST);
-                let load = |ahead: u32| self.load(course.position(small(step) + ahead), valid >> ahead & 1 != 0);
-                let values = [load(0), load(1), load(2), load(3)];
-                for ahead in 0..BURST {
-                    self.share(
-                        values[ahead as usize],
-                        #[inline(always)]
-                        |crew, value, r| crew.offer::<WALKING>(r, value, step + ahead - delay(r)),
-                    );
-                }
-                step += BURST;
-            }
-            let end = if self.wants_more() { end } else { step };
-            self.singly(
-                course,
-                step,
-                end,
-                #[inline(always)]
-                |crew, value, r, step| crew.offer::<WALKING>(r, value, step - delay(r)),
-            );
-        }
-    }
-
-    /// Takes the steps `step..end` in the least code.
-    #[inline(always)]
-    unsafe fn singly(
-        &mut self,
-        course: Course,
-        mut step: u32,
-        end: u32,
-        mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize, u32),
-    ) {
-        while step < end {
-            keep_rolled();
-            // SAFETY: the caller keeps the steps within the course.
-            unsafe {
-                let value = self.load(course.position(step), self.scene.tile.is_observed(course.position(step)));
-                self.share(
-                    value,
-                    #[inline(always)]
-                    |crew, value, r| feed(crew, value, r, step),
-                );
-            }
-            step += 1;
-        }
-    }
-
-    /// For any windows that overlap; each value is still loaded once. Up to the first end of a window, and from the
-    /// last start before that, the same rows take every step. Only outside that stretch is each step tested.
+    /// For any windows that overlap; each value is still loaded once. Only the steps before the last start and after
+    /// the first end are tested. The course is the whole tile.
     #[inline(always)]
     unsafe fn ragged<const WALKING: u32>(&mut self, block: impl Block, course: Course) {
-        let (mut firsts, mut lens, end) = ([0; MAX_ROWS], [0; MAX_ROWS], course.to - course.from);
-        let mut common = (0, end);
+        let (mut firsts, mut ends) = ([0; MAX_ROWS], [0; MAX_ROWS]);
+        let (mut first_start, mut last_start, mut first_end, mut last_end) = (u32::MAX, 0, u32::MAX, 0);
         for r in 0..Self::SIZE {
-            let steps = course.steps(self.rows[r].from, self.rows[r].to);
-            (firsts[r], lens[r]) = (steps.0, if self.walking >> r & 1 != 0 { steps.1 - steps.0 } else { 0 });
-            common.1 = common.1.min(steps.1);
+            (firsts[r], ends[r]) = course.steps(self.rows[r].from, self.rows[r].to);
+            (first_start, last_start) = (first_start.min(firsts[r]), last_start.max(firsts[r]));
+(first_end, last_end) = (first_end.min(ends[r]), last_end.max(ends[r]));
         }
+        // Most edges move by a row at most, and so fit a taper, which has half the tests of a loop.
+        let (mut head_tapers, mut tail_tapers) = (last_start >= Self::LAST, first_end + Self::LAST <= course.to);
         for r in 0..Self::SIZE {
-            // Fixed windows mostly overlap, so their stretch is for every row or for none.
-            common.0 = common.0.max(if FIXED || firsts[r] <= common.1 { firsts[r] } else { 0 });
+            head_tapers &= last_start + Self::delay(course, r) <= firsts[r] + Self::LAST;
+            tail_tapers &= ends[r] <= first_end + Self::delay(course, r);
         }
-        common.0 = common.0.min(common.1);
-        let leader = if course.reversed { Self::SIZE - 1 } else { 0 };
-        let mut part = (0, common.0);
-        // SAFETY: a row is fed only the steps of its own range, and has none once it stops walking.
+        let overlap = last_start <= first_end;
+        // SAFETY: a row is fed only the steps of its own range.
         unsafe {
-            // A loop, so that both tested parts are one piece of code.
-            for is_head in (0..opaque(2)).map(|index| index == 0) {
-                keep_rolled();
-                self.singly(
-                    course,
-                    part.0,
-                    part.1,
-                    #[inline(always)]
-                    |crew, value, r, step| {
-                        let index = step.wrapping_sub(firsts[r]);
-                        if index < lens[r] && !crew.give::<WALKING>(r, value, index) {
-                            lens[r] = 0;
-                        }
-                    },
-                );
-                if !is_head {
-                    break;
-                }
-                part = (common.1, end);
-                if const { FIXED } {
-                    self.steady::<WALKING>(course, common.0, common.1, |r| firsts[r]);
-                    (0..Self::SIZE).for_each(|r| lens[r] *= self.walking >> r & 1);
-                    continue;
-                }
-                let mut takers = 0;
-                (0..Self::SIZE).for_each(|r| takers |= u32::from((lens[r] > 0) & (firsts[r] <= common.0)) << r);
-                let mut take = |crew: &mut Self, value, r: usize, step: u32, takers: &mut u32| {
-                    if *takers >> r & 1 != 0 && !crew.give::<WALKING>(r, value, step - firsts[r]) {
-                        (*takers, lens[r]) = (*takers & !(1 << r), 0);
-                    }
-                };
-                // The others can reuse what a row that is never skipped has computed from the value.
-                if block.agree(takers >> leader & 1 != 0) {
-                    takers |= 1 << leader;
-                    self.singly(
-                        course,
-                        common.0,
-                        common.1,
-                        #[inline(always)]
-                        |crew, value, r, step| take(crew, value, r, step, &mut takers),
-                    );
-                } else {
-                    self.singly(
-                        course,
-                        common.0,
-                        common.1,
-                        #[inline(always)]
-                        |crew, value, r, step| take(crew, value, r, step, &mut takers),
-                    );
-                }
-            }
-        }
-    }
-
-    /// For windows with little in common: each row loads its own values. `range` gives a loop's start and length.
-    #[inline(always)]
-    unsafe fn abreast<const WALKING: u32>(
-        &mut self,
-        longest: u32,
-        reversed: bool,
-        range: impl Fn(&Row<u32, T, U::Output>, usize) -> (u32, u32),
-    ) {
-        let tile = self.scene.tile;
-        for index in 0..longest {
-            keep_rolled();
-            for r in 0..Self::SIZE {
-                let (from, len) = range(&self.rows[r], r);
-                if FIXED || index < len {
-                    let position = Course { from, to: from + len, reversed }.position(small(index));
-                    // SAFETY: the position is in the row's loop.
-                    unsafe {
-                        let observed = tile.is_observed(position);
-                        let value = Value { position, observed, items: tile.items(position, observed) };
-                        self.offer::<WALKING>(r, value, index);
-                    }
-                }
-            }
-        }
-    }
-
-    /// Loads a position's values as if they were valid, so that the load need not wait for the branch on that.
-    #[inline(always)]
-    unsafe fn load(&self, position: u32, observed: bool) -> Value<u32, Items<U>> {
-        // SAFETY: the caller keeps the position in the tile.
-        Value { position, observed, items: unsafe { self.scene.tile.early_items(position) } }
-    }
-
-    /// Calls `feed` with the value for each row. There is one branch on validity, with the flag a constant in each arm.
-    #[inline(always)]
-    unsafe fn share(
-        &mut self,
-        value: Value<u32, Items<U>>,
-        mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize),
-    ) {
-        if const { !NULLS } || value.observed {
-            if NULLS {
-                keep_branch();
-            }
-            for r in 0..Self::SIZE {
-                feed(self, Value { observed: true, ..value }, r);
-            }
-        } else {
-            // SAFETY: the caller keeps the position in the tile.
-            let items = unsafe { self.scene.tile.items(value.position, false) };
-            for r in 0..Self::SIZE {
-                feed(self, Value { observed: false, items, ..value }, r);
-            }
-        }
-    }
-
-    /// Feeds a row that is walking, and tells whether it still is.
-    #[inline(always)]
-    unsafe fn feed<const WALKING: u32>(&mut self, r: usize, value: Value<u32, Items<U>>, index: u32) -> bool {
-        // SAFETY: the caller keeps the position in the row's loop.
-        let walking = unsafe {
-            if const { U::MAY_COAST } {
-                self.rows[r].feed_or_coast::<WALKING, U, F>(self.scene, self.futures.add(r), value, index)
+            let head = identity(#[inline(always)] |crew: &mut Self, value, r: usize, step: u32| if firsts[r] <= step { crew.give::<WALKING>(r, value, step - firsts[r]) });
+            let tail = identity(#[inline(always)] |crew: &mut Self, value, r: usize, step: u32| if step < ends[r] { crew.give::<WALKING>(r, value, step - firsts[r]) });
+            if const { !FIXED } && block.agree(head_tapers & overlap) {
+                self.taper(course, last_start - Self::LAST, true, head);
             } else {
-                self.rows[r].feed::<WALKING, U, F>(self.scene, self.futures.add(r), value, index)
+                self.singly(course, first_start, last_start.min(first_end), head);
             }
-        };
-        if !walking {
-            self.walking &= !(1 << r);
+            self.steady::<WALKING>(course, last_start, first_end, |r| firsts[r]);
+            if const { !FIXED } && block.agree(tail_tapers & overlap) {
+                self.taper(course, first_end, false, tail);
+            } else {
+                self.singly(course, first_end, last_end, #[inline(always)] |crew, value, r, step| if (firsts[r] <= step) & (step < ends[r]) { crew.give::<WALKING>(r, value, step - firsts[r]) });
+            }
         }
-        walking
     }
 
-    /// The same, for a row that the caller has chosen by a test.
+    /// Offers a value to a row that the caller has chosen by a test.
     #[inline(always)]
-    unsafe fn give<const WALKING: u32>(&mut self, r: usize, value: Value<u32, Items<U>>, index: u32) -> bool {
+    unsafe fn give<const WALKING: u32>(&mut self, r: usize, value: Value<u32, Items<U>>, index: u32) {
         if value.observed {
             keep_branch();
         }
         // SAFETY: the caller's promise.
-        unsafe { self.feed::<WALKING>(r, value, index) }
+        unsafe { self.offer::<WALKING>(r, value, index) }
     }
 
-    /// Feeds a row if it is walking.
+    /// For equal windows one row apart that are too short to stagger: each row loads its own values.
     #[inline(always)]
-    unsafe fn offer<const WALKING: u32>(&mut self, r: usize, value: Value<u32, Items<U>>, index: u32) {
-        if self.walking >> r & 1 != 0 {
-            // SAFETY: the caller's promise.
-            unsafe { self.feed::<WALKING>(r, value, index) };
+    unsafe fn abreast<const WALKING: u32>(&mut self, from: u32, len: u32, reversed: bool) {
+        for index in 0..len {
+            keep_rolled();
+            let first = Course { from, to: from + len, reversed }.position(index);
+            // SAFETY: each position is in its row's loop.
+            unsafe {
+                let value = self.values(Course { from: first, to: 0, reversed: false }, 0, Self::SIZE as u32);
+                for r in 0..Self::SIZE {
+                    self.branch(value(self, r as u32), #[inline(always)] |crew, value| crew.offer::<WALKING>(r, value, index));
+                }
+            }
         }
     }
 }

@@ -8,9 +8,9 @@ macro_rules! device_entries {
         const _: () = {
             use $crate::engine::*;
             #[cfg(first_half)]
-            $crate::device_entries!(@tiled $udf: fixed true false, fixed_nulls true true);
+            $crate::device_entries!(@tiled $udf: fixed Fixed false, fixed_nulls Fixed true);
             #[cfg(second_half)]
-            $crate::device_entries!(@tiled $udf: general false false, general_nulls false true);
+            $crate::device_entries!(@tiled $udf: general General false, general_nulls General true);
 
             #[cfg(first_half)]
             #[unsafe(no_mangle)]
@@ -41,11 +41,11 @@ macro_rules! device_entries {
             }
         };
     };
-    (@tiled $udf:ty: $($name:ident $fixed:literal $nulls:literal),*) => {$(
+    (@tiled $udf:ty: $($name:ident $kernel:ident $nulls:literal),*) => {$(
         #[unsafe(no_mangle)]
         unsafe extern "ptx-kernel" fn $name(launch: Launch) {
             // SAFETY: the host has planned the launch for this kernel.
-            unsafe { Tiled::<_, $fixed, $nulls>::run::<$udf>(GpuBlock::current(), &launch) }
+            unsafe { $kernel::<_, $nulls>::run::<$udf>(GpuBlock::current(), &launch) }
         }
     )*};
 }

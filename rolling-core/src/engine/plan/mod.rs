@@ -1,16 +1,17 @@
-//! Work that overlapping windows share. The macro lifts a function's reductions and quantiles out into a plan: a list
-//! of entries, each of which builds tables over a tile and then answers for any window in it.
+//! Work that overlapping windows share. The macro lifts a function's reductions, quantiles and costly maps out into a
+//! plan: a list of entries, which build tables over a tile and then answer for any window in it.
 
 mod fold;
+mod kept;
 mod ranking;
-mod sort;
+mod summaries;
 mod tree;
 mod values;
 
-use core::mem::offset_of;
-
 pub use fold::{Fold, Total, fold};
+pub use kept::{Kept, KeptValues, kept};
 pub use ranking::{MAX_RANKED_ROWS, Ranked, Ranking, ranking};
+pub use summaries::{Summaries, Tables};
 pub use values::{Picked, Values, picked};
 
 use crate::engine::arena::Arena;
@@ -24,23 +25,31 @@ use crate::engine::tile::Tile;
 pub struct PlanShape {
     /// The most rows in the tile.
     pub capacity: usize,
-    /// About the longest range that will be asked for. Longer ones are still right, but slower.
+    /// About the longest range that will be summarised. Longer ones are still right, but slower.
+    pub usual: usize,
+    /// No window has more rows than this.
     pub longest: usize,
-    /// The rows that one thread summarises.
-    pub chunk: usize,
+    /// The rows in a leaf of the tree, and the row at which the first leaf starts.
+    pub leaf: usize,
+    pub first_leaf: usize,
 }
 
-/// The unsafe methods need a tile that is loaded and not empty, tables laid out for it, and windows inside it.
+/// The unsafe methods need a tile that is loaded and not empty, tables laid out for it, and rows inside it.
 pub trait Plan<P: Params>: Copy {
+    type Tables: Copy;
+
+    /// The plan's reductions, made from the function's scalars. They act as one, so that a run of rows is walked once.
+    type Folds: Folds;
+
     /// What one row is handed.
     type Totals: Copy;
 
-    type Tables: Copy;
-
     /// Whether the plan sorts its tile.
-    const SORTS: bool;
+    const SORTS: bool = false;
 
     fn layout(arena: &mut Arena, shape: PlanShape) -> Self::Tables;
+
+    fn folds(self, args: P::Args) -> Self::Folds;
 
     /// Fills the tables, and synchronises.
     ///
@@ -48,90 +57,100 @@ pub trait Plan<P: Params>: Copy {
     /// See above.
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, tables: Self::Tables);
 
-    /// The totals of `count` equal windows, each a row after the last. `count` is at most 32, or one more than their size.
+    /// Adds a row to `state`.
     ///
     /// # Safety
     /// See above; the tables are built.
-    unsafe fn slide<I: Index>(
-        self,
-        tile: &Tile<P, I>,
-        tables: Self::Tables,
-        first: Span<I>,
-        count: usize,
-        out: Slots<Self::Totals>,
-    );
-
-    /// The totals of any `count` windows.
-    ///
-    /// # Safety
-    /// See above; the tables are built.
-    unsafe fn sweep<I: Index>(
-        self,
-        tile: &Tile<P, I>,
-        tables: Self::Tables,
-        span: impl Fn(usize) -> Span<I> + Copy,
-        count: usize,
-        out: Slots<Self::Totals>,
-    );
-}
-
-/// One field of each element of an array.
-#[derive(Clone, Copy)]
-pub struct Slots<T> {
-    first: *mut T,
-    stride: usize,
-}
-
-impl<T> Slots<T> {
     #[inline(always)]
-    pub fn new(array: *mut T) -> Self {
-        Self { first: array, stride: size_of::<T>() }
+    unsafe fn add<I: Index>(self, _: Self::Tables, _: Self::Folds, state: State<P, Self>, _: Added<P, I>) -> State<P, Self> {
+        state
+    }
+
+    /// What the row with this window and this summary of it is handed.
+    fn totals<I: Index>(tables: Self::Tables, folds: Self::Folds, state: State<P, Self>, tile_rows: I, span: Span<I>) -> Self::Totals;
+}
+
+pub type State<P, L> = <<L as Plan<P>>::Folds as Folds>::State;
+
+/// A row that is being added to a summary.
+pub struct Added<'a, P, I> {
+    tile: &'a Tile<P, I>,
+    row: I,
+    /// Whether it is valid in every window.
+    observed: bool,
+    as_oldest: bool,
+}
+
+/// Any number of reductions, side by side.
+pub trait Folds: Copy {
+    type State: Copy;
+
+    const ANY: bool;
+
+    fn empty(self) -> Self::State;
+
+    /// With `few`, `later` has no more rows than a tile.
+    fn combine(self, earlier: Self::State, later: Self::State, few: bool) -> Self::State;
+}
+
+impl Folds for () {
+    type State = ();
+    const ANY: bool = false;
+
+    #[inline(always)]
+    fn empty(self) {}
+
+    #[inline(always)]
+    fn combine(self, (): (), (): (), _: bool) {}
+}
+
+impl<A: Folds, B: Folds> Folds for (A, B) {
+    type State = (A::State, B::State);
+    const ANY: bool = A::ANY || B::ANY;
+
+    #[inline(always)]
+    fn empty(self) -> Self::State {
+        (self.0.empty(), self.1.empty())
     }
 
     #[inline(always)]
-    fn at(&self, index: usize) -> *mut T {
-        self.first.wrapping_byte_add(index * self.stride)
-    }
-
-    #[inline(always)]
-    fn field<F>(&self, offset: usize) -> Slots<F> {
-        Slots { first: self.first.wrapping_byte_add(offset).cast(), stride: self.stride }
-    }
-}
-
-impl<A, B> Slots<(A, B)> {
-    #[inline(always)]
-    fn split(self) -> (Slots<A>, Slots<B>) {
-        (self.field(offset_of!((A, B), 0)), self.field(offset_of!((A, B), 1)))
+    fn combine(self, earlier: Self::State, later: Self::State, few: bool) -> Self::State {
+        (self.0.combine(earlier.0, later.0, few), self.1.combine(earlier.1, later.1, few))
     }
 }
 
 impl<P: Params> Plan<P> for () {
-    type Totals = ();
     type Tables = ();
-    const SORTS: bool = false;
+    type Folds = ();
+    type Totals = ();
 
     #[inline(always)]
     fn layout(_: &mut Arena, _: PlanShape) {}
 
     #[inline(always)]
+    fn folds(self, _: P::Args) {}
+
+    #[inline(always)]
     unsafe fn build<I: Index>(self, _: impl Team, _: &Tile<P, I>, (): ()) {}
 
     #[inline(always)]
-    unsafe fn slide<I: Index>(self, _: &Tile<P, I>, (): (), _: Span<I>, _: usize, _: Slots<()>) {}
-
-    #[inline(always)]
-    unsafe fn sweep<I: Index>(self, _: &Tile<P, I>, (): (), _: impl Fn(usize) -> Span<I>, _: usize, _: Slots<()>) {}
+    fn totals<I: Index>((): (), (): (), (): (), _: I, _: Span<I>) {}
 }
 
 impl<P: Params, A: Plan<P>, B: Plan<P>> Plan<P> for (A, B) {
-    type Totals = (A::Totals, B::Totals);
     type Tables = (A::Tables, B::Tables);
+    type Folds = (A::Folds, B::Folds);
+    type Totals = (A::Totals, B::Totals);
     const SORTS: bool = A::SORTS || B::SORTS;
 
     #[inline(always)]
     fn layout(arena: &mut Arena, shape: PlanShape) -> Self::Tables {
         (A::layout(arena, shape), B::layout(arena, shape))
+    }
+
+    #[inline(always)]
+    fn folds(self, args: P::Args) -> Self::Folds {
+        (self.0.folds(args), self.1.folds(args))
     }
 
     #[inline(always)]
@@ -144,36 +163,13 @@ impl<P: Params, A: Plan<P>, B: Plan<P>> Plan<P> for (A, B) {
     }
 
     #[inline(always)]
-    unsafe fn slide<I: Index>(
-        self,
-        tile: &Tile<P, I>,
-        tables: Self::Tables,
-        first: Span<I>,
-        count: usize,
-        out: Slots<Self::Totals>,
-    ) {
-        let out = out.split();
+    unsafe fn add<I: Index>(self, tables: Self::Tables, folds: Self::Folds, state: State<P, Self>, row: Added<P, I>) -> State<P, Self> {
         // SAFETY: the caller's promise.
-        unsafe {
-            self.0.slide(tile, tables.0, first, count, out.0);
-            self.1.slide(tile, tables.1, first, count, out.1);
-        }
+        unsafe { (self.0.add(tables.0, folds.0, state.0, Added { ..row }), self.1.add(tables.1, folds.1, state.1, row)) }
     }
 
     #[inline(always)]
-    unsafe fn sweep<I: Index>(
-        self,
-        tile: &Tile<P, I>,
-        tables: Self::Tables,
-        span: impl Fn(usize) -> Span<I> + Copy,
-        count: usize,
-        out: Slots<Self::Totals>,
-    ) {
-        let out = out.split();
-        // SAFETY: the caller's promise.
-        unsafe {
-            self.0.sweep(tile, tables.0, span, count, out.0);
-            self.1.sweep(tile, tables.1, span, count, out.1);
-        }
+    fn totals<I: Index>(tables: Self::Tables, folds: Self::Folds, state: State<P, Self>, tile_rows: I, span: Span<I>) -> Self::Totals {
+        (A::totals(tables.0, folds.0, state.0, tile_rows, span), B::totals(tables.1, folds.1, state.1, tile_rows, span))
     }
 }

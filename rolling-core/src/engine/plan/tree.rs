@@ -1,4 +1,4 @@
-//! A tree of summaries, from which any range of chunks is put together in a few steps. Nothing is subtracted, so
+//! A tree of summaries, from which any range of rows is put together in a few steps. Nothing is subtracted, so
 //! nothing outside a range touches its summary.
 
 use core::marker::PhantomData;
@@ -13,6 +13,9 @@ const FANOUT: usize = 4;
 /// A range of up to this many nodes is folded directly, which costs less than a level's barrier.
 const FOLDED: usize = 12;
 
+/// Windows up to this long share enough by their scans.
+const UNSUMMARISED: usize = 44;
+
 /// A reduction over a tile's rows.
 pub trait Summariser<I>: Copy {
     type State: Copy;
@@ -21,25 +24,25 @@ pub trait Summariser<I>: Copy {
 
     fn combine(self, earlier: Self::State, later: Self::State) -> Self::State;
 
-    /// `state`, followed by `count` rows from `first`.
+    /// A number of rows that is a constant.
     ///
     /// # Safety
-    /// The tile holds those rows.
-    unsafe fn extend(self, state: Self::State, first: I, count: I) -> Self::State;
-
-    /// The same from nothing, for a count that is a constant.
-    ///
-    /// # Safety
-    /// The tile holds those rows.
+    /// The tile holds the rows. So it is for each method below.
     unsafe fn summarise(self, first: I, count: usize) -> Self::State;
+
+    unsafe fn summarise_many(self, start: I, end: I) -> Self::State;
+
+    /// `state`, followed by a few rows.
+    unsafe fn append(self, state: Self::State, start: I, end: I) -> Self::State;
 }
 
-/// The lowest level summarises each chunk of rows, and each level above summarises `FANOUT` nodes of the one below.
+/// The lowest level summarises each leaf of rows, and each level above summarises `FANOUT` nodes of the one below.
 #[derive(Clone, Copy)]
 pub struct Tree<S> {
     lowest: Level<S>,
     levels: u32,
-    chunk: usize,
+    leaf: usize,
+    first_leaf: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -69,13 +72,13 @@ impl<S> Level<S> {
 
 impl<S: Copy> Tree<S> {
     #[inline(always)]
-    pub fn layout(arena: &mut Arena, PlanShape { capacity, longest, chunk }: PlanShape) -> Self {
+    pub fn layout(arena: &mut Arena, PlanShape { capacity, usual, leaf, first_leaf, .. }: PlanShape) -> Self {
         const { assert!(align_of::<S>() <= 16, "a reduction's state may be aligned to at most 16 bytes") };
-        let (room, spanned) = (capacity / chunk, longest / chunk);
-        let levels = if spanned <= FANOUT { 0 } else { 1 + (FANOUT * spanned / FOLDED).ilog2() / FANOUT.ilog2() };
-        // Each level is a quarter of the one below, so all of them are less than half as much again.
-        let nodes = arena.take(if levels == 0 { 0 } else { (room + room / 2) * Level::<S>::STRIDE });
-        Self { lowest: Level { nodes, room, state: PhantomData }, levels, chunk }
+        let (room, spanned) = (capacity / leaf, usual / leaf);
+        let levels = if usual <= UNSUMMARISED { 0 } else { 1 + (FANOUT * spanned / FOLDED).max(1).ilog2() / FANOUT.ilog2() };
+        // Each level is a quarter of the one below, so all of them are less than 3/8 as much again.
+        let nodes = arena.take(if levels == 0 { 0 } else { (room + 3 * room / 8) * Level::<S>::STRIDE });
+        Self { lowest: Level { nodes, room, state: PhantomData }, levels, leaf, first_leaf }
     }
 
     /// `rows` is called only inside the team's work, so that the host can count phases without touching device memory.
@@ -87,11 +90,10 @@ impl<S: Copy> Tree<S> {
         if self.levels == 0 {
             return;
         }
-        let (chunk, fanout) = (I::new(self.chunk), I::new(FANOUT));
-        let (mut level, mut count) = (self.lowest, count / chunk);
+        let (mut level, mut count, fanout) = (self.lowest, self.leaves_before(count), I::new(FANOUT));
         // SAFETY: a level has room for its `count`, each call writes a node of its own, and syncs part the levels.
         unsafe {
-            team.spread(count.get(), |node| *level.at(node) = rows().summarise(I::new(node) * chunk, self.chunk));
+            team.spread(count.get(), |node| *level.at(node) = rows().summarise(self.start_of(I::new(node)), self.leaf));
             team.sync();
             for _ in 1..self.levels {
                 keep_rolled();
@@ -108,22 +110,29 @@ impl<S: Copy> Tree<S> {
         }
     }
 
-    /// `older`, followed by the rows `start..end`.
-    ///
-    /// # Safety
-    /// The tree is built over those rows.
     #[inline(always)]
-    pub unsafe fn extend<I: Index>(self, rows: impl Summariser<I, State = S>, mut older: S, start: I, end: I) -> S {
-        let (chunk, fanout) = (I::new(self.chunk), I::new(FANOUT));
-        let (mut from, mut to) = ((start + chunk - I::ONE) / chunk, end / chunk);
-        let use_nodes = self.levels > 0 && from < to;
+    fn start_of<I: Index>(self, leaf: I) -> I {
+        I::new(self.first_leaf) + leaf * I::new(self.leaf)
+    }
+
+    #[inline(always)]
+    fn leaves_before<I: Index>(self, row: I) -> I {
+        (row.max(I::new(self.first_leaf)) - I::new(self.first_leaf)) / I::new(self.leaf)
+    }
+
+    /// # Safety
+    /// The tree is built over the rows `start..end`.
+    #[inline(always)]
+    pub unsafe fn summarise<I: Index>(self, rows: impl Summariser<I, State = S>, start: I, end: I) -> S {
+        let (mut from, mut to) = (self.leaves_before(start + I::new(self.leaf - 1)), self.leaves_before(end));
+        let (use_nodes, fanout) = (self.levels > 0 && from < to, I::new(FANOUT));
         // SAFETY: `from..to` are nodes of `level` that lie wholly in the range.
         unsafe {
-            older = rows.extend(older, start, if use_nodes { from * chunk } else { end } - start);
+            let mut older = rows.summarise_many(start, if use_nodes { self.start_of(from) } else { end });
             if !use_nodes {
                 return older;
             }
-            let (mut newer, mut level) = (rows.extend(rows.empty(), to * chunk, end - to * chunk), self.lowest);
+            let (mut newer, mut level) = (rows.append(rows.empty(), self.start_of(to), end), self.lowest);
             for levels_left in (0..self.levels).rev() {
                 keep_rolled();
                 let parents = ((from + fanout - I::ONE) / fanout, to / fanout);

@@ -78,7 +78,7 @@ where
             // SAFETY: the caller's promise; each call writes its own row.
             unsafe {
                 team.spread(tile.extent.len.get(), |row| {
-                    if tile.valid_word(SOURCES, I::new(row)) & 1 != 0 {
+                    if tile.is_valid(SOURCES, I::new(row)) {
                         table.add(row).write(self.pick(tile, I::new(row)));
                     }
                 });

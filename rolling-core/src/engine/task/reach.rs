@@ -26,7 +26,7 @@ impl Task for MeasureReach {
         unsafe {
             team.spread(self.rows.div_ceil(stride), |sample| {
                 let (first, last) = (sample * stride, self.rows.min(sample * stride + stride) - 1);
-                let window = |row| Cursor::new(&self.frame, extent).window(row).0;
+                let window = |row| Cursor::new(&self.frame, extent).window(row);
                 findings.offer(0, first.saturating_sub(window(first).start) as u64);
                 findings.offer(1, window(last).end.saturating_sub(last + 1) as u64);
             });

@@ -11,23 +11,33 @@ pub struct Pairs {
 }
 
 /// The pairs that one thread writes. It is odd, to spread a warp over the banks of shared memory.
-const SHARE: usize = 7;
+pub const SHARE: usize = 7;
 
-/// Sorts the rows `0..count` by `key` into `sorted`, and synchronises. `spare` is overwritten.
+/// Rows to be sorted, `run` at a time. A run is all of them, or `SHARE` times a power of two.
+#[derive(Clone, Copy)]
+pub struct Sorting {
+    pub count: usize,
+    pub run: usize,
+    pub sorted: Pairs,
+    /// It is overwritten.
+    pub spare: Pairs,
+}
+
+/// Sorts each run of the rows `0..count` by `key`, and synchronises.
 ///
 /// # Safety
 /// Both buffers have room for `count`, which fits in `u32`, and are this team's alone.
 #[inline(always)]
-pub unsafe fn sort(team: impl Team, count: usize, key: impl Fn(usize) -> u64, sorted: Pairs, spare: Pairs) {
+pub unsafe fn sort(team: impl Team, Sorting { count, run, sorted, spare }: Sorting, key: impl Fn(usize) -> u64) {
     #[cfg(not(target_arch = "nvptx64"))]
     if team.is_serial() {
         let mut pairs: std::vec::Vec<(u64, u32)> = (0..count).map(|row| (key(row), row as u32)).collect();
-        pairs.sort_unstable_by_key(|pair| pair.0);
+        pairs.chunks_mut(run).for_each(|run| run.sort_unstable_by_key(|pair| pair.0));
         // SAFETY: the caller's promise.
         return pairs.into_iter().enumerate().for_each(|(place, pair)| unsafe { sorted.put(place, pair) });
     }
     let shares = count.div_ceil(SHARE);
-    let passes = shares.next_power_of_two().ilog2();
+    let passes = run.div_ceil(SHARE).next_power_of_two().ilog2();
     let (mut from, mut to) = if passes.is_multiple_of(2) { (sorted, spare) } else { (spare, sorted) };
     // SAFETY: each call writes its own share, and syncs part the passes.
     unsafe {
@@ -42,6 +52,8 @@ pub unsafe fn sort(team: impl Team, count: usize, key: impl Fn(usize) -> u64, so
 }
 
 impl Pairs {
+    pub const NONE: Self = Self { keys: core::ptr::null_mut(), rows: core::ptr::null_mut() };
+
     #[inline(always)]
     unsafe fn put(self, place: usize, (key, row): (u64, u32)) {
         // SAFETY: the caller has room at `place`.

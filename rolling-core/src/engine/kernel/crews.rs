@@ -1,0 +1,74 @@
+//! How many rows a thread takes, and in how many registers.
+
+use core::marker::PhantomData;
+
+use crate::engine::abi::Launch;
+use crate::engine::output::Output;
+use crate::engine::params::Params;
+use crate::engine::plan::{Folds, Plan, State};
+use crate::engine::udf::Udf;
+
+/// The most rows that a thread works on.
+pub const MAX_ROWS: usize = 15;
+
+/// Past this, several rows' locals would not fit in registers, and lockstep would only add traffic.
+const MAX_LOCKSTEP_BYTES: usize = 256;
+
+/// With more shared memory than this for each row, several crews to a thread would leave room for too few threads.
+const MAX_ROW_BYTES: usize = 26;
+
+/// Both numbers are odd, so that a warp's reads fall in different banks of shared memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Crews {
+    /// The rows that run together. More of them share more of each load, but their locals must fit in registers, and
+    /// the code grows with the square of their number.
+    pub size: usize,
+    /// The most crews that a thread runs in turn. They share the cost of setting up, and of asking the tree.
+    pub most: usize,
+}
+
+impl Crews {
+    /// The rows of each thread in this launch.
+    #[inline(always)]
+    pub(super) fn rows(self, launch: &Launch) -> u32 {
+        if self.most == 1 { self.size as u32 } else { launch.rows_per_thread.min(MAX_ROWS) as u32 }
+    }
+}
+
+/// What the types of a lowered function say of it: `P` is its plan and `F` its future.
+pub struct Form<U, P, F>(PhantomData<(U, P, F)>);
+
+impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
+    pub const LOCKSTEP: bool = !U::LOOPS.is_empty() && size_of::<F>() <= MAX_LOCKSTEP_BYTES;
+    pub const FOLDS: bool = <P::Folds>::ANY;
+
+    /// Whether a thread's rows gain from running together.
+    pub const SHARES: bool = Self::LOCKSTEP || Self::FOLDS;
+
+    /// Windows at `fixed` offsets need no bounds of their own.
+    pub const fn crews(fixed: bool, nulls: bool) -> Crews {
+        let results = <U::Output>::COLUMNS;
+        let is_lean = Self::LOCKSTEP && !Self::FOLDS && !P::SORTS && results.row_bytes() <= 8 && <U::Params>::WINDOWS == 1;
+        let size = match (results.row_bytes(), size_of::<State<U::Params, P>>()) {
+            (33.., _) | (_, 97..) => 3,
+            _ if is_lean && fixed && nulls => 7,
+            _ if is_lean && fixed && size_of::<F>() <= 24 => MAX_ROWS,
+            _ => 5,
+        };
+        let row_bytes = <U::Params>::ROW_BYTES + results.row_bytes() + results.len;
+        let takes_more = Self::SHARES && !P::SORTS && row_bytes <= MAX_ROW_BYTES && 3 * size <= MAX_ROWS;
+        Crews { size, most: if takes_more { 3 } else { 1 } }
+    }
+
+    /// The registers to hold a thread to, or 0. Left alone, the assembler sizes them for the rarest path, and leaves
+    /// room for too few threads; given a limit that it did not need, it uses all of it.
+    pub const fn registers(fixed: bool, nulls: bool) -> usize {
+        let future = if Self::LOCKSTEP { size_of::<F>() } else { 0 };
+        match Self::crews(fixed, nulls).size * (future + 2 * size_of::<State<U::Params, P>>()) {
+            _ if !Self::SHARES || fixed && !nulls && !Self::FOLDS => 0,
+            100..=480 => 80,
+            481..=960 => 128,
+            _ => 0,
+        }
+    }
+}

@@ -1,0 +1,107 @@
+//! The tiled kernel for any windows. Neighbouring rows whose windows overlap run as crews. The others, such as the first
+//! few of a group, are listed and then spread over the threads, so that they hold up no crew.
+
+use core::sync::atomic::{AtomicU32, Ordering};
+
+use super::rows::ThreadRows;
+use super::{Form, Share, TiledLayout};
+use crate::engine::abi::Launch;
+use crate::engine::arena::Arena;
+use crate::engine::bitmap::low_bits;
+use crate::engine::frame::TileFrame;
+use crate::engine::hint::{keep_rolled, limit_registers, small};
+use crate::engine::lockstep::Scene;
+use crate::engine::output::Results;
+use crate::engine::plan::Plan;
+use crate::engine::team::Block;
+use crate::engine::udf::{Start, Udf, Visitor};
+
+/// A block whose windows leave the launch's reach stores nothing, and a later pass picks it up.
+pub struct General<'a, B, const NULLS: bool>(B, &'a Launch);
+
+impl<'a, B: Block, const NULLS: bool> General<'a, B, NULLS> {
+    /// # Safety
+    /// The launch is sound, has no picks, and `launch.nulls` is `NULLS`; shared memory has room for the layout.
+    #[inline(always)]
+    pub unsafe fn run<U: Udf>(block: B, launch: &'a Launch) {
+        U::lower(Self(block, launch));
+    }
+}
+
+impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
+    type Result = ();
+
+    #[inline(always)]
+    fn visit<P, F, G>(self, plan: P, begin: G)
+    where
+        P: Plan<U::Params>,
+        F: Future<Output = U::Output>,
+        G: Fn(Start<U, P>) -> F + Copy,
+    {
+        let (Self(block, launch), crews) = (self, const { Form::<U, P, F>::crews(false, NULLS) });
+        limit_registers(const { Form::<U, P, F>::registers(false, NULLS) });
+        // SAFETY: `run`'s promise. Spans stay inside the tile, each slot is filled by one thread at a time, the list has
+        // room for every slot, and syncs part loading, the crews, the rest and storing.
+        unsafe {
+            let per_thread = crews.rows(launch);
+            let Some(share) = Share::claim(block, launch, per_thread as usize, true) else { return };
+            let TiledLayout::<U, P> { results, tile, tables, groups, left_over: (listed, list) } = TiledLayout::new(&mut Arena::new(block.shared()), launch, None, NULLS, share, 0);
+            let (frame, first_row) = (share.frame(launch), (share.first * launch.step - tile.extent.origin) as u32);
+            let frame = TileFrame { frame: &frame, extent: tile.extent, groups, reach: launch.reach, first_row, step: launch.step as u32, outputs: share.count };
+            tile.assume_allocated();
+            tile.load_beside(block, launch, #[inline(always)] || {
+                frame.load(block);
+                block.spread(1, |_| *listed = 0);
+            });
+            tables.build(block, plan, &tile);
+            let results = Results::new(results, share.capacity);
+            let scene = Scene::in_block(&tile, results, frame.frame.min_periods);
+            let (rows, is_only_pass) = (ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin }, launch.done.is_null());
+
+            let run_crews = |thread: u32| {
+                let (first, mut done, mut left_over) = (small(thread * per_thread), 0, 0u32);
+                while done < per_thread && first + done < share.count {
+                    keep_rolled();
+                    let slot = small(first + done);
+                    let (spans, found) = frame.windows(slot, crews.size);
+                    if !is_only_pass && !frame.are_whole(slot, &spans, crews.size) {
+                        return false;
+                    }
+                    let unfound = low_bits(crews.size as u32) & !low_bits(found);
+                    left_over |= (unfound | rows.run_overlapping::<NULLS>(block, |r| spans[r], slot as usize)) << done;
+                    done += crews.size as u32;
+                }
+                left_over &= low_bits(share.count.saturating_sub(first));
+                if left_over != 0 {
+                    let mut place = AtomicU32::from_ptr(listed).fetch_add(left_over.count_ones(), Ordering::Relaxed);
+                    while left_over != 0 {
+                        keep_rolled();
+                        *list.add(place as usize) = (first + left_over.trailing_zeros()) as u16;
+                        (place, left_over) = (place + 1, left_over & (left_over - 1));
+                    }
+                }
+                true
+            };
+            if const { Form::<U, P, F>::SHARES } && !block.every_thread(run_crews) {
+                return;
+            }
+            let run_rest = |mut index: u32| {
+                while index < if Form::<U, P, F>::SHARES { *listed } else { share.count } {
+                    keep_rolled();
+                    let slot = if Form::<U, P, F>::SHARES { (*list.add(index as usize)).into() } else { index };
+                    let (spans, _) = frame.windows(slot, 1);
+                    if !is_only_pass && !frame.are_whole(slot, &spans, 1) {
+                        return false;
+                    }
+                    rows.run_one(spans[0], slot as usize);
+                    index += block.threads();
+                }
+                true
+            };
+            if block.every_thread(run_rest) {
+                share.store(block, launch, results);
+                share.mark_done(block, launch);
+            }
+        }
+    }
+}
