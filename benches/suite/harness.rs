@@ -32,8 +32,6 @@ pub struct Data {
     pub y: Column<f64>,
     pub host: [Vec<f64>; 2],
     valid: Vec<bool>,
-    /// Whether calls turn the lowering off, as for a function that the macro cannot rewrite.
-    pub as_written: bool,
 }
 
 impl Data {
@@ -45,7 +43,7 @@ impl Data {
             0.0 => device.upload(values),
             _ => device.upload(&values.iter().zip(&valid).map(|(x, valid)| valid.then_some(*x)).collect::<Vec<_>>()),
         };
-        Ok(Self { x: upload(&host[0])?, y: upload(&host[1])?, host, valid, as_written: false })
+        Ok(Self { x: upload(&host[0])?, y: upload(&host[1])?, host, valid })
     }
 
     /// Compares `result` with `case` called on the host, at both ends of the column and in between.
@@ -98,10 +96,7 @@ macro_rules! case {
     ($module:ident::$name:ident $(, $y:ident)?) => {
         $crate::harness::Case {
             name: stringify!($name),
-            apply: |data, window| {
-                let call = $module::$name::call(&data.x, $(&data.$y,)? window);
-                Ok(if data.as_written { call.as_written() } else { call }.run()?.into())
-            },
+            apply: |data, window| Ok($module::$name::apply(&data.x, $(&data.$y,)? window)?.into()),
             on_host: |x, _y| {
                 $(let $y = _y;)?
                 $crate::harness::AsFloat::as_float($module::$name(x $(, $y)?))

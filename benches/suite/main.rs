@@ -10,20 +10,28 @@ mod sweep;
 mod windows;
 
 use harness::{Case, Data, record};
+use loops::unlowered;
 use rolling::Result;
 use rolling::prelude::*;
 
-const LOOPS: [Case; 9] = [
-    case!(loops::count),
-    case!(loops::mean),
-    case!(loops::rootlog),
-    case!(loops::mad),
-    case!(loops::zscore),
-    case!(loops::drawdown),
-    case!(loops::rank),
-    case!(loops::decay),
-    case!(loops::corr, y),
-];
+macro_rules! loops_of {
+    ($module:ident) => {
+        [
+            case!($module::count),
+            case!($module::mean),
+            case!($module::rootlog),
+            case!($module::mad),
+            case!($module::zscore),
+            case!($module::drawdown),
+            case!($module::rank),
+            case!($module::decay),
+            case!($module::corr, y),
+        ]
+    };
+}
+
+const LOOPS: [Case; 9] = loops_of!(loops);
+const UNLOWERED: [Case; 9] = loops_of!(unlowered);
 
 const REDUCTIONS: [Case; 6] = [
     case!(reductions::mean),
@@ -40,7 +48,7 @@ const SECTIONS: [(&str, Section); 11] = [
     ("latency", calls::latency),
     ("loops", |device, rows| row_windows("loops", device, rows, &LOOPS, &[5, 30, 100, 500])),
     ("reductions", |device, rows| row_windows("reductions", device, rows, &REDUCTIONS, &[5, 12, 30, 100, 500, 1000])),
-    ("unlowered", unlowered),
+    ("unlowered", |device, rows| row_windows("unlowered", device, rows, &UNLOWERED, &[5, 30, 100, 500])),
     ("long", windows::long),
     ("groups", windows::groups),
     ("language", language::forms),
@@ -61,17 +69,6 @@ fn main() -> Result<()> {
     println!("# {device}, {rows} rows");
     let wanted = |name: &str| asked.is_empty() || asked.iter().any(|word| word == name);
     SECTIONS.iter().filter(|(name, _)| wanted(name)).try_for_each(|(_, section)| section(&device, rows))
-}
-
-fn unlowered(device: &Device, rows: usize) -> Result<()> {
-    let mut data = Data::new(device, rows, 0.0)?;
-    data.as_written = true;
-    for case in &LOOPS {
-        for size in [5, 30, 100] {
-            record("unlowered", &format!("{} dense", case.name), size, data.time_rows(case, size)?);
-        }
-    }
-    Ok(())
 }
 
 fn row_windows(section: &str, device: &Device, rows: usize, cases: &[Case], sizes: &[usize]) -> Result<()> {

@@ -3,6 +3,7 @@
 use core::iter::{Product, Sum};
 use core::ops::*;
 
+use crate::reduce::mean::{FineSum, Split};
 use crate::{Element, Float};
 
 /// An integer of up to 64 bits, or a float: the bound for a generic function that does arithmetic.
@@ -43,9 +44,15 @@ pub trait Arithmetic: Copy {
     /// Holds a sum without overflow for integers, and without loss as windows grow for `f32`.
     type Wide: Wide;
 
+    /// Holds the sum for a mean.
+    type Fine: FineSum + From<Self::Wide>;
+
     /// The first and the last value in the order of `key`.
     const FIRST: Self;
     const LAST: Self;
+
+    /// The last that is not NaN.
+    const GREATEST: Self;
 
     fn widen(self) -> Self::Wide;
 
@@ -140,8 +147,10 @@ macro_rules! integers {
 
         impl Arithmetic for $t {
             type Wide = i128;
+            type Fine = i128;
             const FIRST: Self = <$t>::MIN;
             const LAST: Self = <$t>::MAX;
+            const GREATEST: Self = <$t>::MAX;
 
             #[inline(always)]
             fn widen(self) -> i128 {
@@ -184,13 +193,15 @@ macro_rules! integers {
 integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
 macro_rules! floats {
-    ($($t:ty),*) => {$(
+    ($($t:ty: $fine:ty),*) => {$(
         number!($t, $t);
 
         impl Arithmetic for $t {
             type Wide = f64;
+            type Fine = $fine;
             const FIRST: Self = <$t>::NEG_INFINITY;
             const LAST: Self = <$t>::NAN;
+            const GREATEST: Self = <$t>::INFINITY;
 
             #[inline(always)]
             fn widen(self) -> f64 {
@@ -231,4 +242,4 @@ macro_rules! floats {
         }
     )*};
 }
-floats!(f32, f64);
+floats!(f32: f64, f64: Split);

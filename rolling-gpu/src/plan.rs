@@ -9,8 +9,11 @@ const THREADS: [usize; 2] = [128, 256];
 
 pub const MAX_BLOCK_OUTPUTS: usize = THREADS[1] * MAX_ROWS;
 
-/// A function that shares nothing gains from a tile only by having its loads batched, which stops mattering here.
-const MAX_UNSHARED_WIDTH: usize = 256;
+/// A function that shares nothing may read only a few of its rows, and then a halo longer than the tile is wasted.
+const MAX_UNSHARED_WIDTH: usize = 2048;
+
+/// Loops over longer windows than this take a thread for each row, unless their tiles fill the GPU.
+const MAX_SPARSE_WIDTH: usize = 256;
 
 /// Reductions cost the same for every row that is loaded, halo or not, and the whole-column trees have no halo.
 const MAX_REDUCED_WIDTH: usize = 3072;
@@ -64,16 +67,13 @@ impl Schedule {
         if !launch.picks.is_null() || launch.step > MAX_STEP || launch.step > 1 && width < 4 * launch.step {
             return untiled(Vec::new(), "with this step, neighbouring results have too little in common");
         }
-        if !shares && width > MAX_UNSHARED_WIDTH {
-            if function.loops == 0 && !varies {
-                return untiled(Vec::new(), "the function shares no work between rows, and its windows are long");
-            }
-            if !fills_gpu {
-                return untiled(Vec::new(), "there are too few rows to fill the GPU with tiles of such long windows");
-            }
+        if !shares && function.loops == 0 && !varies && width > MAX_UNSHARED_WIDTH {
+            return untiled(Vec::new(), "the function shares no work between rows, and its windows are long");
         }
-        // The fixed kernels are slow at a column's ends, which is all that a short column has.
-        let fixed = !varies && launch.step == 1 && (fills_gpu || function.loops == 0);
+        if !shares && !fills_gpu && width > MAX_SPARSE_WIDTH {
+            return untiled(Vec::new(), "there are too few rows to fill the GPU with tiles of such long windows");
+        }
+        let fixed = !varies && launch.step == 1;
         let tiled = |reach| Pass::tiled(function, launch, reach, fixed, limits);
         let clipped =
             |halo: usize| Reach { before: launch.reach.before.min(halo), after: launch.reach.after.min(halo) };
@@ -86,7 +86,11 @@ impl Schedule {
                 passes.extend(
                     halos.into_iter().filter(|_| varies && function.loops > 0).find_map(|halo| tiled(clipped(halo))),
                 );
-                return untiled(passes, "the longest windows do not fit in a tile");
+                let reason = "the longest windows do not fit in a tile";
+                return match Pass::scan(function, launch, limits) {
+                    Some(scan) => Self { passes: vec![scan], untiled_because: Some(reason) },
+                    None => untiled(passes, reason),
+                };
             }
         }
         Self { passes, untiled_because: None }
@@ -102,11 +106,20 @@ impl Schedule {
 
 impl Pass {
     fn untiled(function: &Footprint, launch: &Launch, lowered: bool) -> Self {
-        let (entry, rows_per_thread) = if lowered { (Entry::Summarised, (function.traits)().general.size) } else { (Entry::Direct, 1) };
+        let (entry, rows_per_thread) = if lowered { (Entry::Summarised, (function.traits)().summarised_rows) } else { (Entry::Direct, 1) };
         let outputs = GRANULE * rows_per_thread;
         let shared_bytes = ANNOUNCEMENT_BYTES + (function.bytes)(launch, Memory::Untiled { lowered, outputs });
         let blocks = (launch.outputs - launch.first).div_ceil(outputs) * launch.job_count;
         Self { entry, shape: Shape { blocks, threads: GRANULE, shared_bytes }, reach: launch.reach, rows_per_thread }
+    }
+
+    fn scan(function: &Footprint, launch: &Launch, limits: Limits) -> Option<Self> {
+        let (traits, outputs) = ((function.traits)(), GRANULE * MAX_ROWS);
+        let is_expanding = launch.job.frame.offsets().is_some_and(|(start, end)| start <= 1 - launch.rows as i64 && end == 1);
+        let shared_bytes = ANNOUNCEMENT_BYTES + (function.bytes)(launch, Memory::Scan { outputs });
+        let suits = traits.folds && !traits.sorts && function.loops == 0 && 2 * shared_bytes <= limits.shared_bytes;
+        let shape = Shape { blocks: launch.outputs.div_ceil(outputs), threads: GRANULE, shared_bytes };
+        (suits && is_expanding && launch.fixed && launch.step == 1 && launch.job_count == 1).then_some(Self { entry: Entry::Scan, shape, reach: launch.reach, rows_per_thread: MAX_ROWS })
     }
 
     fn tiled(function: &Footprint, launch: &Launch, mut reach: Reach, fixed: bool, limits: Limits) -> Option<Self> {
@@ -121,17 +134,18 @@ impl Pass {
         };
         let traits = (function.traits)();
         let crews = if fixed { traits.fixed[usize::from(launch.nulls)] } else { traits.general };
+        // Rows that run one by one wait on their loads, and need more threads to hide that than a long setup.
         let fills_gpu = launch.outputs >= 4 * limits.processors * THREADS[0] * crews.size * crews.most;
         let tune: Vec<usize> = std::env::var("TUNE").unwrap_or_default().split('x').filter_map(|n| n.parse().ok()).collect(); // TUNE
-        let rows_per_thread = crews.size * if fills_gpu && launch.step == 1 { crews.most } else { 1 };
+        let rows_per_thread = crews.size * if fills_gpu && launch.step == 1 && (traits.shares || reach.width() <= 16) { crews.most } else { 1 };
         let rows_per_thread = tune.get(1).map_or(rows_per_thread, |k| crews.size * crews.most.min(*k)); // TUNE
         let outputs = |threads: usize| threads * rows_per_thread;
         let only_reduces = function.loops == 0 && !traits.sorts;
         if only_reduces && reach.width() > MAX_REDUCED_WIDTH {
             return None;
         }
-        // Beside loops, loading a halo costs nothing until its memory crowds out other blocks.
-        let halo_weight = if function.shared == 0 { 1 } else { 3 };
+        // A halo costs little until its memory crowds out other blocks, unless it has to be sorted.
+        let halo_weight = if traits.sorts { 3 } else { 1 };
         let wanted = if halo_weight * reach.width() <= outputs(THREADS[0]) { &THREADS[..1] } else { &THREADS[..] };
         let forced = tune.get(0).map(|t| [*t]); let wanted = forced.as_ref().map_or(wanted, |t| &t[..]); // TUNE
         wanted.iter().rev().find_map(|&threads| {

@@ -77,6 +77,7 @@ impl Batch {
             keys: windows[0].keys.as_ref().map_or(std::ptr::null(), |keys| keys.pointer.cast()),
             reach: windows.iter().fold(Reach::default(), |reach, window| reach.union(window.reach)),
             longest: windows.iter().map(|window| window.frame.longest()).max().unwrap_or_default(),
+            searched: [0, 1].map(|side| windows.iter().any(|window| window.frame.searched()[side])),
             rows_per_thread: 1,
             tables: std::ptr::null_mut(),
             done: std::ptr::null_mut(),

@@ -4,6 +4,7 @@ use crate::ElementType;
 use crate::engine::bitmap::Bitmap;
 use crate::engine::fault::Report;
 use crate::engine::frame::Frame;
+use crate::engine::hint::keep_loads;
 
 pub const MAX_PARAMS: usize = 16;
 pub const MAX_RESULTS: usize = 12;
@@ -100,6 +101,8 @@ pub struct Launch {
     pub rows_per_thread: usize,
     /// Whether every frame is at fixed offsets, without groups.
     pub fixed: bool,
+    /// Whether any frame's start, and any frame's end, is more than an offset in rows.
+    pub searched: [bool; 2],
     /// Whole-column tables, for the kernels that use no tile.
     pub tables: *mut u8,
     /// A flag for each job and [`GRANULE`], or null if one pass does everything.
@@ -121,8 +124,14 @@ impl Launch {
     /// `index` is below `job_count`, and the jobs are in this device's memory.
     #[inline(always)]
     pub unsafe fn job<T>(&self, index: usize, part: impl Fn(&Job) -> T) -> T {
+        if index == 0 {
+            return part(&self.job);
+        }
         // SAFETY: the caller's promise.
-        if index == 0 { part(&self.job) } else { part(unsafe { &*self.more_jobs.add(index - 1) }) }
+        let found = part(unsafe { &*self.more_jobs.add(index - 1) });
+        // Without this the two reads may become one, through a pointer, and the first job is then copied to the stack.
+        keep_loads();
+        found
     }
 
     /// # Safety

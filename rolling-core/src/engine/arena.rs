@@ -19,6 +19,15 @@ impl Arena {
         arena.used
     }
 
+    /// Lays out two things in the same memory, for use one after the other.
+    #[inline(always)]
+    pub fn overlay<A, B>(&mut self, first: impl FnOnce(&mut Self) -> A, second: impl FnOnce(&mut Self) -> B) -> (A, B) {
+        let mut other = Self { ..*self };
+        let both = (first(self), second(&mut other));
+        self.used = self.used.max(other.used);
+        both
+    }
+
     #[inline(always)]
     pub fn take<T>(&mut self, count: usize) -> *mut T {
         const { assert!(align_of::<T>() <= 16, "a reduction's state may be aligned to at most 16 bytes") };

@@ -99,6 +99,21 @@ impl<I: Index> CountedBits<I> {
         Self { words, counts }
     }
 
+    /// For the methods that need no counts.
+    #[inline(always)]
+    pub fn uncounted(words: *mut u32) -> Self {
+        Self { words, ..Self::ABSENT }
+    }
+
+    /// # Safety
+    /// The words are written, and `position` is at most the number of bits.
+    #[inline(always)]
+    pub unsafe fn get(self, position: I) -> bool {
+        let (word, bit) = position.word_and_bit();
+        // SAFETY: the caller's promise.
+        unsafe { *self.words.add(word) >> bit & 1 != 0 }
+    }
+
     /// Fills in the counts.
     ///
     /// # Safety
@@ -161,18 +176,19 @@ impl<I: Index> CountedBits<I> {
     /// The set bits of `start..end`, without the counts.
     ///
     /// # Safety
-    /// The words are written, and `end` is at most the number of bits.
+    /// The words are written, and `end` is at most the number of bits, and below 2^32.
     #[inline(always)]
-    pub unsafe fn count_between(self, mut start: I, end: I) -> I {
-        let mut count = 0;
-        loop {
-            keep_rolled();
-            // SAFETY: the caller's promise.
-            count += (unsafe { self.word(start) } & low_bits((end - start).get() as u32)).count_ones();
-            start += I::new(32);
-            if start >= end {
-                return I::new(count as usize);
+    pub unsafe fn count_between(self, start: I, end: I) -> I {
+        let ((word, first_bit), (last_word, end_bit)) = (start.word_and_bit(), end.word_and_bit());
+        // SAFETY: the caller's promise.
+        unsafe {
+            let mut count = (*self.words.add(last_word) & low_bits(end_bit)).count_ones();
+            let (before, mut word) = ((*self.words.add(word) & low_bits(first_bit)).count_ones(), word as u32);
+            while word < last_word as u32 {
+                keep_rolled();
+                (count, word) = (count + (*self.words.add(word as usize)).count_ones(), word + 1);
             }
+            I::new((count - before) as usize)
         }
     }
 

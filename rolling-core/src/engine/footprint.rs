@@ -1,6 +1,6 @@
 //! What the host must know of a function to plan a launch, with the function's types erased.
 
-use super::{Arena, Crews, Form, Share, Launch, Output, ParamType, Params, Plan, TiledLayout, Types, Udf, Visitor, WholeColumn};
+use super::{Arena, Crews, Form, ScanLayout, Share, Launch, Output, ParamType, Params, Plan, TiledLayout, Types, Udf, Visitor, WholeColumn};
 
 #[derive(Clone, Copy)]
 pub struct Footprint {
@@ -20,15 +20,20 @@ pub struct Traits {
     /// Whether the plan has reductions, and whether it sorts.
     pub folds: bool,
     pub sorts: bool,
+    /// Whether rows gain from running together.
+    pub shares: bool,
     /// For any windows, and for fixed ones without nulls and with.
     pub general: Crews,
     pub fixed: [Crews; 2],
+    pub summarised_rows: usize,
 }
 
 #[derive(Clone, Copy)]
 pub enum Memory {
     /// The shared memory of a tiled block with this many outputs.
     Tiled { fixed: bool, outputs: usize },
+    /// The same for the scan.
+    Scan { outputs: usize },
     /// The shared memory of the other kernels.
     Untiled { lowered: bool, outputs: usize },
     /// The whole-column tables.
@@ -56,7 +61,7 @@ impl<U: Udf> Visitor<U> for Inspect {
 
     fn visit<P: Plan<U::Params>, F, B>(self, _: P, _: B) -> Traits {
         let crews = Form::<U, P, F>::crews;
-        Traits { folds: Form::<U, P, F>::FOLDS, sorts: P::SORTS, general: crews(false, false), fixed: [crews(true, false), crews(true, true)] }
+        Traits { folds: Form::<U, P, F>::FOLDS, sorts: P::SORTS, summarised_rows: Form::<U, P, F>::SUMMARISED, shares: Form::<U, P, F>::SHARES, general: crews(false, false), fixed: [crews(true, false), crews(true, true)] }
     }
 }
 
@@ -72,6 +77,7 @@ impl<U: Udf> Visitor<U> for Measure<'_> {
                 let fixed = fixed.then_some(Form::<U, P, F>::crews(true, launch.nulls));
                 Arena::measure(|arena| TiledLayout::<U, P>::new(arena, launch, fixed, launch.nulls, Share::of(outputs), 0))
             }
+            Memory::Scan { outputs } => Arena::measure(|arena| ScanLayout::<U, P>::new(arena, launch, Share::of(outputs))),
             Memory::Untiled { lowered, outputs } => {
                 Arena::measure(|arena| WholeColumn::<U, P>::shared(arena, outputs, lowered))
             }

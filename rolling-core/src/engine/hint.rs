@@ -10,6 +10,16 @@ pub fn keep_branch() {
     }
 }
 
+/// Stops LLVM from moving loads past this place.
+#[inline(always)]
+pub fn keep_loads() {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: it does nothing.
+    unsafe {
+        core::arch::asm!("", options(nostack));
+    }
+}
+
 /// Stops the GPU's assembler from unrolling a loop that is short anyway.
 #[inline(always)]
 pub fn keep_rolled() {
@@ -53,18 +63,16 @@ pub fn small(position: u32) -> u32 {
     position & 0xffff
 }
 
-/// The same at no cost, for a position that is known to be that small.
-///
-/// # Safety
-/// It is below 2^16.
+/// `condition`, except that on the GPU it is false unless the optimiser can tell that it holds.
 #[inline(always)]
-pub unsafe fn bounded(position: u32) -> u32 {
-    // SAFETY: the caller's promise.
-    unsafe { core::hint::assert_unchecked(position <= 0xffff) };
-    position
+pub fn is_worth_knowing(condition: bool) -> bool {
+    #[cfg(target_arch = "nvptx64")]
+    return core::intrinsics::is_val_statically_known(condition) && condition;
+    #[cfg(not(target_arch = "nvptx64"))]
+    condition
 }
 
-/// Leaves a mark from which the macro gives the kernel a limit of 80 or 128 registers, if `count` is one of those.
+/// Leaves a mark from which the macro limits the kernel to `count` registers, if that is one of these.
 #[inline(always)]
 pub fn limit_registers(_count: usize) {
     #[cfg(target_arch = "nvptx64")]
@@ -72,7 +80,9 @@ pub fn limit_registers(_count: usize) {
     unsafe {
         match _count {
             80 => core::arch::asm!("// .maxnreg 80", options(nomem, nostack)),
+            96 => core::arch::asm!("// .maxnreg 96", options(nomem, nostack)),
             128 => core::arch::asm!("// .maxnreg 128", options(nomem, nostack)),
+            168 => core::arch::asm!("// .maxnreg 168", options(nomem, nostack)),
             _ => {}
         }
     }

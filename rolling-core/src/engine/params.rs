@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::engine::abi::MAX_PARAMS;
-use crate::engine::bitmap::Bitmap;
+use crate::engine::bitmap::CountedBits;
 use crate::window::Stored;
 use crate::{Element, ElementType, Masked, Window};
 
@@ -57,7 +57,7 @@ impl Operand {
             if read == Read::Early && !self.validity.is_null() {
                 return Masked::new(self.data.cast::<T>().add(row).read_volatile());
             }
-            let valid = read != Read::Checked || Bitmap { bytes: self.validity.cast(), offset: 0 }.get(row);
+            let valid = read != Read::Checked || self.validity.is_null() || CountedBits::uncounted(self.validity).get(row);
             valid.then_some(*self.data.cast::<T>().add(row)).into()
         }
     }
@@ -100,12 +100,12 @@ impl<T: Element> Param for WindowOf<T> {
 
     #[inline(always)]
     unsafe fn arg(operand: &Operand, site: Site) -> Self::Arg {
-        let validity = Bitmap { bytes: operand.validity.cast(), offset: site.start };
         // SAFETY: the caller's promise.
         unsafe {
             let rows = Stored::column(
                 operand.data.cast::<T>().add(site.start),
-                validity,
+                operand.validity,
+                site.start,
                 operand.read(site.row, Read::Checked),
             );
             Window::over(rows, site.len, site.count, site.row as isize - site.start as isize)

@@ -114,7 +114,9 @@ impl Team for Alone {
 
     #[inline(always)]
     unsafe fn spread(self, count: usize, work: impl Fn(usize)) {
-        (0..count).for_each(work);
+        for index in 0..count {
+ work(index);
+ }
     }
 
     #[inline(always)]
@@ -166,6 +168,17 @@ pub trait Index:
     fn get(self) -> usize;
 
     fn halved(self) -> Self;
+
+    /// Tells the optimiser that constant offsets from this row cannot overflow.
+    ///
+    /// # Safety
+    /// It is a row of the tile, or its end.
+    #[inline(always)]
+    unsafe fn bounded(self) -> Self {
+        // SAFETY: a block's tile has fewer than 2^16 rows.
+        unsafe { core::hint::assert_unchecked(!Self::IS_SMALL || self.get() <= 0xffff) };
+        self
+    }
 
     fn word_and_bit(self) -> (usize, u32);
 

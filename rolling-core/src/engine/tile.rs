@@ -17,9 +17,8 @@ pub struct TileShape {
     /// The most rows that it will hold.
     pub capacity: usize,
     pub nulls: bool,
-    /// Whether values and keys are copied in, or read where they lie.
+    /// Whether values are copied in, or read where they lie.
     pub copied: bool,
-    pub keys: bool,
     /// Whether observations are counted from a table. Short windows are quicker to count from their bits.
     pub counted: bool,
 }
@@ -61,7 +60,7 @@ impl<P: Params, I: Index> Tile<P, I> {
             let words = if P::WINDOWS == 1 { observed_words } else { arena.take(words) };
             observed = CountedBits::new(words, arena.take(CountedBits::<I>::counts_for(shape.capacity)));
         }
-        let keys = if shape.keys { place(arena, launch.keys.cast(), 8).cast() } else { core::ptr::null() };
+        let keys = launch.keys.wrapping_add(rows.start);
         let extent = Extent { origin: rows.start, len: I::new(rows.end - rows.start), keys, column_rows: launch.rows };
         Self { operands, observed, extent, shape, params: PhantomData }
     }
@@ -109,9 +108,6 @@ impl<P: Params, I: Index> Tile<P, I> {
         let mut nan_is_null = false;
         // SAFETY: the tile's rows are in every column, and each table is read only after the sync that follows it.
         unsafe {
-            if self.shape.keys && self.shape.copied {
-                team.fetch(launch.keys.add(origin).cast(), self.extent.keys.cast_mut().cast(), len, 8);
-            }
             for index in 0..P::LEN {
                 let (param, input, operand) = (P::TYPES[index], &launch.inputs[index], &self.operands[index]);
                 if param.kind.is_column() && self.shape.copied {
@@ -203,9 +199,8 @@ impl<P: Params, I: Index> Tile<P, I> {
     /// See `observations`.
     #[inline(always)]
     pub unsafe fn is_observed(&self, row: I) -> bool {
-        let (word, bit) = row.word_and_bit();
         // SAFETY: the caller's promise.
-        !self.has_nulls() || unsafe { *self.observed.words.add(word) } >> bit & 1 != 0
+        !self.has_nulls() || unsafe { self.observed.get(row) }
     }
 
     /// Each window's value at `row`. `observed` spares a look at the bitmaps.

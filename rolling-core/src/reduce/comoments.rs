@@ -42,7 +42,7 @@ impl<X: Number, Y: Number> Comoments<X, Y> {
     fn join(self, other: Self) -> Self {
         let (x, shift_x) = self.x.join(self.count, other.x, other.count);
         let (y, shift_y) = self.y.join(self.count, other.y, other.count);
-        Self { count: self.count.and(other.count), x, y, products: other.shifted_products(shift_x, shift_y, self.products) }
+        Self { count: self.count.and_seen(other.count), x, y, products: other.shifted_products(shift_x, shift_y, self.products) }
     }
 
     /// The count times the sum of products about the means.

@@ -1,7 +1,9 @@
 //! A count of values, as the mean and the moments keep it: in a float, since all their arithmetic on it is.
 
+use crate::engine::hint::is_worth_knowing;
+
 #[derive(Clone, Copy)]
-pub(super) struct Counted(f64);
+pub struct Counted(f64);
 
 impl Counted {
     // Adding -0 changes nothing, so the optimiser drops it.
@@ -22,16 +24,28 @@ impl Counted {
     #[inline(always)]
     pub fn and(self, other: Self) -> Self {
         #[cfg(target_arch = "nvptx64")]
-        let sum = Self(core::intrinsics::fadd_algebraic(self.0, other.0));
+        return Self(core::intrinsics::fadd_algebraic(self.0, other.0));
         #[cfg(not(target_arch = "nvptx64"))]
-        let sum = Self(self.0 + other.0);
-        #[cfg(target_arch = "nvptx64")]
-        if core::intrinsics::is_val_statically_known(other.0) && !other.is_none() {
-            // SAFETY: no count is negative.
-            unsafe { core::hint::assert_unchecked(!sum.is_none()) };
-        }
+        Self(self.0 + other.0)
+    }
+
+    /// The same, and shows the optimiser that a count which has just grown is not zero.
+    #[inline(always)]
+    pub fn and_seen(self, other: Self) -> Self {
+        let sum = self.and(other);
+        // SAFETY: no count is negative.
+        unsafe { core::hint::assert_unchecked(!is_worth_knowing(!other.is_none()) || !sum.is_none()) };
         sum
     }
+}
+
+/// `1 / counts`, to within a unit in the last place.
+#[inline(always)]
+pub(super) fn reciprocal(counts: f64) -> f64 {
+    #[cfg(target_arch = "nvptx64")]
+    return crate::math::backend::reciprocal(counts);
+    #[cfg(not(target_arch = "nvptx64"))]
+    (1.0 / counts)
 }
 
 /// `value / counts`, where `counts` is a product of counts other than 0. The GPU's own division must allow for any
@@ -40,7 +54,7 @@ impl Counted {
 pub(super) fn per(value: f64, counts: f64) -> f64 {
     #[cfg(target_arch = "nvptx64")]
     {
-        let reciprocal = crate::math::backend::reciprocal(counts);
+        let reciprocal = reciprocal(counts);
         let rough = value * reciprocal;
         let exact = super::multiply_add(super::multiply_add(-rough, counts, value), reciprocal, rough);
         if exact.is_nan() { rough } else { exact }

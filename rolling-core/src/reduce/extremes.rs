@@ -5,22 +5,29 @@ use core::hint::select_unpredictable;
 use super::Reduction;
 use crate::{Masked, Number};
 
+/// Numbers and NaNs are kept apart, so that combining takes one comparison.
 #[derive(Clone, Copy)]
 pub struct Best<T> {
-    /// Until a value is seen, one that beats nothing.
-    value: T,
-    seen: bool,
+    /// Until a number is seen, one that beats nothing.
+    number: T,
+    seen: u32,
 }
+
+const NUMBER: u32 = 1;
+const NAN: u32 = 2;
 
 #[derive(Clone, Copy)]
 pub struct Placed<T> {
-    best: Best<T>,
+    /// Until a value is seen, one that beats nothing.
+    value: T,
+    /// Not a `bool`: the GPU's compiler would keep seven bytes of padding in memory.
+    seen: u64,
     index: usize,
     rows: usize,
 }
 
 macro_rules! extreme {
-    ($name:ident $arg:ident $method:literal, $worst:ident, |$challenger:ident, $holder:ident| $beats:expr) => {
+    ($name:ident $arg:ident $method:literal: $worst:ident $worst_number:ident, $beats:tt, NaN if $seen:pat, $precedes:expr) => {
         #[doc = concat!("See [`Window::", $method, "`](crate::Window::", $method, ").")]
         #[derive(Clone, Copy, Debug)]
         pub struct $name;
@@ -31,23 +38,24 @@ macro_rules! extreme {
 
             #[inline(always)]
             fn empty(self) -> Best<T> {
-                Best { value: T::$worst, seen: false }
+                Best { number: T::$worst_number, seen: 0 }
             }
 
             #[inline(always)]
             fn lift(self, value: T) -> Best<T> {
-                Best { value, seen: true }
+                let number = select_unpredictable(value $beats T::$worst_number, value, T::$worst_number);
+                Best { number, seen: if value.partial_cmp(&value).is_some() { NUMBER } else { NAN } }
             }
 
             #[inline(always)]
             fn combine(self, a: Best<T>, b: Best<T>) -> Best<T> {
-                let ($holder, $challenger) = (a.value, b.value);
-                Best { value: select_unpredictable($beats, b.value, a.value), seen: a.seen | b.seen }
+                Best { number: select_unpredictable(b.number $beats a.number, b.number, a.number), seen: a.seen | b.seen }
             }
 
             #[inline(always)]
             fn finish(self, best: Best<T>) -> Masked<T> {
-                best.seen.then_some(best.value).into()
+                let value = select_unpredictable(matches!(best.seen, $seen), T::LAST, best.number);
+                (best.seen != 0).then_some(value).into()
             }
         }
 
@@ -61,12 +69,12 @@ macro_rules! extreme {
 
             #[inline(always)]
             fn empty(self) -> Placed<T> {
-                Placed { best: $name.empty(), index: 0, rows: 0 }
+                Placed { value: T::$worst, seen: 0, index: 0, rows: 0 }
             }
 
             #[inline(always)]
             fn lift(self, value: T) -> Placed<T> {
-                Placed { best: $name.lift(value), index: 0, rows: 1 }
+                Placed { value, seen: 1, index: 0, rows: 1 }
             }
 
             #[inline(always)]
@@ -76,17 +84,17 @@ macro_rules! extreme {
 
             #[inline(always)]
             fn combine(self, a: Placed<T>, b: Placed<T>) -> Placed<T> {
-                let ($holder, $challenger) = (a.best.value, b.best.value);
-                let index = select_unpredictable($beats | !a.best.seen, a.rows + b.index, a.index);
-                Placed { best: $name.combine(a.best, b.best), index, rows: a.rows + b.rows }
+                let beats: fn(T, T) -> bool = $precedes;
+                let (value, index) = select_unpredictable(beats(b.value, a.value) | (a.seen == 0), (b.value, a.rows + b.index), (a.value, a.index));
+                Placed { value, seen: a.seen | b.seen, index, rows: a.rows + b.rows }
             }
 
             #[inline(always)]
             fn finish(self, placed: Placed<T>) -> Masked<usize> {
-                placed.best.seen.then_some(placed.index).into()
+                (placed.seen != 0).then_some(placed.index).into()
             }
         }
     };
 }
-extreme!(Min ArgMin "min", LAST, |challenger, holder| challenger.precedes(holder));
-extreme!(Max ArgMax "max", FIRST, |challenger, holder| holder.precedes(challenger));
+extreme!(Min ArgMin "min": LAST GREATEST, <, NaN if NAN, |challenger, holder| challenger.precedes(holder));
+extreme!(Max ArgMax "max": FIRST FIRST, >, NaN if NAN.., |challenger, holder| holder.precedes(challenger));

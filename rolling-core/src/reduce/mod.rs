@@ -4,6 +4,7 @@ mod comoments;
 mod count;
 mod ends;
 mod extremes;
+pub(crate) mod mean;
 mod moments;
 mod sums;
 
@@ -11,7 +12,8 @@ pub use comoments::{Corr, Cov};
 pub use ends::{First, Last};
 pub use extremes::{ArgMax, ArgMin, Max, Min};
 pub use moments::{Kurt, Skew, Std, Var};
-pub use sums::{Count, Mean, Product, Sum};
+pub use mean::Mean;
+pub use sums::{Count, Product, Sum};
 
 use crate::Masked;
 

@@ -21,13 +21,6 @@ impl<'a, T: Copy, S: Source<Value = T>> Iter<'a, T, S> {
     pub(super) fn new(window: Window<'a, T, S>) -> Self {
         Self { source: window.source, left: 0..window.len(), values: PhantomData }
     }
-
-    #[inline(always)]
-    fn take_row(&mut self, choose: impl FnOnce(&mut Range<usize>) -> Option<usize>) -> Option<Masked<T>> {
-        let index = choose(&mut self.left)?;
-        // SAFETY: the index came out of `left`.
-        Some(unsafe { self.source.at(index) })
-    }
 }
 
 impl<T: Copy, S: Source<Value = T>> Iterator for Iter<'_, T, S> {
@@ -35,7 +28,31 @@ impl<T: Copy, S: Source<Value = T>> Iterator for Iter<'_, T, S> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Masked<T>> {
-        self.take_row(Range::next)
+        // These are all spelled out, since the GPU's compiler does not turn nested `Option`s back into branches.
+        if self.left.is_empty() {
+            return None;
+        }
+        self.left.start += 1;
+        // SAFETY: the index was in `left`.
+        Some(unsafe { self.source.at(self.left.start - 1) })
+    }
+
+    #[inline(always)]
+    fn fold<B, F: FnMut(B, Masked<T>) -> B>(self, mut total: B, mut f: F) -> B {
+        let Self { source, left: Range { mut start, end }, .. } = self;
+        while start < end {
+            let stop = if source.has_nulls() { end.min(start + 32) } else { end };
+            // SAFETY: these rows were in `left`, and a null's value is not read.
+            unsafe {
+                let mut valid = source.validity(start, end);
+                for index in start..stop {
+                    total = f(total, if !source.has_nulls() || valid & 1 != 0 { Masked::new(source.value(index)) } else { Masked::null() });
+                    valid >>= 1;
+                }
+            }
+            start = stop;
+        }
+        total
     }
 
     #[inline(always)]
@@ -47,7 +64,9 @@ impl<T: Copy, S: Source<Value = T>> Iterator for Iter<'_, T, S> {
 impl<T: Copy, S: Source<Value = T>> DoubleEndedIterator for Iter<'_, T, S> {
     #[inline(always)]
     fn next_back(&mut self) -> Option<Masked<T>> {
-        self.take_row(Range::next_back)
+        let index = self.left.next_back()?;
+        // SAFETY: the index was in `left`.
+        Some(unsafe { self.source.at(index) })
     }
 }
 
@@ -57,12 +76,17 @@ impl<T: Copy, S: Source<Value = T>> FusedIterator for Iter<'_, T, S> {}
 
 /// The values of a window that are not null. See [`Window::valid`].
 #[derive(Clone)]
-pub struct Valid<'a, T, S = Stored<'a, T>>(Iter<'a, T, S>);
+pub struct Valid<'a, T, S = Stored<'a, T>> {
+    rows: Iter<'a, T, S>,
+    /// The valid rows that are still to come among the 32 before `unread`, whose validity has not been looked at.
+    ahead: u32,
+    unread: usize,
+}
 
 impl<'a, T: Copy, S: Source<Value = T>> Valid<'a, T, S> {
     #[inline(always)]
     pub(super) fn new(window: Window<'a, T, S>) -> Self {
-        Self(window.iter())
+        Self { rows: window.iter(), ahead: 0, unread: 0 }
     }
 
     /// [`Iterator::zip`], except with another window's rows: each side would skip its own nulls, and the rows would
@@ -78,29 +102,42 @@ impl<T: Copy, S: Source<Value = T>> Iterator for Valid<'_, T, S> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<T> {
-        // Not `find_map`, whose flags the GPU's compiler does not turn back into branches.
-        loop {
-            if let Some(value) = self.0.next()?.get() {
-                return Some(value);
+        let Iter { source, left, .. } = &mut self.rows;
+        let mut index = left.start;
+        if source.has_nulls() {
+            while self.ahead == 0 {
+                if self.unread >= left.end {
+                    return None;
+                }
+                // SAFETY: that row is in `left`.
+                (self.ahead, self.unread) = (unsafe { source.validity(self.unread, left.end) }, self.unread + 32);
             }
+            index = self.unread - 32 + self.ahead.trailing_zeros() as usize;
+            self.ahead &= self.ahead - 1;
+        } else if index >= left.end {
+            return None;
         }
+        left.start = index + 1;
+        // SAFETY: the row was in `left`, and is valid.
+        Some(unsafe { source.value(index) })
     }
 
     #[inline(always)]
     fn size_hint(&self) -> (usize, Option<usize>) {
-        (0, Some(self.0.len()))
+        (0, Some(self.rows.len()))
     }
 
     #[inline(always)]
     fn fold<B, F: FnMut(B, T) -> B>(self, init: B, f: F) -> B {
-        self.0.filter_map(Masked::get).fold(init, f)
+        self.rows.filter_map(Masked::get).fold(init, f)
     }
 }
 
 impl<T: Copy, S: Source<Value = T>> DoubleEndedIterator for Valid<'_, T, S> {
     #[inline(always)]
     fn next_back(&mut self) -> Option<T> {
-        self.0.by_ref().rev().find_map(Masked::get)
+        (self.ahead, self.unread) = (0, self.rows.left.start);
+        self.rows.by_ref().rev().find_map(Masked::get)
     }
 }
 

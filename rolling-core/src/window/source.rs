@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::Masked;
-use crate::engine::bitmap::Bitmap;
+use crate::engine::bitmap::{CountedBits, low_bits};
 
 /// The rows behind a [`Window`](super::Window). Name it to write a helper that takes any window:
 /// `fn spread<S: Source<Value = f64>>(w: Window<f64, S>)`.
@@ -11,10 +11,28 @@ pub trait Source: Copy {
     /// What a row holds.
     type Value: Copy;
 
+    /// Whether any row may be null. In a GPU's kernel it is a constant.
+    #[doc(hidden)]
+    fn has_nulls(self) -> bool;
+
     /// # Safety
     /// The source has more than `index` rows.
     #[doc(hidden)]
-    unsafe fn at(self, index: usize) -> Masked<Self::Value>;
+    unsafe fn is_valid(self, index: usize) -> bool;
+
+    /// # Safety
+    /// The source has a row at `index`, and it is not null.
+    #[doc(hidden)]
+    unsafe fn value(self, index: usize) -> Self::Value;
+
+    /// # Safety
+    /// The source has more than `index` rows.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn at(self, index: usize) -> Masked<Self::Value> {
+        // SAFETY: the caller's promise.
+        unsafe { if self.is_valid(index) { Masked::new(self.value(index)) } else { Masked::null() } }
+    }
 
     /// # Safety
     /// The source has at least `rows` rows.
@@ -27,7 +45,7 @@ pub trait Source: Copy {
     /// The validity of the 32 rows from `index`, with zeros from `len` on.
     ///
     /// # Safety
-    /// The source has at least `len` rows.
+    /// The source has at least `len` rows, and `index` is below that.
     #[doc(hidden)]
     unsafe fn validity(self, index: usize, len: usize) -> u32;
 
@@ -36,6 +54,9 @@ pub trait Source: Copy {
     #[doc(hidden)]
     #[inline(always)]
     unsafe fn count(self, len: usize) -> usize {
+        if !self.has_nulls() {
+ return len;
+ }
         // SAFETY: the caller's promise.
         (0..len.div_ceil(32)).map(|word| unsafe { self.validity(word * 32, len) }.count_ones() as usize).sum()
     }
@@ -51,20 +72,21 @@ pub struct Stored<'a, T> {
 
 #[derive(Clone, Copy)]
 enum Rows<T> {
-    Column(*const T, Bitmap),
+    /// The values, a tile's bitmap or null, and the first row's place in that.
+    Column(*const T, *mut u32, usize),
     #[cfg(not(target_arch = "nvptx64"))]
     Options(*const Option<T>),
 }
 
 impl<'a, T: Copy> Stored<'a, T> {
     #[inline(always)]
-    pub(crate) fn column(values: *const T, validity: Bitmap, current: Masked<T>) -> Self {
-        Self { rows: Rows::Column(values, validity), current, lifetime: PhantomData }
+    pub(crate) fn column(values: *const T, validity: *mut u32, first: usize, current: Masked<T>) -> Self {
+        Self { rows: Rows::Column(values, validity, first), current, lifetime: PhantomData }
     }
 
     #[cfg(not(target_arch = "nvptx64"))]
     pub(super) fn values(values: &'a [T]) -> Self {
-        Self::column(values.as_ptr(), Bitmap::ALL_SET, values.last().copied().into())
+        Self::column(values.as_ptr(), core::ptr::null_mut(), 0, values.last().copied().into())
     }
 
     #[cfg(not(target_arch = "nvptx64"))]
@@ -81,13 +103,30 @@ impl<T: Copy> Source for Stored<'_, T> {
     type Value = T;
 
     #[inline(always)]
-    unsafe fn at(self, index: usize) -> Masked<T> {
-        // SAFETY: the caller's promise. Memory under a null is initialised too.
+    fn has_nulls(self) -> bool {
+        !matches!(self.rows, Rows::Column(_, words, _) if words.is_null())
+    }
+
+    #[inline(always)]
+    unsafe fn is_valid(self, index: usize) -> bool {
+        // SAFETY: the caller's promise.
         unsafe {
             match self.rows {
-                Rows::Column(values, validity) => validity.get(index).then_some(*values.add(index)).into(),
+                Rows::Column(_, words, first) => words.is_null() || CountedBits::uncounted(words).get(first + index),
                 #[cfg(not(target_arch = "nvptx64"))]
-                Rows::Options(rows) => (*rows.add(index)).into(),
+                Rows::Options(rows) => (*rows.add(index)).is_some(),
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn value(self, index: usize) -> T {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.rows {
+                Rows::Column(values, ..) => *values.add(index),
+                #[cfg(not(target_arch = "nvptx64"))]
+                Rows::Options(rows) => (*rows.add(index)).unwrap_unchecked(),
             }
         }
     }
@@ -95,9 +134,7 @@ impl<T: Copy> Source for Stored<'_, T> {
     #[inline(always)]
     unsafe fn skip(self, skipped: usize) -> Self {
         let rows = match self.rows {
-            Rows::Column(values, validity) => {
-                Rows::Column(values.wrapping_add(skipped), Bitmap { offset: validity.offset + skipped, ..validity })
-            }
+            Rows::Column(values, validity, first) => Rows::Column(values.wrapping_add(skipped), validity, first + skipped),
             #[cfg(not(target_arch = "nvptx64"))]
             Rows::Options(rows) => Rows::Options(rows.wrapping_add(skipped)),
         };
@@ -114,10 +151,13 @@ impl<T: Copy> Source for Stored<'_, T> {
         // SAFETY: only rows below `len` are read.
         unsafe {
             match self.rows {
-                Rows::Column(_, validity) => validity.word(index, len),
+                Rows::Column(_, words, first) => {
+                    let word = if words.is_null() { u32::MAX } else { CountedBits::uncounted(words).word(first + index) };
+                    word & low_bits((len - index).min(32) as u32)
+                }
                 #[cfg(not(target_arch = "nvptx64"))]
                 Rows::Options(_) => {
-                    (index..len.min(index + 32)).map(|row| u32::from(!self.at(row).is_null()) << (row - index)).sum()
+                    (index..len.min(index + 32)).map(|row| u32::from(self.is_valid(row)) << (row - index)).sum()
                 }
             }
         }
@@ -132,14 +172,25 @@ impl<A: Source, B: Source> Source for Zipped<A, B> {
     type Value = (A::Value, B::Value);
 
     #[inline(always)]
-    unsafe fn at(self, index: usize) -> Masked<Self::Value> {
+    fn has_nulls(self) -> bool {
+        self.0.has_nulls() || self.1.has_nulls()
+    }
+
+    #[inline(always)]
+    unsafe fn is_valid(self, index: usize) -> bool {
         // SAFETY: a zipped window is no longer than either side.
-        unsafe { self.0.at(index).zip(self.1.at(index)) }
+        unsafe { self.0.is_valid(index) & self.1.is_valid(index) }
+    }
+
+    #[inline(always)]
+    unsafe fn value(self, index: usize) -> Self::Value {
+        // SAFETY: a pair is valid only if both sides are.
+        unsafe { (self.0.value(index), self.1.value(index)) }
     }
 
     #[inline(always)]
     unsafe fn skip(self, rows: usize) -> Self {
-        // SAFETY: as in `at`.
+        // SAFETY: as in `is_valid`.
         unsafe { Self(self.0.skip(rows), self.1.skip(rows)) }
     }
 
@@ -150,7 +201,7 @@ impl<A: Source, B: Source> Source for Zipped<A, B> {
 
     #[inline(always)]
     unsafe fn validity(self, index: usize, len: usize) -> u32 {
-        // SAFETY: as in `at`.
+        // SAFETY: as in `is_valid`.
         unsafe { self.0.validity(index, len) & self.1.validity(index, len) }
     }
 }
@@ -163,14 +214,25 @@ impl<S: Source, U: Copy, F: Fn(S::Value) -> U + Copy> Source for Mapped<S, F> {
     type Value = U;
 
     #[inline(always)]
-    unsafe fn at(self, index: usize) -> Masked<U> {
-        // SAFETY: a mapped window is as long as its source.
-        unsafe { self.0.at(index) }.map(self.1)
+    fn has_nulls(self) -> bool {
+        self.0.has_nulls()
+    }
+
+    #[inline(always)]
+    unsafe fn is_valid(self, index: usize) -> bool {
+        // SAFETY: a mapped window has its source's rows and nulls.
+        unsafe { self.0.is_valid(index) }
+    }
+
+    #[inline(always)]
+    unsafe fn value(self, index: usize) -> U {
+        // SAFETY: as in `is_valid`.
+        self.1(unsafe { self.0.value(index) })
     }
 
     #[inline(always)]
     unsafe fn skip(self, rows: usize) -> Self {
-        // SAFETY: as in `at`.
+        // SAFETY: as in `is_valid`.
         Self(unsafe { self.0.skip(rows) }, self.1)
     }
 
@@ -181,7 +243,7 @@ impl<S: Source, U: Copy, F: Fn(S::Value) -> U + Copy> Source for Mapped<S, F> {
 
     #[inline(always)]
     unsafe fn validity(self, index: usize, len: usize) -> u32 {
-        // SAFETY: as in `at`.
+        // SAFETY: as in `is_valid`.
         unsafe { self.0.validity(index, len) }
     }
 }

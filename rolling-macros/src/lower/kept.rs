@@ -79,7 +79,8 @@ impl Lowerer<'_> {
         match (bare(expr), self.scope.of(expr)) {
             (Expr::Lit(literal), _) => matches!(literal.lit, Lit::Float(_) | Lit::Int(_)),
             (_, Some(Binding::Param(_, ParamKind::Scalar))) => true,
-            (Expr::Path(name), Some(Binding::Value(step, param))) => {
+            // A pattern in capitals may have been a constant.
+            (Expr::Path(name), Some(Binding::Value(step, param))) if !quote!(#name).to_string().starts_with(char::is_uppercase) => {
                 survey.values.insert(name.path.segments[0].ident.clone(), *param);
                 survey.step.get_or_insert_with(|| step.clone()) == step
             }

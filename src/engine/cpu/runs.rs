@@ -15,7 +15,7 @@ const MAX_JUMP: usize = 32;
 #[inline(always)]
 pub(super) unsafe fn slide<P: Params, L: Plan<P>>(summaries: Summaries<P, usize, L>, first: Span<usize>, count: usize, out: *mut State<P, L>) {
     let is_short = first.size() <= MAX_UNSHARED;
-    let run = if is_short { 32 } else { first.size() };
+    let run = if is_short { 32 } else { first.size() - 1 };
     for done in (0..count).step_by(run) {
         let (first, count) = (first.shifted(done), run.min(count - done));
         // SAFETY: the caller's promise.
@@ -23,7 +23,9 @@ pub(super) unsafe fn slide<P: Params, L: Plan<P>>(summaries: Summaries<P, usize,
             if is_short {
                 summaries.abreast(first, count, out.add(done));
             } else {
-                summaries.slide(first, count, first.end - 1, None, out.add(done));
+                // Most runs have no rows in common, but going on from those shows the optimiser that no state is empty.
+                let later = summaries.of(first.start + count, first.end - 1);
+                summaries.slide(first, count, first.end - 1, Some(later), out.add(done));
             }
         }
     }

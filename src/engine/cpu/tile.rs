@@ -1,9 +1,10 @@
 //! Computes one tile on one core.
 
+use std::convert::identity;
 use std::mem::MaybeUninit;
 
 use rolling_core::engine::{
-    Alone, Arena, Edge, Job, Launch, ParamKind, Params, Pause, Plan, PlanShape, Results, Scene, Span, Start, State, Tables, Form,
+    Alone, Arena, Edge, Job, Launch, Output, ParamKind, Params, Pause, Plan, PlanShape, Results, Scene, Span, Start, State, Tables, Form,
     Tile, TileShape, Udf, Visitor, WholeColumn,
 };
 
@@ -46,7 +47,7 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
         let tile = Tile::layout(
             arena,
             launch,
-            TileShape { capacity, nulls: launch.nulls, copied: false, keys: true, counted: true },
+            TileShape { capacity, nulls: launch.nulls, copied: false, counted: true },
             rows,
         );
         // Windows that only move forward are swept in runs as long as themselves, which needs no tree.
@@ -92,6 +93,28 @@ const fn has_only_windows<U: Udf>() -> bool {
         index += 1;
     }
     index == U::Params::LEN
+}
+
+/// Starts loading the memory of `LANES` outputs. A tile reads and writes in bursts, too far apart for the processor to
+/// look ahead by itself.
+#[inline(always)]
+fn prefetch<U: Udf>(launch: &Launch, window: &Job, first: usize) {
+    let lines = |_values: *const u8, _size: usize| {
+        #[cfg(target_arch = "x86_64")]
+        for offset in (0..LANES * _size).step_by(64) {
+            use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+            // SAFETY: a prefetch has no effect on the program, whatever its address.
+            unsafe { _mm_prefetch::<_MM_HINT_T1>(_values.wrapping_add(first * _size + offset).cast()) };
+        }
+    };
+    for index in 0..U::Params::LEN {
+        if U::Params::TYPES[index].kind.is_column() {
+            lines(launch.inputs[index].data, U::Params::TYPES[index].element.size());
+        }
+    }
+    for column in 0..U::Output::COLUMNS.len {
+        lines(window.destinations[column].values, U::Output::COLUMNS.list[column].size());
+    }
 }
 
 fn moves_back(launch: &Launch) -> bool {
@@ -198,6 +221,7 @@ let summaries = tables.summaries(plan, tile);
             for done in (0..count).step_by(LANES) {
                 let (spans, states, first, count) =
                     (spans.skip(done), states.add(done), job.outputs.start + done, LANES.min(count - done));
+                prefetch::<U>(job.launch, window, first + job.outputs.len());
                 if const { !U::LOOPS.is_empty() && lanes::fits::<F>() }
                     && let Some(walk @ (Walk::Abreast | Walk::Shared)) = job.walk
                 {
@@ -206,17 +230,17 @@ let summaries = tables.summaries(plan, tile);
                         continue;
                     }
                 }
-                let compute = |scene: &Scene<U, usize>, span, slot| match U::SHARED {
+                let compute = identity(#[inline(always)] |scene: &Scene<U, usize>, span, slot| match U::SHARED {
                     0 => scene.run_as_written(span, slot),
                     _ => scene.run_alone(begin, scene.count(span, summaries.totals(*states.add(slot), span)), slot),
-                };
+                });
                 match spans {
-                    // Spelled out, so that a function without loops is vectorised over its rows.
-                    Spans::Regular(span) if U::LOOPS.is_empty() && is_dense => {
+                    // Spelled out, with every row called, so that a function without loops is vectorised over its rows.
+                    Spans::Regular(span) if U::LOOPS.is_empty() && is_dense && span.size() >= window.frame.min_periods => {
                         let tile = tile.without_nulls();
-                        each_row(&tile, window, first, count, |scene, slot| compute(scene, span.shifted(slot), slot));
+                        each_row(&tile, window, first, count, #[inline(always)] |scene, slot| compute(&Scene { min_periods: 0, ..*scene }, span.shifted(slot), slot));
                     }
-                    _ => each_row(tile, window, first, count, |scene, slot| compute(scene, spans.at(slot), slot)),
+                    _ => each_row(tile, window, first, count, #[inline(always)] |scene, slot| compute(scene, spans.at(slot), slot)),
                 }
             }
         }

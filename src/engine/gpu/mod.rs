@@ -16,6 +16,9 @@ use crate::{Error, Result, Strategy};
 /// The threads of a block that takes part in column-wide work.
 const GRID_THREADS: usize = 256;
 
+/// The most such blocks for each processor. Past that, each thread takes several pieces, and sets up once.
+const GRID_BLOCKS: usize = 64;
+
 static TASKS: DeviceCode = rolling_macros::task_kernels!();
 
 fn module(code: &DeviceCode) -> Result<Module> {
@@ -37,8 +40,8 @@ unsafe fn launch_phases<A, B>(
     last: &B,
 ) -> Result<()> {
     for (phase, threads) in (0i32..).zip(phases).filter(|(_, threads)| **threads > 0) {
-        let shape =
-            Shape { blocks: threads.div_ceil(GRID_THREADS), threads: GRID_THREADS, shared_bytes: ANNOUNCEMENT_BYTES };
+        let blocks = threads.div_ceil(GRID_THREADS).min(GRID_BLOCKS * stream.gpu.limits.processors);
+        let shape = Shape { blocks, threads: GRID_THREADS, shared_bytes: ANNOUNCEMENT_BYTES };
         // SAFETY: the caller's promise.
         unsafe { stream.launch(module, entry, shape, &mut [param(first), param(&phase), param(last)]) }?;
     }
@@ -65,7 +68,7 @@ fn schedule(program: &Program, launch: &Launch, as_written: bool, limits: rollin
 
 /// Whether the last pass needs whole-column tables, and if so whether with the plan's.
 fn tables_needed(schedule: &Schedule) -> Option<bool> {
-    schedule.untiled_because.and(schedule.passes.last()).map(|pass| pass.entry == Entry::Summarised)
+    schedule.untiled_because.and(schedule.passes.last()).map(|pass| pass.entry != Entry::Direct)
 }
 
 pub(super) fn strategy(

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use rolling_core::engine::{
     ANNOUNCEMENT_BYTES, Block, Entry, Failure, GRANULE, Launch, Memory, OnePhase, Prepare, Report, Summarised, Team,
-    Fixed, General, Udf, direct,
+    Fixed, General, Scan, Udf, direct,
 };
 use rolling_gpu::Limits;
 
@@ -64,6 +64,7 @@ unsafe fn run<U: Udf>(program: &Program, launch: &Launch, as_written: bool) -> R
                         Entry::General => General::<_, false>::run::<U>(block, launch),
                         Entry::GeneralNulls => General::<_, true>::run::<U>(block, launch),
                         Entry::Summarised => Summarised::run::<U>(block, launch),
+                        Entry::Scan => Scan::run::<U>(block, launch),
                         Entry::Direct | Entry::Prepare => direct::<U>(block, launch),
                     }
                 });

@@ -5,7 +5,7 @@ mod groups;
 mod tiled;
 
 pub use cursor::Cursor;
-pub use tiled::{GroupWord, TileFrame};
+pub use tiled::{FrameTables, TileFrame};
 pub use groups::{GroupLink, GroupStarts};
 
 use crate::engine::team::Index;
@@ -62,6 +62,11 @@ impl Frame {
             (Edge::Rows(start), Edge::Rows(end)) => Some((start, end.max(start))),
             _ => None,
         }
+    }
+
+    /// Whether its start and its end are more than offsets in rows.
+    pub fn searched(&self) -> [bool; 2] {
+        [self.start, self.end].map(|edge| !matches!(edge, Edge::Rows(_)))
     }
 
     /// No window has more rows than this.

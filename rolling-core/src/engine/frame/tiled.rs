@@ -1,16 +1,17 @@
 //! Finds windows in a GPU's tile. A warp pays for every branch that any of its threads takes, so this has none that
 //! depend on the data: groups come from a table of the tile's own, and keys are bisected, several rows at once.
 
+use core::array::from_fn;
 use core::hint::select_unpredictable;
 use core::ops::Range;
 
 use super::{Edge, Extent, Frame, Span, given_offset};
-use crate::engine::abi::{GRANULE, Reach};
+use crate::engine::abi::{Launch, Reach};
 use crate::engine::arena::Arena;
 use crate::engine::bitmap::low_bits;
-use crate::engine::hint::{bounded, keep_branch, keep_rolled, small};
+use crate::engine::hint::{keep_branch, keep_rolled, opaque, small};
 use crate::engine::kernel::MAX_ROWS;
-use crate::engine::team::{Index, Team};
+use crate::engine::team::{Block, Index, Team};
 
 /// The groups of 32 rows.
 #[derive(Clone, Copy)]
@@ -21,41 +22,70 @@ pub struct GroupWord {
     outer: u32,
 }
 
-/// A frame over one tile. The tile starts at a multiple of 32 rows, and has fewer than 2^16.
-pub struct TileFrame<'a> {
-    pub frame: &'a Frame,
-    pub extent: Extent<u32>,
-    pub groups: *mut GroupWord,
-    pub reach: Reach,
+/// A frame over one tile, with its tables. The tile starts at a multiple of 32 rows, and has fewer than 2^16.
+pub struct TileFrame {
+    tables: FrameTables,
+    extent: Extent<u32>,
     /// The row of the tile's first output, the rows from each output to the next, and the number of outputs.
-    pub first_row: u32,
-    pub step: u32,
-    pub outputs: u32,
+    first_row: u32,
+    step: u32,
+    outputs: u32,
 }
+
+#[derive(Clone, Copy)]
+pub struct FrameTables {
+    /// A copy that is read when it is needed, and so takes no registers in between.
+    frame: *mut Frame,
+    groups: *mut GroupWord,
+    /// For each edge that is not an offset in rows, where it is for each output.
+    edges: [*mut u16; 2],
+}
+
+impl FrameTables {
+    /// With no `rows`, they take next to no memory.
+    #[inline(always)]
+    pub fn layout(arena: &mut Arena, launch: &Launch, rows: usize, outputs: usize) -> Self {
+        let (frame, groups) = (arena.take(rows.min(1)), arena.take(rows.div_ceil(32)));
+        Self { frame, groups, edges: launch.searched.map(|searched| arena.take(if searched { outputs } else { 0 })) }
+    }
+}
+
+/// The outputs whose edges a thread searches for at once.
+const SEARCHED: usize = 5;
 
 type Each<T> = [T; MAX_ROWS];
 
-impl TileFrame<'_> {
+impl TileFrame {
+    /// For `outputs` of the launch's outputs, from `first`.
     #[inline(always)]
-    pub fn layout(arena: &mut Arena, capacity: usize) -> *mut GroupWord {
-        arena.take(capacity.div_ceil(32))
+    pub fn new(tables: FrameTables, extent: Extent<u32>, launch: &Launch, first: usize, outputs: u32) -> Self {
+        Self { tables, extent, first_row: (first * launch.step - extent.origin) as u32, step: launch.step as u32, outputs }
     }
 
-    /// Fills in the groups. They can be used after the next sync.
+    /// # Safety
+    /// It is loaded.
+    #[inline(always)]
+    pub unsafe fn frame(&self) -> &Frame {
+        // SAFETY: the caller's promise.
+        unsafe { &*self.tables.frame }
+    }
+
+    /// Fills in the frame and the groups. They can be used after the next sync.
     ///
     /// # Safety
-    /// The frame is for this column, and the table is laid out for this tile and is the team's alone.
+    /// The frame is for this column, and the tables are laid out for this tile and are the team's alone.
     #[inline(always)]
-    pub unsafe fn load(&self, team: impl Team) {
-        let (Extent { origin, len, column_rows, .. }, groups) = (self.extent, self.frame.groups);
+    pub unsafe fn load(&self, team: impl Team, frame: Frame) {
+        let Extent { origin, len, column_rows, .. } = self.extent;
         // SAFETY: the caller's promise; only the tile's rows are looked up.
         unsafe {
+            team.spread(1, |_| self.tables.frame.write(frame));
             team.spread(len.div_ceil(32) as usize, |word| {
-                let first = origin + 32 * word;
+                let (first, groups) = (origin + 32 * word, frame.groups);
                 let start = groups.around(first, column_rows).start.saturating_sub(origin);
                 let end = (groups.around(column_rows.min(first + 32) - 1, column_rows).end - origin).min(len as usize);
                 let starts = groups.word(first) & low_bits(len - 32 * word as u32);
-                *self.groups.add(word) = GroupWord { starts, outer: start as u32 | (end as u32) << 16 };
+                *self.tables.groups.add(word) = GroupWord { starts, outer: start as u32 | (end as u32) << 16 };
             });
         }
     }
@@ -68,7 +98,7 @@ impl TileFrame<'_> {
     #[inline(always)]
     unsafe fn group(&self, row: u32) -> Range<u32> {
         // SAFETY: the caller has the row in the tile.
-        let GroupWord { starts, outer } = unsafe { *self.groups.add(row as usize / 32) };
+        let GroupWord { starts, outer } = unsafe { *self.tables.groups.add(row as usize / 32) };
         let (up_to_row, first) = (low_bits(row % 32 + 1), row & !31);
         let (before, after) = (starts & up_to_row, starts & !up_to_row);
         let start = select_unpredictable(before == 0, outer & 0xffff, first + (before | 1).ilog2());
@@ -76,10 +106,10 @@ impl TileFrame<'_> {
     }
 
     /// The windows of `count` outputs from `slot`, and how many of those outputs exist and are in the first one's group.
-    /// The rest repeat the last of those. A window that leaves the reach may be cut off.
+    /// The rest repeat the last of those. A window that leaves the tile may be cut off.
     ///
     /// # Safety
-    /// The tile and the groups are loaded, and the slot is below `outputs`.
+    /// It is loaded and searched, and the slot is below `outputs`.
     #[inline(always)]
     pub unsafe fn windows(&self, slot: u32, count: usize) -> (Each<Span<u32>>, u32) {
         let (mut rows, mut found) = ([self.row_of(slot); MAX_ROWS], 1);
@@ -92,80 +122,110 @@ impl TileFrame<'_> {
                 let follows = rows[r - 1] + self.step < end;
                 (rows[r], found) = if follows { (rows[r - 1] + self.step, r as u32 + 1) } else { (rows[r - 1], found) };
             }
-            let starts = self.locate(self.frame.start, slot, &rows, count, &group);
-            let ends = self.locate(self.frame.end, slot, &rows, count, &group);
+            let edge = |edge: &Edge, table: *mut u16| {
+                let mut places = [0; MAX_ROWS];
+                match *edge {
+                    Edge::Rows(offset) => (0..count).for_each(|r| places[r] = rows[r].moved_within(offset, &group)),
+                    _ => (0..count).for_each(|r| places[r] = (*table.add((slot + (found - 1).min(r as u32)) as usize)).into()),
+                }
+                places
+            };
+            let (starts, ends) = (edge(&self.frame().start, self.tables.edges[0]), edge(&self.frame().end, self.tables.edges[1]));
             for r in 0..count {
-                let start = bounded(starts[r]);
-                spans[r] = Span { start, end: bounded(ends[r]).max(start), row: bounded(rows[r]) };
+                let start = starts[r].bounded();
+                spans[r] = Span { start, end: ends[r].bounded().max(start), row: rows[r].bounded() };
             }
         }
         (spans, found)
     }
 
-    /// The rows that the windows of these outputs stay within, if the launch's reach is enough for them.
-    #[inline(always)]
-    fn within_reach(&self, slot: u32, count: usize) -> Range<u32> {
-        let granule = GRANULE as u32;
-        let (first, last) = (slot / granule * granule, (self.outputs - 1).min((slot + count as u32 - 1) | (granule - 1)));
-        self.row_of(first).saturating_sub(self.reach.before as u32)..self.extent.len.min(self.row_of(last) + 1 + self.reach.after as u32)
-    }
-
     /// Whether what `windows` gave was certainly not cut off.
     #[inline(always)]
-    pub fn are_whole(&self, slot: u32, spans: &Each<Span<u32>>, count: usize) -> bool {
+    pub fn are_whole(&self, spans: &Each<Span<u32>>, count: usize) -> bool {
         keep_branch();
-        let (reach, Extent { origin, len, column_rows, .. }) = (self.within_reach(slot, count), self.extent);
-        let (at_first_row, at_last_row) = (origin + reach.start as usize == 0, reach.end == len && origin + len as usize == column_rows);
-        (0..count).fold(true, |whole, r| whole & (at_first_row | (spans[r].start > reach.start)) & (at_last_row | (spans[r].end < reach.end)))
+        let Extent { origin, len, column_rows, .. } = self.extent;
+        let (start, end) = (0..count).fold((len, 0), |(start, end), r| (spans[r].start.min(start), spans[r].end.max(end)));
+        (start > 0 || origin == 0) && (end < len || origin + len as usize == column_rows)
+    }
+
+    /// Fills in the edges that are not offsets in rows, and synchronises if there are any. The keys are not needed again.
+    ///
+    /// # Safety
+    /// The frame, the groups and the keys are loaded.
+    #[inline(always)]
+    pub unsafe fn search(&self, block: impl Block, launch: &Launch) {
+        if launch.searched == [false; 2] {
+            return;
+        }
+        // SAFETY: the caller's promise; each thread writes the places of its own slots.
+        block.each_thread(|thread| unsafe {
+            for side in 0..opaque(2) {
+                keep_rolled();
+                let (edge, table) = if side == 0 { (&self.frame().start, self.tables.edges[0]) } else { (&self.frame().end, self.tables.edges[1]) };
+                // Neighbouring threads take neighbouring rows, and so probe different banks.
+                let mut first = thread;
+                while first < self.outputs && !matches!(edge, Edge::Rows(_)) {
+                    keep_rolled();
+                    let slots: [u32; SEARCHED] = from_fn(|r| first + r as u32 * block.threads());
+                    let places = self.locate(*edge, slots.map(|slot| self.row_of(slot.min(self.outputs - 1))), launch.reach);
+                    for r in 0..SEARCHED {
+                        if slots[r] < self.outputs { *table.add(slots[r] as usize) = places[r] as u16; }
+                    }
+                    first += SEARCHED as u32 * block.threads();
+                }
+            }
+        });
+        block.sync();
     }
 
     #[inline(always)]
-    unsafe fn locate(&self, edge: Edge, slot: u32, rows: &Each<u32>, count: usize, group: &Range<u32>) -> Each<u32> {
-        let (mut found, extent) = ([0; MAX_ROWS], self.extent);
-        if let Edge::Rows(offset) = edge {
-            (0..count).for_each(|r| found[r] = rows[r].moved_within(offset, group));
-            return found;
-        }
-        // Tests in turn are quicker than a jump through a table.
-        keep_branch();
-        // SAFETY: the caller's promise; a search stays within the group.
+    unsafe fn locate(&self, edge: Edge, rows: [u32; SEARCHED], reach: Reach) -> [u32; SEARCHED] {
+        let extent = self.extent;
+        // SAFETY: the caller's promise; a search stays within the row's group.
         unsafe {
-            if let Edge::Given(positions) = edge {
-                let group_start = self.frame.groups.around(extent.origin + rows[0] as usize, extent.column_rows).start;
-                for r in 0..count {
-                    let position = *positions.add(extent.origin + rows[r] as usize);
-                    found[r] = 0.moved_within(given_offset(position, group_start, extent.origin), group);
-                }
-                return found;
-            }
-            keep_branch();
-            let reach = self.within_reach(slot, count);
-            let (low, mut high, mut keys) = (group.start.max(reach.start), group.end.min(reach.end), [0; MAX_ROWS]);
             let key = |r: usize| *extent.keys.add(rows[r] as usize);
-            match edge {
+            let (ranges, keys): ([Range<u32>; SEARCHED], [i64; SEARCHED]) = match edge {
+                // The usual edge lies behind its row, and has no use for the group's end.
                 Edge::Key(offset) if (i128::from(i64::MIN)..=0).contains(&offset) => {
-                    high = rows[count - 1] + 1;
-                    (0..count).for_each(|r| (keys[r], found[r]) = (key(r).saturating_add(offset as i64), low));
+                    (rows.map(|row| self.group(row).start..row + 1), from_fn(|r| key(r).saturating_add(offset as i64)))
+                }
+                Edge::Given(positions) => {
+                    return rows.map(|row| {
+                        let (group, row) = (self.group(row), extent.origin + row as usize);
+                        let group_start = self.frame().groups.around(row, extent.column_rows).start;
+                        0.moved_within(given_offset(*positions.add(row), group_start, extent.origin), &group)
+                    });
                 }
                 _ => {
-                    keep_branch();
-                    for r in 0..count {
-                        let target = edge.target(key(r));
-                        let (key, is_past) = (target.max(i64::MIN.into()) as i64, target > i128::from(i64::MAX));
-                        (keys[r], found[r]) = (key, if is_past { high } else { low });
-                    }
+                    let targets: [i128; SEARCHED] = from_fn(|r| edge.target(key(r)));
+                    let range = |r: usize| match self.group(rows[r]) {
+                        group if targets[r] > i128::from(i64::MAX) => group.end..group.end,
+                        group => group,
+                    };
+                    (from_fn(range), targets.map(|target| target.max(i64::MIN.into()) as i64))
                 }
-            }
-            let mut stride = 1 << ((high - low) | 1).ilog2();
-            while stride > 0 {
+            };
+            // Most edges lie within the reach of their own row. If one may not, the whole group is searched.
+            let (mut behind, mut width) = (reach.before as u32, reach.width() as u32);
+            loop {
                 keep_rolled();
-                for r in 0..count {
-                    let next = high.min(found[r] + stride);
-                    found[r] = select_unpredictable(*extent.keys.add(next as usize).sub(1) < keys[r], next, found[r]);
+                let lowest: [u32; SEARCHED] = from_fn(|r| ranges[r].start.max(rows[r].saturating_sub(behind)));
+                let (mut found, top) = (lowest, 1 << (width | 1).ilog2());
+                let mut stride = top;
+                while stride > 0 {
+                    keep_rolled();
+                    for r in 0..SEARCHED {
+                        let next = ranges[r].end.min(found[r] + stride);
+                        found[r] = select_unpredictable(*extent.keys.add(next as usize).sub(1) < keys[r], next, found[r]);
+                    }
+                    stride /= 2;
                 }
-                stride /= 2;
+                let is_sure = |r: usize| ((found[r] > lowest[r]) | (found[r] == ranges[r].start)) & (found[r] - lowest[r] < 2 * top - 1);
+                if behind.min(width) >= extent.len || (0..SEARCHED).fold(true, |sure, r| sure & is_sure(r)) {
+                    return found;
+                }
+                (behind, width) = (extent.len, extent.len);
             }
         }
-        found
     }
 }

@@ -45,6 +45,9 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
     /// Whether a thread's rows gain from running together.
     pub const SHARES: bool = Self::LOCKSTEP || Self::FOLDS;
 
+    /// The rows of a thread that asks the whole-column tree, which takes long enough to be worth more registers.
+    pub const SUMMARISED: usize = if Self::FOLDS && U::LOOPS.is_empty() && size_of::<State<U::Params, P>>() <= 24 && <U::Output>::COLUMNS.len == 1 { 9 } else { Self::crews(false, false).size };
+
     /// Windows at `fixed` offsets need no bounds of their own.
     pub const fn crews(fixed: bool, nulls: bool) -> Crews {
         let results = <U::Output>::COLUMNS;
@@ -56,18 +59,22 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
             _ => 5,
         };
         let row_bytes = <U::Params>::ROW_BYTES + results.row_bytes() + results.len;
-        let takes_more = Self::SHARES && !P::SORTS && row_bytes <= MAX_ROW_BYTES && 3 * size <= MAX_ROWS;
+        let takes_more = <U::Params>::WINDOWS > 0 && !P::SORTS && row_bytes <= MAX_ROW_BYTES && 3 * size <= MAX_ROWS;
         Crews { size, most: if takes_more { 3 } else { 1 } }
     }
 
     /// The registers to hold a thread to, or 0. Left alone, the assembler sizes them for the rarest path, and leaves
-    /// room for too few threads; given a limit that it did not need, it uses all of it.
+    /// room for too few threads; given a limit that it did not need, it uses all of it. The limits leave an H100 room
+    /// for 24, 20, 16 and 12 warps. A lower one spills, and tiles leave spills hardly any cache.
     pub const fn registers(fixed: bool, nulls: bool) -> usize {
         let future = if Self::LOCKSTEP { size_of::<F>() } else { 0 };
         match Self::crews(fixed, nulls).size * (future + 2 * size_of::<State<U::Params, P>>()) {
             _ if !Self::SHARES || fixed && !nulls && !Self::FOLDS => 0,
-            100..=480 => 80,
-            481..=960 => 128,
+            ..=150 if fixed => 0,
+            ..=150 => 80,
+            151..=340 => 96,
+            341..=600 if fixed && !nulls => 128,
+            341..=960 => 168,
             _ => 0,
         }
     }

@@ -1,4 +1,5 @@
-//! The tiled kernel for windows at fixed offsets, without groups or steps.
+//! The tiled kernel for windows at fixed offsets, without groups or steps. Rows near the ends of the column, and all
+//! those of a function that shares nothing, are spread over the threads one by one.
 
 use super::rows::ThreadRows;
 use super::{Form, Share, TiledLayout};
@@ -8,7 +9,6 @@ use crate::engine::frame::Span;
 use crate::engine::hint::{limit_registers, small};
 use crate::engine::lockstep::Scene;
 use crate::engine::output::Results;
-use crate::engine::params::Params;
 use crate::engine::plan::Plan;
 use crate::engine::team::Block;
 use crate::engine::udf::{Start, Udf, Visitor};
@@ -49,30 +49,32 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
             tile.load(block, launch);
             tables.build(block, plan, &tile);
             let (results, first_row) = (Results::new(results, share.capacity), (share.first - tile.extent.origin) as u32);
+            let scene = Scene::in_block(&tile, results, frame.min_periods);
+            let (rows, len) = (ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin }, tile.extent.len as i32);
+            // Whether the rows of the thread from this slot all have whole windows. Without nulls they are then all
+            // called, and saying so leaves the walks with nothing to check.
+            let is_plain = |first: u32| {
+                let row = (first_row + first) as i32;
+                Form::<U, P, F>::SHARES & (row + start >= 0) & (row + end + per_thread as i32 <= len + 1) & (first + per_thread <= share.count) & (NULLS || (end - start) as usize >= rows.scene.min_periods)
+            };
             block.each_thread(|thread| {
                 let first = small(thread * per_thread);
-                if first >= share.count {
-                    return;
-                }
-                let scene = Scene::in_block(&tile, results, frame.min_periods);
-                let rows = ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin };
-                let (len, row) = (tile.extent.len as i32, (first_row + first) as i32);
-                let inside = row + start >= 0 && row + end + per_thread as i32 <= len + 1;
-                // Without nulls these rows are all called, and saying so leaves the walks with nothing to check.
-                let is_plain = inside && first + per_thread <= share.count && (NULLS || (end - start) as usize >= rows.scene.min_periods);
-                if const { <U::Params>::WINDOWS > 0 && Form::<U, P, F>::SHARES } && block.agree(is_plain) {
+                if const { Form::<U, P, F>::SHARES } && is_plain(first) {
+                    let row = (first_row + first) as i32;
                     let window = Span { start: (row + start) as u32, end: (row + end) as u32, row: row as u32 };
                     let scene = Scene { min_periods: if NULLS { rows.scene.min_periods } else { 0 }, ..rows.scene };
                     ThreadRows { scene, ..rows }.run_fixed::<NULLS>(block, window, per_thread, first as usize);
-                } else {
-                    let span = |r: usize| {
-                        let row = first_row + first + r as u32;
-                        let edge = |offset: i32| small((row as i32 + offset).max(0).min(len) as u32);
-                        Span { start: edge(start), end: edge(end), row }
-                    };
-                    rows.run_apart(span, per_thread.min(share.count - first) as usize, first as usize);
                 }
             });
+            if !(is_plain(0) & is_plain(share.capacity as u32 - per_thread)) {
+                block.spread(share.count as usize, #[inline(always)] |slot| {
+                    let row = first_row + slot as u32;
+                    let edge = |offset: i32| small((row as i32 + offset).max(0).min(len) as u32);
+                    if !is_plain(slot as u32 / per_thread.max(1) * per_thread) {
+                        rows.run_one(Span { start: edge(start), end: edge(end), row }, slot);
+                    }
+                });
+            }
             block.sync();
             share.store(block, launch, results);
         }

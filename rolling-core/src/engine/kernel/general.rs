@@ -16,7 +16,7 @@ use crate::engine::plan::Plan;
 use crate::engine::team::Block;
 use crate::engine::udf::{Start, Udf, Visitor};
 
-/// A block whose windows leave the launch's reach stores nothing, and a later pass picks it up.
+/// A block whose windows leave its tile stores nothing, and a later pass picks it up.
 pub struct General<'a, B, const NULLS: bool>(B, &'a Launch);
 
 impl<'a, B: Block, const NULLS: bool> General<'a, B, NULLS> {
@@ -45,17 +45,20 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
         unsafe {
             let per_thread = crews.rows(launch);
             let Some(share) = Share::claim(block, launch, per_thread as usize, true) else { return };
-            let TiledLayout::<U, P> { results, tile, tables, groups, left_over: (listed, list) } = TiledLayout::new(&mut Arena::new(block.shared()), launch, None, NULLS, share, 0);
-            let (frame, first_row) = (share.frame(launch), (share.first * launch.step - tile.extent.origin) as u32);
-            let frame = TileFrame { frame: &frame, extent: tile.extent, groups, reach: launch.reach, first_row, step: launch.step as u32, outputs: share.count };
+            let TiledLayout::<U, P> { results, tile, tables, frame, left_over: (listed, list) } = TiledLayout::new(&mut Arena::new(block.shared()), launch, None, NULLS, share, 0);
+            let frame = TileFrame::new(frame, tile.extent, launch, share.first, share.count);
             tile.assume_allocated();
             tile.load_beside(block, launch, #[inline(always)] || {
-                frame.load(block);
+                if !launch.keys.is_null() {
+                    block.fetch(launch.keys.add(tile.extent.origin).cast(), tile.extent.keys.cast_mut().cast(), tile.extent.len as usize, 8);
+                }
+                frame.load(block, share.frame(launch));
                 block.spread(1, |_| *listed = 0);
             });
+            frame.search(block, launch);
             tables.build(block, plan, &tile);
             let results = Results::new(results, share.capacity);
-            let scene = Scene::in_block(&tile, results, frame.frame.min_periods);
+            let scene = Scene::in_block(&tile, results, frame.frame().min_periods);
             let (rows, is_only_pass) = (ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin }, launch.done.is_null());
 
             let run_crews = |thread: u32| {
@@ -64,7 +67,7 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
                     keep_rolled();
                     let slot = small(first + done);
                     let (spans, found) = frame.windows(slot, crews.size);
-                    if !is_only_pass && !frame.are_whole(slot, &spans, crews.size) {
+                    if !is_only_pass && !frame.are_whole(&spans, crews.size) {
                         return false;
                     }
                     let unfound = low_bits(crews.size as u32) & !low_bits(found);
@@ -90,7 +93,7 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
                     keep_rolled();
                     let slot = if Form::<U, P, F>::SHARES { (*list.add(index as usize)).into() } else { index };
                     let (spans, _) = frame.windows(slot, 1);
-                    if !is_only_pass && !frame.are_whole(slot, &spans, 1) {
+                    if !is_only_pass && !frame.are_whole(&spans, 1) {
                         return false;
                     }
                     rows.run_one(spans[0], slot as usize);

@@ -4,7 +4,7 @@
 use super::{Crews, Share};
 use crate::engine::abi::Launch;
 use crate::engine::arena::Arena;
-use crate::engine::frame::{GroupWord, TileFrame};
+use crate::engine::frame::FrameTables;
 use crate::engine::output::Results;
 use crate::engine::plan::{Plan, PlanShape, Tables};
 use crate::engine::tile::{Tile, TileShape};
@@ -13,7 +13,7 @@ use crate::engine::udf::Udf;
 /// Pages for longer windows than this would leave room for too few blocks.
 const MAX_PAGED: usize = 64;
 
-/// Longer windows count their observations from a table.
+/// Longer windows count their observations from a table. A thread that counts only once can afford thrice this.
 const COUNTED_ABOVE: usize = 512;
 
 /// The rows in a leaf of the tree, where leaves cannot be a thread's own rows. It is odd, as crews are.
@@ -24,7 +24,7 @@ pub struct TiledLayout<U: Udf, P: Plan<U::Params>> {
     pub(super) results: *mut u8,
     pub(super) tile: Tile<U::Params, u32>,
     pub(super) tables: Tables<U::Params, P>,
-    pub(super) groups: *mut GroupWord,
+    pub(super) frame: FrameTables,
     /// The number of outputs that no crew took, and their slots.
     pub(super) left_over: (*mut u32, *mut u16),
 }
@@ -36,21 +36,23 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
         let Share { capacity, first, count, .. } = share;
         let own_rows = fixed.map(|crews| crews.size * crews.most).filter(|&rows| rows > 3);
         let (fixed, count) = (fixed.is_some(), count as usize);
-        let results = Results::<U::Output>::layout(arena, capacity);
+        let outputs = capacity;
         let left_over = (arena.take(usize::from(!fixed)), arena.take(if fixed { 0 } else { capacity }));
         let step = if fixed { 1 } else { launch.step };
         // Starting at a multiple of 32 rows keeps the copies of values and of bitmaps aligned.
         let start = (first * step).saturating_sub(launch.reach.before) & !31;
         let end = launch.rows.min((first + count - 1) * step + 1 + launch.reach.after);
         let capacity = (capacity - 1) * step + launch.reach.width() + 31;
-        let keys = !fixed && !launch.keys.is_null();
-        let shape = TileShape { capacity, nulls, copied: true, keys, counted: launch.reach.width() > COUNTED_ABOVE };
-        let tile = Tile::layout(arena, launch, shape, start..end);
+        let keys = if fixed || launch.keys.is_null() { 0 } else { capacity };
+        let (keys, results) = arena.overlay(|arena| arena.take::<i64>(keys), |arena| Results::<U::Output>::layout(arena, outputs));
+        let shape = TileShape { capacity, nulls, copied: true, counted: launch.reach.width() > COUNTED_ABOVE * own_rows.map_or(1, |_| 3) };
+        let mut tile = Tile::layout(arena, launch, shape, start..end);
+tile.extent.keys = keys;
         // Leaves that end where threads split their windows leave every thread the same few rows to add singly.
         let first_leaf = own_rows.map_or(0, |leaf| ((first - start) as i32 + newest).rem_euclid(leaf as i32) as usize);
         let (usual, leaf) = (launch.reach.width().min(launch.longest), own_rows.unwrap_or(LEAF));
 let longest = if launch.longest <= MAX_PAGED { launch.longest } else { usize::MAX };
-let groups = TileFrame::layout(arena, if fixed { 0 } else { capacity });
-        Self { results, tile, groups, left_over, tables: Tables::layout(arena, PlanShape { capacity, usual, longest, leaf, first_leaf }) }
+let frame = if fixed { FrameTables::layout(arena, launch, 0, 0) } else { FrameTables::layout(arena, launch, capacity, outputs) };
+        Self { results, tile, frame, left_over, tables: Tables::layout(arena, PlanShape { capacity, usual, longest, leaf, first_leaf }) }
     }
 }

@@ -6,12 +6,14 @@ mod general;
 mod layout;
 mod roster;
 mod rows;
+mod scan;
 mod untiled;
 
 pub use crews::{Crews, Form, MAX_ROWS};
 pub use fixed::Fixed;
 pub use general::General;
 pub use layout::TiledLayout;
+pub use scan::{Scan, ScanLayout};
 pub use untiled::{Prepare, Summarised, WholeColumn, direct};
 
 use crate::engine::abi::{GRANULE, Launch};
@@ -32,6 +34,8 @@ pub enum Entry {
     Prepare,
     /// The lowered function over the whole-column tables.
     Summarised,
+    /// The same, for reductions over expanding windows.
+    Scan,
     /// The function as written, a thread per row.
     Direct,
 }
@@ -46,6 +50,7 @@ impl Entry {
             Self::GeneralNulls => "general_nulls",
             Self::Prepare => "prepare",
             Self::Summarised => "summarised",
+            Self::Scan => "scan",
             Self::Direct => "direct",
         }
     }

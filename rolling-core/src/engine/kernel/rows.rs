@@ -4,6 +4,7 @@ use core::mem::MaybeUninit;
 
 use super::roster::Roster;
 use super::{Form, MAX_ROWS};
+use crate::engine::bitmap::low_bits;
 use crate::engine::frame::Span;
 use crate::engine::hint::{keep_rolled, opaque, small, varying};
 use crate::engine::lockstep::{Admitted, Crew, Pause, Scene};
@@ -49,20 +50,10 @@ where
         }
     }
 
-    /// Runs rows one by one, in the least code.
-    #[inline(always)]
-    pub unsafe fn run_apart(&self, span: impl Fn(usize) -> Span<I>, rows: usize, first_slot: usize) {
-        for r in 0..opaque(rows) {
-            keep_rolled();
-            // SAFETY: the caller's promise.
-            unsafe { self.run_one(span(r), first_slot + r) };
-        }
-    }
-
-    /// Runs a crew's worth of rows with any windows. They share their reductions, but not their loops.
+    /// Runs `Form::SUMMARISED` rows with any windows. They share their reductions, but not their loops.
     #[inline(always)]
     pub unsafe fn run_summarised(&self, block: impl Block, span: impl Fn(usize) -> Span<I>, first_slot: usize) {
-        let (size, mut can_sweep) = (const { Form::<U, P, F>::crews(false, false).size }, Form::<U, P, F>::FOLDS);
+        let (size, mut can_sweep) = (Form::<U, P, F>::SUMMARISED, Form::<U, P, F>::FOLDS);
         for r in 1..size {
             can_sweep &= overlaps(span(0), span(r - 1), span(r)) & is_near(span(0), span(r));
         }
@@ -70,7 +61,11 @@ where
         // SAFETY: the caller's promise, and the sweep fills the states.
         unsafe {
             if const { !Form::<U, P, F>::FOLDS } || !block.agree(can_sweep) {
-                return self.run_apart(span, size, first_slot);
+                for r in 0..opaque(size) {
+                    keep_rolled();
+                    self.run_one(span(r), first_slot + r);
+                }
+                return;
             }
             self.summaries.sweep(&span, size, states.as_mut_ptr().cast());
             for r in 0..size {
@@ -156,6 +151,9 @@ where
         let (mut skipped, mut later) = (if crews.most == 1 { 0 } else { rows - size as u32 }, None);
         // SAFETY: the caller's promise; a plan without reductions has states of no size.
         unsafe {
+            // The rows that leave and join the thread's windows give every count from the first.
+            let (count, gone, come) = (tile.observations(first.start, first.end), tile.observed_word(first.start), tile.observed_word(first.end));
+            let among = |word: u32, rows: u32| (word & low_bits(rows)).count_ones();
             loop {
                 keep_rolled();
                 let start = small(first.start + skipped);
@@ -172,11 +170,9 @@ where
                         later = (len >= rows).then_some(older);
                     }
                 }
-                let (count, gone, come) = (tile.observations(crew.start, crew.end), tile.observed_word(crew.start), tile.observed_word(crew.end));
-                let among = |word: u32, r: usize| (word & ((1 << r) - 1)).count_ones();
                 let row = |r: usize| Admitted {
                     span: crew.shifted(r),
-                    observations: count + among(come, r) - among(gone, r),
+                    observations: if NULLS { count + among(come, skipped + r as u32) - among(gone, skipped + r as u32) } else { len },
                     totals: self.summaries.totals(states[r].assume_init(), crew.shifted(r)),
                 };
                 self.run_regular::<NULLS>(block, row, first_slot + skipped as usize);

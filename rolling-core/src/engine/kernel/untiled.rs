@@ -25,7 +25,7 @@ pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
 impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
     #[inline(always)]
     pub fn new(arena: &mut Arena, launch: &Launch, nulls: bool) -> Self {
-        let shape = TileShape { capacity: launch.rows, nulls, copied: false, keys: true, counted: true };
+        let shape = TileShape { capacity: launch.rows, nulls, copied: false, counted: true };
         let tile = Tile::layout(arena, launch, shape, 0..launch.rows);
         let tables = Tables::layout(arena, PlanShape { capacity: launch.rows, usual: launch.reach.width(), longest: usize::MAX, leaf: LEAF, first_leaf: 0 });
         Self { tile, tables }
@@ -95,7 +95,7 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
         let Self(block, launch) = self;
         // SAFETY: `run`'s promise. A cursor keeps spans inside the column, and each thread fills its own slots.
         unsafe {
-            let size = const { Form::<U, P, F>::crews(false, false).size };
+            let size = Form::<U, P, F>::SUMMARISED;
 let Some(share) = Share::claim(block, launch, size, true) else { return };
             if !block.every_thread(|_| !launch.report.is_hopeless()) {
                 return;

@@ -123,6 +123,34 @@ pub(super) struct Row<I, T, O> {
     result: MaybeUninit<O>,
 }
 
+/// Defines a method that resumes a row at `AT`, and tells whether it wants another value.
+macro_rules! advance {
+    ($name:ident, $inline:meta) => {
+        #[$inline]
+        unsafe fn $name<const AT: u32, U: Udf<Output = O>, F>(&mut self, scene: &Scene<U, I>, future: *mut F, step: Option<Step<Items<U>>>) -> bool
+        where
+            F: Future<Output = U::Output>,
+        {
+            // SAFETY: the caller's promise, and the row is at `AT`.
+            unsafe {
+                match resume::<AT, F, _, _>(future, scene.given(self.span, self.observations, self.totals), step) {
+                    Outcome::Walking => return true,
+                    Outcome::Paused(at) => self.at = at,
+                    Outcome::Entered(at, rows) => {
+                        self.at = at;
+                        (self.from, self.to) = (self.span.start + I::new(rows.start), self.span.start + I::new(rows.end));
+                    }
+                    Outcome::Done(result) => {
+                        self.at = DONE;
+                        self.result.write(result);
+                    }
+                }
+            }
+            false
+        }
+    };
+}
+
 /// Every method below needs what `Scene`'s do, and `future` to be this row's, always at one address.
 impl<I: Index, T: Copy, O> Row<I, T, O> {
     #[inline(always)]
@@ -171,7 +199,11 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
             }
             self.called = true;
             future.write(begin());
-            self.advance::<START, U, F>(scene, future, None);
+            if const { U::LOOPS.is_empty() } {
+                self.advance_in_line::<START, U, F>(scene, future, None);
+            } else {
+                self.advance::<START, U, F>(scene, future, None);
+            }
         }
     }
 
@@ -245,32 +277,8 @@ let step = Step { items, observed, index: index.get(), offset, position: positio
         }
     }
 
-    /// Not `inline(always)`: the optimiser should cut this down to one pause's code before it makes the copies.
-    #[inline]
-    unsafe fn advance<const AT: u32, U: Udf<Output = O>, F>(
-        &mut self,
-        scene: &Scene<U, I>,
-        future: *mut F,
-        step: Option<Step<Items<U>>>,
-    ) -> bool
-    where
-        F: Future<Output = U::Output>,
-    {
-        // SAFETY: the caller's promise, and the row is at `AT`.
-        unsafe {
-            match resume::<AT, F, _, _>(future, scene.given(self.span, self.observations, self.totals), step) {
-                Outcome::Walking => return true,
-                Outcome::Paused(at) => self.at = at,
-                Outcome::Entered(at, rows) => {
-                    self.at = at;
-                    (self.from, self.to) = (self.span.start + I::new(rows.start), self.span.start + I::new(rows.end));
-                }
-                Outcome::Done(result) => {
-                    self.at = DONE;
-                    self.result.write(result);
-                }
-            }
-        }
-        false
-    }
+    // The optimiser should cut a function with loops down to one pause's code before it makes the copies. One without
+    // has no copies, and out of line it would lose the CPU features of its caller.
+    advance!(advance, inline);
+    advance!(advance_in_line, inline(always));
 }

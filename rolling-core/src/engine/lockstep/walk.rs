@@ -4,10 +4,10 @@ use core::convert::identity;
 
 use super::crew::Crew;
 use super::row::Value;
-use crate::engine::hint::{bounded, keep_branch, keep_rolled};
+use crate::engine::hint::{keep_branch, keep_rolled};
 use crate::engine::kernel::MAX_ROWS;
 use crate::engine::plan::Plan;
-use crate::engine::team::Block;
+use crate::engine::team::{Block, Index};
 use crate::engine::udf::{Items, Udf};
 
 /// The steps whose values are loaded together, ahead of their use.
@@ -74,7 +74,7 @@ impl<'a, U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const FIXED:
     #[inline(always)]
     unsafe fn values(&self, course: Course, step: u32, count: u32) -> impl Fn(&Self, u32) -> Value<u32, Items<U>> + use<'a, U, P, F, FIXED, NULLS, REGULAR> {
         // SAFETY: the caller keeps the steps within the tile.
-let lowest = unsafe { bounded(course.position(if course.reversed { step + count - 1 } else { step })) };
+let lowest = unsafe { course.position(if course.reversed { step + count - 1 } else { step }).bounded() };
         // SAFETY: likewise.
         let valid = unsafe { self.scene.tile.observed_word(lowest) };
         move |crew, ahead| {

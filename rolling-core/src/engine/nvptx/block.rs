@@ -1,6 +1,7 @@
 //! A CUDA thread block and a grid, as teams.
 
 use core::arch::{asm, global_asm};
+use core::mem::MaybeUninit;
 
 use super::runtime::Announcement;
 use crate::engine::fault::Report;
@@ -53,6 +54,9 @@ unsafe fn pack_warp(words: *mut u32, index: usize, bit: bool) {
     }
 }
 
+const RUNS: u32 = 4;
+const RUN_BYTES: u32 = 32 * 16;
+
 #[derive(Clone, Copy)]
 pub struct GpuBlock {
     shared: *mut u8,
@@ -78,7 +82,8 @@ impl GpuBlock {
         count
     }
 
-    /// Moves whole aligned units of 16 bytes with `unit`, and the rest a value at a time.
+    /// Moves whole aligned units of 16 bytes with `units`, and the rest a value at a time. `units` is told the bytes
+    /// that are left, and moves a unit from each run that starts within them.
     #[inline(always)]
     unsafe fn transfer(
         self,
@@ -86,17 +91,19 @@ impl GpuBlock {
         to: *mut u8,
         count: usize,
         size: usize,
-        unit: impl Fn(*const u8, *mut u8),
+        units: impl Fn(*const u8, *mut u8, u32),
     ) {
         let bytes = count as u32 * size as u32;
         let whole = if (from.addr() | to.addr()) % 16 == 0 { bytes & !15 } else { 0 };
-        let mut offset = 16 * thread_index();
+        // A warp takes several runs of 32 units at a time, whose addresses then differ by constants.
+        let mut offset = 16 * (thread_index() / 32 * 32 * RUNS + thread_index() % 32);
         // SAFETY: the caller's promise, for the offsets below `bytes`.
         unsafe {
             while offset < whole {
                 keep_rolled();
-                unit(from.add(offset as usize), to.add(offset as usize));
-                offset += 16 * block_threads();
+                let (from, to, left) = (from.add(offset as usize), to.add(offset as usize), whole - offset);
+                units(from, to, left);
+                offset += 16 * RUNS * block_threads();
             }
             offset = whole + size as u32 * thread_index();
             while offset < bytes {
@@ -135,7 +142,21 @@ impl Team for GpuBlock {
     #[inline(always)]
     unsafe fn copy(self, from: *const u8, to: *mut u8, count: usize, size: usize) {
         // SAFETY: the caller's promise.
-        unsafe { self.transfer(from, to, count, size, |from, to| *to.cast::<u128>() = *from.cast()) }
+        unsafe {
+            self.transfer(from, to, count, size, |from, to, left| {
+                let mut units = [MaybeUninit::<u128>::uninit(); RUNS as usize];
+                for run in 0..RUNS {
+                    if run == 0 || run * RUN_BYTES < left {
+                        units[run as usize] = *from.add((run * RUN_BYTES) as usize).cast();
+                    }
+                }
+                for run in 0..RUNS {
+                    if run == 0 || run * RUN_BYTES < left {
+                        *to.add((run * RUN_BYTES) as usize).cast() = units[run as usize];
+                    }
+                }
+            });
+        }
     }
 
     /// From compute capability 8.0, the loader swaps each of these lines for its comment. The copies then bypass the
@@ -146,14 +167,19 @@ impl Team for GpuBlock {
         unsafe {
             let base: u32;
             asm!("mov.u32 {}, rolling_shared;", out(reg32) base, options(pure, nomem, nostack));
-            self.transfer(from, to, count, size, |from, to| {
-                asm!(
-                    concat!(
-                        "{{ .reg .b64 a, b; ld.global.v2.b64 {{a, b}}, [{from}]; st.shared.v2.b64 [{to}], {{a, b}}; }}",
-                        " // sm_80: cp.async.cg.shared.global [{to}], [{from}], 16;"
-                    ),
-                    from = in(reg64) from, to = in(reg32) base + (to.addr() - self.shared.addr()) as u32, options(nostack),
-                );
+            self.transfer(from, to, count, size, |from, to, left| {
+                let to = base + (to.addr() - self.shared.addr()) as u32;
+                for run in 0..RUNS {
+                    asm!(
+                        "{{ .reg .pred p; .reg .b64 a, b; setp.gt.u32 p, {left}, {skipped};",
+                        concat!(
+                            "@p ld.global.v2.b64 {{a, b}}, [{from}]; @p st.shared.v2.b64 [{to}], {{a, b}}; }}",
+                            " // sm_80: @p cp.async.cg.shared.global [{to}], [{from}], 16; }}"
+                        ),
+                        from = in(reg64) from.wrapping_add((run * RUN_BYTES) as usize), to = in(reg32) to + run * RUN_BYTES,
+                        left = in(reg32) left, skipped = in(reg32) run * RUN_BYTES, options(nostack),
+                    );
+                }
             });
         }
     }

@@ -34,6 +34,13 @@ macro_rules! device_entries {
             }
 
             #[cfg(first_half)]
+            #[unsafe(no_mangle)]
+            unsafe extern "ptx-kernel" fn scan(launch: Launch) {
+                // SAFETY: the host has planned the launch for this kernel.
+                unsafe { Scan::run::<$udf>(GpuBlock::current(), &launch) }
+            }
+
+            #[cfg(first_half)]
             #[unsafe(export_name = "direct")]
             unsafe extern "ptx-kernel" fn as_written(launch: Launch) {
                 // SAFETY: the host has planned the launch for this kernel.

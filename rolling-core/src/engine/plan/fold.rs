@@ -80,15 +80,14 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
     #[inline(always)]
     unsafe fn add<I: Index>(self, table: V::Table, Of(reduction, _): Self::Folds, state: R::State, added: Added<P, I>) -> R::State {
         let Added { tile, row, observed, as_oldest } = added;
-        let join = |one| if as_oldest && !R::COMMUTES { reduction.combine(one, state) } else { reduction.combine(state, one) };
-        // SAFETY: the caller's promise, and a null row's value is not asked for.
-        unsafe {
-            if observed || (V::SOURCES.count_ones() as usize) < P::WINDOWS && tile.is_valid(V::SOURCES, row) {
-                join(reduction.lift(self.values.at(tile, table, row)))
-            } else {
-                reduction.null().map_or(state, join)
-            }
-        }
+        // SAFETY: the caller's promise, and a null row's value is not looked at.
+        let one = unsafe {
+            let valid = observed || (V::SOURCES.count_ones() as usize) < P::WINDOWS && tile.is_valid(V::SOURCES, row);
+            // Loading first, and combining whatever the row is, leaves the GPU selections in place of a branch.
+            let value = self.values.at(tile, table, row);
+            if valid { reduction.lift(value.assume_init()) } else { reduction.null().unwrap_or_else(|| reduction.empty()) }
+        };
+        if as_oldest && !R::COMMUTES { reduction.combine(one, state) } else { reduction.combine(state, one) }
     }
 
     #[inline(always)]

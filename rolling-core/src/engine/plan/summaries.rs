@@ -7,7 +7,7 @@ use super::tree::{Summariser, Tree};
 use super::{Added, Folds, Plan, PlanShape, State};
 use crate::engine::arena::Arena;
 use crate::engine::frame::Span;
-use crate::engine::hint::{keep_branch, keep_rolled};
+use crate::engine::hint::keep_rolled;
 use crate::engine::params::Params;
 use crate::engine::team::{Index, Team};
 use crate::engine::tile::Tile;
@@ -129,7 +129,7 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
                 keep_rolled();
                 let observed = self.tile.observed_word(row);
                 for r in 0..count {
-                    *out.add(r) = self.add(*out.add(r), row + I::new(r), observed >> r & 1 != 0, false);
+                    *out.add(r) = self.add(*out.add(r), row.bounded() + I::new(r), !self.tile.has_nulls() || observed >> r & 1 != 0, false);
                 }
                 row += I::ONE;
             }
@@ -164,26 +164,22 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
         }
     }
 
-    /// There is one branch on validity, with the flag a constant in each arm.
+    /// Adds one row to `state`.
+    ///
+    /// # Safety
+    /// See `of`.
     #[inline(always)]
-    unsafe fn add(self, state: State<P, L>, row: I, observed: bool, as_oldest: bool) -> State<P, L> {
+    pub unsafe fn add(self, state: State<P, L>, row: I, observed: bool, as_oldest: bool) -> State<P, L> {
         let Self { plan, tile, tables, folds } = self;
         // SAFETY: the caller's promise.
-        unsafe {
-            if !observed {
-                return plan.add(tables.entries, folds, state, Added { tile, row, observed: false, as_oldest });
-            }
-            if tile.has_nulls() {
-                keep_branch();
-            }
-            plan.add(tables.entries, folds, state, Added { tile, row, observed: true, as_oldest })
-        }
+        unsafe { plan.add(tables.entries, folds, state, Added { tile, row, observed, as_oldest }) }
     }
 
     /// Adds `count` rows from `first` to `state`, one by one, and shows `each` how far it has got.
     #[inline(always)]
     unsafe fn scan(self, mut state: State<P, L>, first: I, count: usize, backwards: bool, mut each: impl FnMut(usize, State<P, L>)) -> State<P, L> {
-        let mut word = 0;
+        // SAFETY: the caller's promise.
+        let (mut word, first) = (0, unsafe { first.bounded() });
         for step in 0..count {
             let index = if backwards { count - 1 - step } else { step };
             // SAFETY: the caller's promise.

@@ -1,6 +1,7 @@
 //! The values that a plan entry works on: a window's own, or mapped ones, which are computed once and kept.
 
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 
 use crate::Masked;
 use crate::engine::arena::Arena;
@@ -22,12 +23,14 @@ pub trait Values<P: Params>: Copy {
     /// See above.
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, table: Self::Table);
 
+    /// It is a value if the row is not null.
+    ///
     /// # Safety
-    /// See above; the table is built, and the row is not null.
-    unsafe fn at<I: Index>(self, tile: &Tile<P, I>, table: Self::Table, row: I) -> Self::Value;
+    /// See above; the table is built.
+    unsafe fn at<I: Index>(self, tile: &Tile<P, I>, table: Self::Table, row: I) -> MaybeUninit<Self::Value>;
 }
 
-/// With `KEPT`, the values are worth a table.
+/// With `KEPT`, the values are mapped, and so worth a table.
 pub struct Picked<P, F, const SOURCES: u32, const KEPT: bool>(F, PhantomData<fn(P)>);
 
 impl<P, F: Copy, const SOURCES: u32, const KEPT: bool> Clone for Picked<P, F, SOURCES, KEPT> {
@@ -88,8 +91,8 @@ where
     }
 
     #[inline(always)]
-    unsafe fn at<I: Index>(self, tile: &Tile<P, I>, table: *mut V, row: I) -> V {
-        // SAFETY: the caller's promise; `build` wrote every row that is not null.
-        unsafe { if const { KEPT } { *table.add(row.get()) } else { self.pick(tile, row) } }
+    unsafe fn at<I: Index>(self, tile: &Tile<P, I>, table: *mut V, row: I) -> MaybeUninit<V> {
+        // SAFETY: the caller's promise; `build` wrote every row that is not null, and only mapped values are kept.
+        unsafe { if const { KEPT } { *table.add(row.get()).cast() } else { MaybeUninit::new(self.pick(tile, row)) } }
     }
 }

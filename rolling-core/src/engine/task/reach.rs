@@ -22,13 +22,17 @@ impl Task for MeasureReach {
         let extent = Extent { origin: 0, len: self.rows, keys: self.keys, column_rows: self.rows };
         // Other edges never move back, so a granule's first and last rows reach furthest.
         let stride = if matches!(self.frame.start, Edge::Given(_)) { 1 } else { GRANULE };
+        // Each measurement is spared the search for an edge that cannot affect it.
+        let is_behind = matches!(self.frame.start, Edge::Key(..=0));
+        let starts = Frame { end: Edge::Rows(0), ..self.frame };
+        let ends = Frame { start: if is_behind { Edge::Rows(0) } else { self.frame.start }, ..self.frame };
         // SAFETY: the frame and the keys are for `rows` rows.
         unsafe {
             team.spread(self.rows.div_ceil(stride), |sample| {
                 let (first, last) = (sample * stride, self.rows.min(sample * stride + stride) - 1);
-                let window = |row| Cursor::new(&self.frame, extent).window(row);
-                findings.offer(0, first.saturating_sub(window(first).start) as u64);
-                findings.offer(1, window(last).end.saturating_sub(last + 1) as u64);
+                let window = |frame: &Frame, row| Cursor::new(frame, extent).window(row);
+                findings.offer(0, first.saturating_sub(window(&starts, first).start) as u64);
+                findings.offer(1, window(&ends, last).end.saturating_sub(last + 1) as u64);
             });
         }
         team.sync();

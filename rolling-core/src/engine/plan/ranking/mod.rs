@@ -1,9 +1,12 @@
 //! The plan entry for quantiles and ranks. Values are sorted once, and each window then looks up its own among them.
 
 mod pages;
+#[cfg(not(target_arch = "nvptx64"))]
+mod serial;
 mod sort;
 mod wavelet;
 
+use core::convert::identity;
 use core::marker::PhantomData;
 
 use self::pages::Pages;
@@ -105,11 +108,11 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
         // SAFETY: the caller's promise; only the tile's rows are read.
         unsafe {
             self.0.build(team, tile, table);
-            let key = |place: usize| {
+            let key = identity(#[inline(always)] |place: usize| {
                 let row = if is_paged { pages.row_at(place as u32) as usize } else { place };
                 let is_valid = row < rows && tile.is_valid(V::SOURCES, I::new(row));
-                if is_valid { self.0.at(tile, table, I::new(row)).key() } else { u64::MAX }
-            };
+                if is_valid { self.0.at(tile, table, I::new(row)).assume_init().key() } else { u64::MAX }
+            });
             sort::sort(team, if is_paged { pages.sorting(rows) } else { matrix.sorting(rows) }, key);
             if is_paged { pages.index(team, rows) } else { matrix.index(team, rows) }
         }

@@ -198,6 +198,10 @@ impl Window {
 fn nth_bit(bits: u64, n: u32) -> u32 {
     let in_low_half = (bits as u32).count_ones();
     let (half, n, base) = core::hint::select_unpredictable(n < in_low_half, (bits as u32, n, 0), ((bits >> 32) as u32, n.wrapping_sub(in_low_half), 32));
-    let narrow = |place: u32, step: u32| place + step * u32::from((half & low_bits(place + step)).count_ones() <= n);
-    base + [16, 8, 4, 2, 1].into_iter().fold(0, narrow)
+    let mut place = 0;
+    for halving in 0..5 {
+        let next = place + (16 >> halving);
+        place = core::hint::select_unpredictable((half & low_bits(next)).count_ones() <= n, next, place);
+    }
+    base + place
 }

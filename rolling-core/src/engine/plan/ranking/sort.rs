@@ -31,10 +31,8 @@ pub struct Sorting {
 pub unsafe fn sort(team: impl Team, Sorting { count, run, sorted, spare }: Sorting, key: impl Fn(usize) -> u64) {
     #[cfg(not(target_arch = "nvptx64"))]
     if team.is_serial() {
-        let mut pairs: std::vec::Vec<(u64, u32)> = (0..count).map(|row| (key(row), row as u32)).collect();
-        pairs.chunks_mut(run).for_each(|run| run.sort_unstable_by_key(|pair| pair.0));
         // SAFETY: the caller's promise.
-        return pairs.into_iter().enumerate().for_each(|(place, pair)| unsafe { sorted.put(place, pair) });
+        return unsafe { super::serial::sort(count, run, key, sorted) };
     }
     let shares = count.div_ceil(SHARE);
     let passes = run.div_ceil(SHARE).next_power_of_two().ilog2();
@@ -55,7 +53,7 @@ impl Pairs {
     pub const NONE: Self = Self { keys: core::ptr::null_mut(), rows: core::ptr::null_mut() };
 
     #[inline(always)]
-    unsafe fn put(self, place: usize, (key, row): (u64, u32)) {
+    pub unsafe fn put(self, place: usize, (key, row): (u64, u32)) {
         // SAFETY: the caller has room at `place`.
         unsafe { (*self.keys.add(place), *self.rows.add(place)) = (key, row) }
     }
