@@ -1,6 +1,8 @@
 //! Chooses the kernels for a call, and their shapes. It needs no GPU.
 
-use rolling_core::engine::{ANNOUNCEMENT_BYTES, Entry, Footprint, GRANULE, Launch, MAX_ROWS, Memory, Reach};
+use rolling_core::engine::{
+    ANNOUNCEMENT_BYTES, Entry, Footprint, GRANULE, Launch, MAX_ROWS, Memory, Reach, SCANNED_ROWS,
+};
 
 use crate::Shape;
 
@@ -106,7 +108,8 @@ impl Schedule {
 
 impl Pass {
     fn untiled(function: &Footprint, launch: &Launch, lowered: bool) -> Self {
-        let (entry, rows_per_thread) = if lowered { (Entry::Summarised, (function.traits)().summarised_rows) } else { (Entry::Direct, 1) };
+        let (entry, rows_per_thread) =
+            if lowered { (Entry::Summarised, (function.traits)().summarised_rows) } else { (Entry::Direct, 1) };
         let outputs = GRANULE * rows_per_thread;
         let shared_bytes = ANNOUNCEMENT_BYTES + (function.bytes)(launch, Memory::Untiled { lowered, outputs });
         let blocks = (launch.outputs - launch.first).div_ceil(outputs) * launch.job_count;
@@ -114,12 +117,16 @@ impl Pass {
     }
 
     fn scan(function: &Footprint, launch: &Launch, limits: Limits) -> Option<Self> {
-        let (traits, outputs) = ((function.traits)(), GRANULE * MAX_ROWS);
-        let is_expanding = launch.job.frame.offsets().is_some_and(|(start, end)| start <= 1 - launch.rows as i64 && end == 1);
+        let (traits, outputs) = ((function.traits)(), SCANNED_ROWS);
         let shared_bytes = ANNOUNCEMENT_BYTES + (function.bytes)(launch, Memory::Scan { outputs });
         let suits = traits.folds && !traits.sorts && function.loops == 0 && 2 * shared_bytes <= limits.shared_bytes;
         let shape = Shape { blocks: launch.outputs.div_ceil(outputs), threads: GRANULE, shared_bytes };
-        (suits && is_expanding && launch.fixed && launch.step == 1 && launch.job_count == 1).then_some(Self { entry: Entry::Scan, shape, reach: launch.reach, rows_per_thread: MAX_ROWS })
+        (suits && launch.is_expanding()).then_some(Self {
+            entry: Entry::Scan,
+            shape,
+            reach: launch.reach,
+            rows_per_thread: MAX_ROWS,
+        })
     }
 
     fn tiled(function: &Footprint, launch: &Launch, mut reach: Reach, fixed: bool, limits: Limits) -> Option<Self> {
@@ -136,8 +143,10 @@ impl Pass {
         let crews = if fixed { traits.fixed[usize::from(launch.nulls)] } else { traits.general };
         // Rows that run one by one wait on their loads, and need more threads to hide that than a long setup.
         let fills_gpu = launch.outputs >= 4 * limits.processors * THREADS[0] * crews.size * crews.most;
-        let tune: Vec<usize> = std::env::var("TUNE").unwrap_or_default().split('x').filter_map(|n| n.parse().ok()).collect(); // TUNE
-        let rows_per_thread = crews.size * if fills_gpu && launch.step == 1 && (traits.shares || reach.width() <= 16) { crews.most } else { 1 };
+        let tune: Vec<usize> =
+            std::env::var("TUNE").unwrap_or_default().split('x').filter_map(|n| n.parse().ok()).collect(); // TUNE
+        let rows_per_thread = crews.size
+            * if fills_gpu && launch.step == 1 && (traits.shares || reach.width() <= 16) { crews.most } else { 1 };
         let rows_per_thread = tune.get(1).map_or(rows_per_thread, |k| crews.size * crews.most.min(*k)); // TUNE
         let outputs = |threads: usize| threads * rows_per_thread;
         let only_reduces = function.loops == 0 && !traits.sorts;
@@ -147,7 +156,8 @@ impl Pass {
         // A halo costs little until its memory crowds out other blocks, unless it has to be sorted.
         let halo_weight = if traits.sorts { 3 } else { 1 };
         let wanted = if halo_weight * reach.width() <= outputs(THREADS[0]) { &THREADS[..1] } else { &THREADS[..] };
-        let forced = tune.get(0).map(|t| [*t]); let wanted = forced.as_ref().map_or(wanted, |t| &t[..]); // TUNE
+        let forced = tune.get(0).map(|t| [*t]);
+        let wanted = forced.as_ref().map_or(wanted, |t| &t[..]); // TUNE
         wanted.iter().rev().find_map(|&threads| {
             let rows = outputs(threads) * launch.step + reach.width() + 64;
             let memory = Memory::Tiled { fixed, outputs: outputs(threads) };

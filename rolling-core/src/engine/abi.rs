@@ -118,6 +118,14 @@ pub struct Launch {
 unsafe impl Sync for Launch {}
 
 impl Launch {
+    /// Whether there is an output for every row, whose window is all the rows up to it.
+    #[inline(always)]
+    pub fn is_expanding(&self) -> bool {
+        let from_first_row =
+            self.job.frame.offsets().is_some_and(|(start, end)| start <= 1 - self.rows as i64 && end == 1);
+        from_first_row && self.fixed && self.step == 1 && self.picks.is_null() && self.job_count == 1
+    }
+
     /// A part of job `index`.
     ///
     /// # Safety

@@ -1,6 +1,9 @@
 //! What the host must know of a function to plan a launch, with the function's types erased.
 
-use super::{Arena, Crews, Form, ScanLayout, Share, Launch, Output, ParamType, Params, Plan, TiledLayout, Types, Udf, Visitor, WholeColumn};
+use super::{
+    Arena, Crews, Form, Launch, Output, ParamType, Params, Plan, ScanLayout, Share, TiledLayout, Types, Udf, Visitor,
+    WholeColumn,
+};
 
 #[derive(Clone, Copy)]
 pub struct Footprint {
@@ -61,7 +64,14 @@ impl<U: Udf> Visitor<U> for Inspect {
 
     fn visit<P: Plan<U::Params>, F, B>(self, _: P, _: B) -> Traits {
         let crews = Form::<U, P, F>::crews;
-        Traits { folds: Form::<U, P, F>::FOLDS, sorts: P::SORTS, summarised_rows: Form::<U, P, F>::SUMMARISED, shares: Form::<U, P, F>::SHARES, general: crews(false, false), fixed: [crews(true, false), crews(true, true)] }
+        Traits {
+            folds: Form::<U, P, F>::FOLDS,
+            sorts: P::SORTS,
+            summarised_rows: Form::<U, P, F>::SUMMARISED,
+            shares: Form::<U, P, F>::SHARES,
+            general: crews(false, false),
+            fixed: [crews(true, false), crews(true, true)],
+        }
     }
 }
 
@@ -75,9 +85,13 @@ impl<U: Udf> Visitor<U> for Measure<'_> {
         match memory {
             Memory::Tiled { fixed, outputs } => {
                 let fixed = fixed.then_some(Form::<U, P, F>::crews(true, launch.nulls));
-                Arena::measure(|arena| TiledLayout::<U, P>::new(arena, launch, fixed, launch.nulls, Share::of(outputs), 0))
+                Arena::measure(|arena| {
+                    TiledLayout::<U, P>::new(arena, launch, fixed, launch.nulls, Share::of(outputs), 0)
+                })
             }
-            Memory::Scan { outputs } => Arena::measure(|arena| ScanLayout::<U, P>::new(arena, launch, Share::of(outputs))),
+            Memory::Scan { outputs } => {
+                Arena::measure(|arena| ScanLayout::<U, P>::new(arena, launch, Share::of(outputs)))
+            }
             Memory::Untiled { lowered, outputs } => {
                 Arena::measure(|arena| WholeColumn::<U, P>::shared(arena, outputs, lowered))
             }

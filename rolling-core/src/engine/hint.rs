@@ -79,6 +79,7 @@ pub fn limit_registers(_count: usize) {
     // SAFETY: it does nothing.
     unsafe {
         match _count {
+            64 => core::arch::asm!("// .maxnreg 64", options(nomem, nostack)),
             80 => core::arch::asm!("// .maxnreg 80", options(nomem, nostack)),
             96 => core::arch::asm!("// .maxnreg 96", options(nomem, nostack)),
             128 => core::arch::asm!("// .maxnreg 128", options(nomem, nostack)),

@@ -191,18 +191,22 @@ impl<O: Output> Results<O> {
     /// The slots are filled and synchronised, `first` is a multiple of 32, and the destinations have room.
     #[inline(always)]
     pub unsafe fn store(self, team: impl Team, destination: impl Fn(usize) -> Destination, first: usize, count: usize) {
-        for column in 0..O::COLUMNS.len {
-            let (size, destination) = (O::COLUMNS.list[column].size(), destination(column));
-            let (values, valid) = self.column(column);
-            // SAFETY: the caller's promise.
-            unsafe {
-                team.copy(values, destination.values.add(first * size), count, size);
-                if !destination.validity.is_null() {
-                    let words = destination.validity.add(first / 32);
-                    team.spread(count.div_ceil(32), |word| *words.add(word) = pack_flags(valid, word, count));
+        team.share_out(
+            O::COLUMNS.len,
+            #[inline(always)]
+            |column, team| {
+                let (size, destination) = (O::COLUMNS.list[column].size(), destination(column));
+                let (values, valid) = self.column(column);
+                // SAFETY: the caller's promise.
+                unsafe {
+                    team.copy(values, destination.values.add(first * size), count, size);
+                    if !destination.validity.is_null() {
+                        let words = destination.validity.add(first / 32);
+                        team.spread(count.div_ceil(32), |word| *words.add(word) = pack_flags(valid, word, count));
+                    }
                 }
-            }
-        }
+            },
+        );
     }
 }
 

@@ -57,7 +57,8 @@ impl Operand {
             if read == Read::Early && !self.validity.is_null() {
                 return Masked::new(self.data.cast::<T>().add(row).read_volatile());
             }
-            let valid = read != Read::Checked || self.validity.is_null() || CountedBits::uncounted(self.validity).get(row);
+            let valid =
+                read != Read::Checked || self.validity.is_null() || CountedBits::uncounted(self.validity).get(row);
             valid.then_some(*self.data.cast::<T>().add(row)).into()
         }
     }

@@ -20,6 +20,15 @@ pub trait Team: Copy {
     /// The calls may run at once, and beside any other since the last `sync`: none may write what another touches.
     unsafe fn spread(self, count: usize, work: impl Fn(usize));
 
+    /// Calls `work` once for each of a few pieces, with the team that is to do it: this one, or a part that cannot
+    /// synchronise.
+    #[inline(always)]
+    fn share_out(self, pieces: usize, work: impl Fn(usize, Self)) {
+        for piece in 0..pieces {
+            work(piece, self);
+        }
+    }
+
     /// Fills `count` words with `bit(0)`, `bit(1)` and so on.
     ///
     /// # Safety
@@ -115,8 +124,8 @@ impl Team for Alone {
     #[inline(always)]
     unsafe fn spread(self, count: usize, work: impl Fn(usize)) {
         for index in 0..count {
- work(index);
- }
+            work(index);
+        }
     }
 
     #[inline(always)]

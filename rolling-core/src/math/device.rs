@@ -42,7 +42,9 @@ pub fn reciprocal(x: core::primitive::f64) -> core::primitive::f64 {
     use core::intrinsics::fmaf64 as mul_add;
     let rough;
     // SAFETY: this only computes.
-    unsafe { core::arch::asm!("rcp.approx.ftz.f64 {}, {};", out(reg64) rough, in(reg64) x, options(pure, nomem, nostack)) };
+    unsafe {
+        core::arch::asm!("rcp.approx.ftz.f64 {}, {};", out(reg64) rough, in(reg64) x, options(pure, nomem, nostack))
+    };
     let error = mul_add(-x, rough, 1.0);
     mul_add(rough, mul_add(error, error, error), rough)
 }
@@ -65,7 +67,10 @@ fn ordinary_ln(x: core::primitive::f64) -> Option<core::primitive::f64> {
     let f = f64::from_bits(u64::from(high.wrapping_sub((k << 20) as u32)) << 32 | x.to_bits() & 0xffff_ffff) - 1.0;
     let s = f * reciprocal(f + 2.0);
     // ln(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + tail), and the terms of the tail past these are below 2^-60.
-    let tail = s * s * (1..10).rev().fold(2.0 / 21.0, |sum, n| mul_add(sum, s * s, 2.0 / f64::from(2 * n + 1)));
+    // The last few need so few bits that they fit in an instruction.
+    let term =
+        |n: i32| f64::from_bits((2.0 / f64::from(2 * n + 1)).to_bits() & if n < 7 { u64::MAX } else { u64::MAX << 32 });
+    let tail = s * s * (1..10).rev().fold(term(10), |sum, n| mul_add(sum, s * s, term(n)));
     let half_square = 0.5 * f * f;
     let small = mul_add(s, half_square + tail, f64::from(k) * LN_2.1) - half_square;
     Some(mul_add(f64::from(k), LN_2.0, small + f))

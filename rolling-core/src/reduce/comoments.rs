@@ -34,7 +34,8 @@ impl<X: Number, Y: Number> Comoments<X, Y> {
 
     #[inline(always)]
     fn combine(self, other: Self) -> Self {
-        let (base, other) = if other.n() > RECENTRE_ABOVE { rarely(|| (other.recentred(), self)) } else { (self, other) };
+        let (base, other) =
+            if other.n() > RECENTRE_ABOVE { rarely(|| (other.recentred(), self)) } else { (self, other) };
         base.join(other)
     }
 
@@ -42,7 +43,12 @@ impl<X: Number, Y: Number> Comoments<X, Y> {
     fn join(self, other: Self) -> Self {
         let (x, shift_x) = self.x.join(self.count, other.x, other.count);
         let (y, shift_y) = self.y.join(self.count, other.y, other.count);
-        Self { count: self.count.and_seen(other.count), x, y, products: other.shifted_products(shift_x, shift_y, self.products) }
+        Self {
+            count: self.count.and_seen(other.count),
+            x,
+            y,
+            products: other.shifted_products(shift_x, shift_y, self.products),
+        }
     }
 
     /// The count times the sum of products about the means.

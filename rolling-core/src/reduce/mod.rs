@@ -11,8 +11,8 @@ mod sums;
 pub use comoments::{Corr, Cov};
 pub use ends::{First, Last};
 pub use extremes::{ArgMax, ArgMin, Max, Min};
-pub use moments::{Kurt, Skew, Std, Var};
 pub use mean::Mean;
+pub use moments::{Kurt, Skew, Std, Var};
 pub use sums::{Count, Product, Sum};
 
 use crate::Masked;

@@ -88,7 +88,10 @@ impl<T: Number, const N: usize> Moments<T, N> {
 
     #[inline(always)]
     fn join(self, other: Self) -> Self {
-        Self { count: self.count.and_seen(other.count), powers: self.powers.join(self.count, other.powers, other.count).0 }
+        Self {
+            count: self.count.and_seen(other.count),
+            powers: self.powers.join(self.count, other.powers, other.count).0,
+        }
     }
 
     #[inline(always)]

@@ -76,4 +76,3 @@ exact!(
     /// See [`Window::product`](crate::Window::product).
     Product, Wide::ONE, Wide::times
 );
-

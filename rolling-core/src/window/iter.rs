@@ -46,7 +46,14 @@ impl<T: Copy, S: Source<Value = T>> Iterator for Iter<'_, T, S> {
             unsafe {
                 let mut valid = source.validity(start, end);
                 for index in start..stop {
-                    total = f(total, if !source.has_nulls() || valid & 1 != 0 { Masked::new(source.value(index)) } else { Masked::null() });
+                    total = f(
+                        total,
+                        if !source.has_nulls() || valid & 1 != 0 {
+                            Masked::new(source.value(index))
+                        } else {
+                            Masked::null()
+                        },
+                    );
                     valid >>= 1;
                 }
             }

@@ -55,8 +55,8 @@ pub trait Source: Copy {
     #[inline(always)]
     unsafe fn count(self, len: usize) -> usize {
         if !self.has_nulls() {
- return len;
- }
+            return len;
+        }
         // SAFETY: the caller's promise.
         (0..len.div_ceil(32)).map(|word| unsafe { self.validity(word * 32, len) }.count_ones() as usize).sum()
     }
@@ -134,7 +134,9 @@ impl<T: Copy> Source for Stored<'_, T> {
     #[inline(always)]
     unsafe fn skip(self, skipped: usize) -> Self {
         let rows = match self.rows {
-            Rows::Column(values, validity, first) => Rows::Column(values.wrapping_add(skipped), validity, first + skipped),
+            Rows::Column(values, validity, first) => {
+                Rows::Column(values.wrapping_add(skipped), validity, first + skipped)
+            }
             #[cfg(not(target_arch = "nvptx64"))]
             Rows::Options(rows) => Rows::Options(rows.wrapping_add(skipped)),
         };
@@ -152,7 +154,8 @@ impl<T: Copy> Source for Stored<'_, T> {
         unsafe {
             match self.rows {
                 Rows::Column(_, words, first) => {
-                    let word = if words.is_null() { u32::MAX } else { CountedBits::uncounted(words).word(first + index) };
+                    let word =
+                        if words.is_null() { u32::MAX } else { CountedBits::uncounted(words).word(first + index) };
                     word & low_bits((len - index).min(32) as u32)
                 }
                 #[cfg(not(target_arch = "nvptx64"))]

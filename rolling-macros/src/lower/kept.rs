@@ -13,8 +13,9 @@ use super::view::View;
 
 /// The methods of `Float` that take much longer than reading a table.
 const COSTLY: &[&str] = &[
-    "sqrt", "cbrt", "hypot", "powf", "exp", "exp2", "exp_m1", "ln", "ln_1p", "log", "log2", "log10", "sin", "cos", "tan",
-    "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "gamma", "ln_gamma",
+    "sqrt", "cbrt", "hypot", "powf", "exp", "exp2", "exp_m1", "ln", "ln_1p", "log", "log2", "log10", "sin", "cos",
+    "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "gamma",
+    "ln_gamma",
 ];
 
 /// Those that may stand between them.
@@ -60,11 +61,15 @@ impl Lowerer<'_> {
                     && self.is_arithmetic(&binary.right, survey)
             }
             Expr::Cast(cast) => {
-                matches!(cast.ty.to_token_stream().to_string().as_str(), "f32" | "f64") && self.is_operand(&cast.expr, survey)
+                matches!(cast.ty.to_token_stream().to_string().as_str(), "f32" | "f64")
+                    && self.is_operand(&cast.expr, survey)
             }
             Expr::MethodCall(call) => match call.method.to_string().as_str() {
                 "to_f64" => call.args.is_empty() && self.is_operand(&call.receiver, survey),
-                "powi" => self.is_arithmetic(&call.receiver, survey) && call.args.iter().all(|power| self.is_operand(power, survey)),
+                "powi" => {
+                    self.is_arithmetic(&call.receiver, survey)
+                        && call.args.iter().all(|power| self.is_operand(power, survey))
+                }
                 name => {
                     survey.is_costly |= COSTLY.contains(&name);
                     (COSTLY.contains(&name) || CHEAP.contains(&name))
@@ -80,7 +85,9 @@ impl Lowerer<'_> {
             (Expr::Lit(literal), _) => matches!(literal.lit, Lit::Float(_) | Lit::Int(_)),
             (_, Some(Binding::Param(_, ParamKind::Scalar))) => true,
             // A pattern in capitals may have been a constant.
-            (Expr::Path(name), Some(Binding::Value(step, param))) if !quote!(#name).to_string().starts_with(char::is_uppercase) => {
+            (Expr::Path(name), Some(Binding::Value(step, param)))
+                if !quote!(#name).to_string().starts_with(char::is_uppercase) =>
+            {
                 survey.values.insert(name.path.segments[0].ident.clone(), *param);
                 survey.step.get_or_insert_with(|| step.clone()) == step
             }

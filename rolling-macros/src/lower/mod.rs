@@ -211,7 +211,9 @@ impl VisitMut for Lowerer<'_> {
             }
             Expr::ForLoop(looping) => {
                 self.visit_expr_mut(&mut looping.expr);
-                self.repeating(|this| this.walk_bound(&looping.pat, Binding::Other, |this| this.visit_block_mut(&mut looping.body)));
+                self.repeating(|this| {
+                    this.walk_bound(&looping.pat, Binding::Other, |this| this.visit_block_mut(&mut looping.body))
+                });
             }
             Expr::While(_) | Expr::Loop(_) => self.repeating(|this| this.walk_expr(expr)),
             // Loops are numbered in the order in which they run, and an assignment starts with its right side.

@@ -54,8 +54,12 @@ impl Scope {
             (Pat::Tuple(pair), Binding::Pair(parts)) if pair.elems.len() == 2 && !has_rest(pair) => {
                 pair.elems.iter().zip(*parts).for_each(|(pattern, part)| self.bind_as(pattern, part));
             }
-            (Pat::TupleStruct(some), Binding::Optional(value)) if some.elems.len() == 1 => self.bind_as(&some.elems[0], *value),
-            (Pat::Ident(name), meaning) if name.mutability.is_none() && name.by_ref.is_none() && name.subpat.is_none() => {
+            (Pat::TupleStruct(some), Binding::Optional(value)) if some.elems.len() == 1 => {
+                self.bind_as(&some.elems[0], *value)
+            }
+            (Pat::Ident(name), meaning)
+                if name.mutability.is_none() && name.by_ref.is_none() && name.subpat.is_none() =>
+            {
                 self.0.push((name.ident.to_string(), meaning));
             }
             _ => self.visit_pat(pattern),
@@ -170,8 +174,7 @@ pub trait Scoped: VisitMut + Sized {
                 let value = local.init.as_ref().filter(|_| local.attrs.is_empty()).map(|init| bare(&init.expr));
                 let parts: Vec<(&Pat, Binding)> = match (&local.pat, value) {
                     (Pat::Tuple(names), Some(Expr::Tuple(values)))
-                        if !has_rest(names)
-                            && names.elems.len() == values.elems.len() =>
+                        if !has_rest(names) && names.elems.len() == values.elems.len() =>
                     {
                         names.elems.iter().zip(values.elems.iter().map(|value| self.meaning(value))).collect()
                     }

@@ -8,8 +8,8 @@ use std::array::from_fn;
 use std::mem::MaybeUninit;
 
 use rolling_core::engine::{
-    Alone, DONE, Items, Job, MAX_RESULTS, Outcome, Params, Plan, State, Summaries, Results, START, Scene, Span, Step, Tile, Udf, entered,
-    resume,
+    Alone, DONE, Items, Job, MAX_RESULTS, Outcome, Params, Plan, Results, START, Scene, Span, State, Step, Summaries,
+    Tile, Udf, entered, resume,
 };
 use rolling_core::for_each_loop;
 
@@ -240,7 +240,8 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool
         let span = Span { start: rows.start[lane], end: rows.end[lane], row: rows.row[lane] };
         // SAFETY: the caller's promise.
         unsafe {
-            let given = self.scene.given(span, rows.observations[lane], self.summaries.totals(*self.states.add(lane), span));
+            let given =
+                self.scene.given(span, rows.observations[lane], self.summaries.totals(*self.states.add(lane), span));
             match resume_here::<AT, F, _, _>(self.slot.cast(), given, step, site) {
                 Outcome::Walking => return true,
                 Outcome::Paused(at) => self.at[lane] = at as usize,
@@ -368,7 +369,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool
                 unchecked = self.feed::<WALKING, false, BURST>(|lane, ahead| {
                     let (index, offset) = (index + ahead, offset(index + ahead));
                     let position = first + offset + lane;
-(true, Step { items: tile.items(position, true), observed: true, index, offset, position })
+                    (true, Step { items: tile.items(position, true), observed: true, index, offset, position })
                 });
                 index += BURST;
             }
@@ -381,8 +382,11 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool
                     let (offset, observed) = (offsets[ahead], valid[ahead] >> lane & 1 != 0);
                     // Lowered code looks at a lone window's value only if it is observed.
                     let position = first + offset + lane;
-let items = tile.items(position, observed || <U::Params>::WINDOWS == 1);
-                    (ahead == 0 || index + ahead < len, Step { items, observed, index: index + ahead, offset, position })
+                    let items = tile.items(position, observed || <U::Params>::WINDOWS == 1);
+                    (
+                        ahead == 0 || index + ahead < len,
+                        Step { items, observed, index: index + ahead, offset, position },
+                    )
                 });
                 index += 2;
             }
@@ -411,7 +415,10 @@ let items = tile.items(position, observed || <U::Params>::WINDOWS == 1);
             let step = |lane: usize, items, observed| {
                 let index =
                     if reversed { firsts[lane].wrapping_sub(position) } else { position.wrapping_sub(firsts[lane]) };
-                (index < lengths[lane], Step { items, observed, index, offset: position.wrapping_sub(starts[lane]), position })
+                (
+                    index < lengths[lane],
+                    Step { items, observed, index, offset: position.wrapping_sub(starts[lane]), position },
+                )
             };
             // SAFETY: the position is in the tile, and a lane is fed only inside its own range.
             let all_walking = unsafe {

@@ -13,7 +13,12 @@ const MAX_JUMP: usize = 32;
 /// # Safety
 /// As for `Summaries::of`.
 #[inline(always)]
-pub(super) unsafe fn slide<P: Params, L: Plan<P>>(summaries: Summaries<P, usize, L>, first: Span<usize>, count: usize, out: *mut State<P, L>) {
+pub(super) unsafe fn slide<P: Params, L: Plan<P>>(
+    summaries: Summaries<P, usize, L>,
+    first: Span<usize>,
+    count: usize,
+    out: *mut State<P, L>,
+) {
     let is_short = first.size() <= MAX_UNSHARED;
     let run = if is_short { 32 } else { first.size() - 1 };
     for done in (0..count).step_by(run) {
@@ -36,11 +41,18 @@ pub(super) unsafe fn slide<P: Params, L: Plan<P>>(summaries: Summaries<P, usize,
 /// # Safety
 /// As for `Summaries::of`.
 #[inline(always)]
-pub(super) unsafe fn sweep<P: Params, L: Plan<P>>(summaries: Summaries<P, usize, L>, mut spans: &[Span<usize>], has_tree: bool, mut out: *mut State<P, L>) {
+pub(super) unsafe fn sweep<P: Params, L: Plan<P>>(
+    summaries: Summaries<P, usize, L>,
+    mut spans: &[Span<usize>],
+    has_tree: bool,
+    mut out: *mut State<P, L>,
+) {
     let max_jump = if has_tree { MAX_JUMP } else { isize::MAX as usize };
     while let Some(first) = spans.first() {
         let follows = |[before, next]: &&[Span<usize>; 2]| {
-            next.start < first.end && next.start.wrapping_sub(before.start) <= max_jump && next.end.wrapping_sub(before.end) <= max_jump
+            next.start < first.end
+                && next.start.wrapping_sub(before.start) <= max_jump
+                && next.end.wrapping_sub(before.end) <= max_jump
         };
         let count = 1 + spans.array_windows().take_while(follows).count();
         // SAFETY: the caller's promise.

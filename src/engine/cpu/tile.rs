@@ -4,8 +4,8 @@ use std::convert::identity;
 use std::mem::MaybeUninit;
 
 use rolling_core::engine::{
-    Alone, Arena, Edge, Job, Launch, Output, ParamKind, Params, Pause, Plan, PlanShape, Results, Scene, Span, Start, State, Tables, Form,
-    Tile, TileShape, Udf, Visitor, WholeColumn,
+    Alone, Arena, Edge, Form, Job, Launch, Output, ParamKind, Params, Pause, Plan, PlanShape, Results, Scene, Span,
+    Start, State, Tables, Tile, TileShape, Udf, Visitor, WholeColumn,
 };
 
 use super::lanes::{self, LANES, Staging};
@@ -37,7 +37,7 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
         let TileJob { launch, ref outputs, whole, .. } = *job;
         let (spans, states) = (arena.take(outputs.len()), arena.take(outputs.len()));
         if whole {
-            let WholeColumn::<U, P> { tile, tables } =
+            let WholeColumn::<U, P> { tile, tables, .. } =
                 WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
             return Self { tile, tables, spans, states };
         }
@@ -52,7 +52,15 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
         );
         // Windows that only move forward are swept in runs as long as themselves, which needs no tree.
         let usual = if moves_back(launch) { launch.reach.width() } else { 0 };
-        Self { tile, tables: Tables::layout(arena, PlanShape { capacity, usual, longest: launch.longest, leaf: LEAF, first_leaf: 0 }), spans, states }
+        Self {
+            tile,
+            tables: Tables::layout(
+                arena,
+                PlanShape { capacity, usual, longest: launch.longest, leaf: LEAF, first_leaf: 0 },
+            ),
+            spans,
+            states,
+        }
     }
 
     /// # Safety
@@ -207,13 +215,15 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
     unsafe {
         let workspace = Workspace::<U, P>::new(job, plan);
         let Workspace { ref tile, ref tables, states, .. } = workspace;
-let summaries = tables.summaries(plan, tile);
+        let summaries = tables.summaries(plan, tile);
         let is_dense = !job.launch.nulls || has_only_windows::<U>() && !tile.has_nulls();
         for window in job.launch.jobs() {
             let spans = workspace.spans(job, window);
             if const { Form::<U, P, F>::FOLDS } {
                 match spans {
-                    Spans::Regular(first) if is_dense => slide(tables.summaries(plan, &tile.without_nulls()), first, count, states),
+                    Spans::Regular(first) if is_dense => {
+                        slide(tables.summaries(plan, &tile.without_nulls()), first, count, states)
+                    }
                     Spans::Regular(first) => slide(summaries, first, count, states),
                     Spans::Listed(spans) => sweep(summaries, spans, job.whole || moves_back(job.launch), states),
                 }
@@ -230,17 +240,36 @@ let summaries = tables.summaries(plan, tile);
                         continue;
                     }
                 }
-                let compute = identity(#[inline(always)] |scene: &Scene<U, usize>, span, slot| match U::SHARED {
-                    0 => scene.run_as_written(span, slot),
-                    _ => scene.run_alone(begin, scene.count(span, summaries.totals(*states.add(slot), span)), slot),
-                });
+                let compute = identity(
+                    #[inline(always)]
+                    |scene: &Scene<U, usize>, span, slot| match U::SHARED {
+                        0 => scene.run_as_written(span, slot),
+                        _ => scene.run_alone(begin, scene.count(span, summaries.totals(*states.add(slot), span)), slot),
+                    },
+                );
                 match spans {
                     // Spelled out, with every row called, so that a function without loops is vectorised over its rows.
-                    Spans::Regular(span) if U::LOOPS.is_empty() && is_dense && span.size() >= window.frame.min_periods => {
+                    Spans::Regular(span)
+                        if U::LOOPS.is_empty() && is_dense && span.size() >= window.frame.min_periods =>
+                    {
                         let tile = tile.without_nulls();
-                        each_row(&tile, window, first, count, #[inline(always)] |scene, slot| compute(&Scene { min_periods: 0, ..*scene }, span.shifted(slot), slot));
+                        each_row(
+                            &tile,
+                            window,
+                            first,
+                            count,
+                            #[inline(always)]
+                            |scene, slot| compute(&Scene { min_periods: 0, ..*scene }, span.shifted(slot), slot),
+                        );
                     }
-                    _ => each_row(tile, window, first, count, #[inline(always)] |scene, slot| compute(scene, spans.at(slot), slot)),
+                    _ => each_row(
+                        tile,
+                        window,
+                        first,
+                        count,
+                        #[inline(always)]
+                        |scene, slot| compute(scene, spans.at(slot), slot),
+                    ),
                 }
             }
         }

@@ -5,8 +5,8 @@ use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use rolling_core::engine::{
-    ANNOUNCEMENT_BYTES, Block, Entry, Failure, GRANULE, Launch, Memory, OnePhase, Prepare, Report, Summarised, Team,
-    Fixed, General, Scan, Udf, direct,
+    ANNOUNCEMENT_BYTES, Block, Entry, Failure, Fixed, GRANULE, General, Launch, Memory, OnePhase, Prepare, Report,
+    Scan, Summarised, Team, Udf, direct,
 };
 use rolling_gpu::Limits;
 

@@ -36,7 +36,8 @@ impl<'a, I: Index> Cursor<'a, I> {
                 self.group = I::new(group.start.saturating_sub(origin))..I::new((group.end - origin).min(len.get()));
                 self.last = (row, row);
             }
-            self.last = (self.locate(self.frame.start, row, self.last.0), self.locate(self.frame.end, row, self.last.1));
+            self.last =
+                (self.locate(self.frame.start, row, self.last.0), self.locate(self.frame.end, row, self.last.1));
         }
         Span { start: self.last.0, end: self.last.1.max(self.last.0), row }
     }
@@ -56,7 +57,8 @@ impl<'a, I: Index> Cursor<'a, I> {
                 Edge::Rows(offset) => return row.moved_within(offset, &self.group),
                 Edge::Given(positions) => {
                     let position = *positions.add(self.extent.origin + row.get());
-                    return I::ZERO.moved_within(given_offset(position, self.group_start, self.extent.origin), &self.group);
+                    return I::ZERO
+                        .moved_within(given_offset(position, self.group_start, self.extent.origin), &self.group);
                 }
                 Edge::Key(_) | Edge::FloatKey { .. } => edge.target(*self.extent.keys.add(row.get())),
             };

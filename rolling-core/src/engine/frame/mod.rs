@@ -5,8 +5,8 @@ mod groups;
 mod tiled;
 
 pub use cursor::Cursor;
-pub use tiled::{FrameTables, TileFrame};
 pub use groups::{GroupLink, GroupStarts};
+pub use tiled::{FrameTables, TileFrame};
 
 use crate::engine::team::Index;
 use crate::number::Arithmetic;
@@ -31,7 +31,9 @@ impl Edge {
     fn target(self, key: i64) -> i128 {
         match self {
             Self::Key(offset) => i128::from(key) + offset,
-            Self::FloatKey { offset, past_equal } => i128::from(float_key(f64::from_key(key.key()) + offset)) + i128::from(past_equal),
+            Self::FloatKey { offset, past_equal } => {
+                i128::from(float_key(f64::from_key(key.key()) + offset)) + i128::from(past_equal)
+            }
             Self::Rows(_) | Self::Given(_) => key.into(),
         }
     }

@@ -59,7 +59,13 @@ impl TileFrame {
     /// For `outputs` of the launch's outputs, from `first`.
     #[inline(always)]
     pub fn new(tables: FrameTables, extent: Extent<u32>, launch: &Launch, first: usize, outputs: u32) -> Self {
-        Self { tables, extent, first_row: (first * launch.step - extent.origin) as u32, step: launch.step as u32, outputs }
+        Self {
+            tables,
+            extent,
+            first_row: (first * launch.step - extent.origin) as u32,
+            step: launch.step as u32,
+            outputs,
+        }
     }
 
     /// # Safety
@@ -126,11 +132,13 @@ impl TileFrame {
                 let mut places = [0; MAX_ROWS];
                 match *edge {
                     Edge::Rows(offset) => (0..count).for_each(|r| places[r] = rows[r].moved_within(offset, &group)),
-                    _ => (0..count).for_each(|r| places[r] = (*table.add((slot + (found - 1).min(r as u32)) as usize)).into()),
+                    _ => (0..count)
+                        .for_each(|r| places[r] = (*table.add((slot + (found - 1).min(r as u32)) as usize)).into()),
                 }
                 places
             };
-            let (starts, ends) = (edge(&self.frame().start, self.tables.edges[0]), edge(&self.frame().end, self.tables.edges[1]));
+            let (starts, ends) =
+                (edge(&self.frame().start, self.tables.edges[0]), edge(&self.frame().end, self.tables.edges[1]));
             for r in 0..count {
                 let start = starts[r].bounded();
                 spans[r] = Span { start, end: ends[r].bounded().max(start), row: rows[r].bounded() };
@@ -144,7 +152,8 @@ impl TileFrame {
     pub fn are_whole(&self, spans: &Each<Span<u32>>, count: usize) -> bool {
         keep_branch();
         let Extent { origin, len, column_rows, .. } = self.extent;
-        let (start, end) = (0..count).fold((len, 0), |(start, end), r| (spans[r].start.min(start), spans[r].end.max(end)));
+        let (start, end) =
+            (0..count).fold((len, 0), |(start, end), r| (spans[r].start.min(start), spans[r].end.max(end)));
         (start > 0 || origin == 0) && (end < len || origin + len as usize == column_rows)
     }
 
@@ -161,15 +170,22 @@ impl TileFrame {
         block.each_thread(|thread| unsafe {
             for side in 0..opaque(2) {
                 keep_rolled();
-                let (edge, table) = if side == 0 { (&self.frame().start, self.tables.edges[0]) } else { (&self.frame().end, self.tables.edges[1]) };
+                let (edge, table) = if side == 0 {
+                    (&self.frame().start, self.tables.edges[0])
+                } else {
+                    (&self.frame().end, self.tables.edges[1])
+                };
                 // Neighbouring threads take neighbouring rows, and so probe different banks.
                 let mut first = thread;
                 while first < self.outputs && !matches!(edge, Edge::Rows(_)) {
                     keep_rolled();
                     let slots: [u32; SEARCHED] = from_fn(|r| first + r as u32 * block.threads());
-                    let places = self.locate(*edge, slots.map(|slot| self.row_of(slot.min(self.outputs - 1))), launch.reach);
+                    let places =
+                        self.locate(*edge, slots.map(|slot| self.row_of(slot.min(self.outputs - 1))), launch.reach);
                     for r in 0..SEARCHED {
-                        if slots[r] < self.outputs { *table.add(slots[r] as usize) = places[r] as u16; }
+                        if slots[r] < self.outputs {
+                            *table.add(slots[r] as usize) = places[r] as u16;
+                        }
                     }
                     first += SEARCHED as u32 * block.threads();
                 }
@@ -216,11 +232,14 @@ impl TileFrame {
                     keep_rolled();
                     for r in 0..SEARCHED {
                         let next = ranges[r].end.min(found[r] + stride);
-                        found[r] = select_unpredictable(*extent.keys.add(next as usize).sub(1) < keys[r], next, found[r]);
+                        found[r] =
+                            select_unpredictable(*extent.keys.add(next as usize).sub(1) < keys[r], next, found[r]);
                     }
                     stride /= 2;
                 }
-                let is_sure = |r: usize| ((found[r] > lowest[r]) | (found[r] == ranges[r].start)) & (found[r] - lowest[r] < 2 * top - 1);
+                let is_sure = |r: usize| {
+                    ((found[r] > lowest[r]) | (found[r] == ranges[r].start)) & (found[r] - lowest[r] < 2 * top - 1)
+                };
                 if behind.min(width) >= extent.len || (0..SEARCHED).fold(true, |sure, r| sure & is_sure(r)) {
                     return found;
                 }

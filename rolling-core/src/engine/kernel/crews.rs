@@ -45,13 +45,18 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
     /// Whether a thread's rows gain from running together.
     pub const SHARES: bool = Self::LOCKSTEP || Self::FOLDS;
 
+    /// Whether it is little more than one small reduction.
+    pub const IS_LIGHT: bool =
+        Self::FOLDS && U::LOOPS.is_empty() && size_of::<State<U::Params, P>>() <= 24 && <U::Output>::COLUMNS.len == 1;
+
     /// The rows of a thread that asks the whole-column tree, which takes long enough to be worth more registers.
-    pub const SUMMARISED: usize = if Self::FOLDS && U::LOOPS.is_empty() && size_of::<State<U::Params, P>>() <= 24 && <U::Output>::COLUMNS.len == 1 { 9 } else { Self::crews(false, false).size };
+    pub const SUMMARISED: usize = if Self::IS_LIGHT { 7 } else { Self::crews(false, false).size };
 
     /// Windows at `fixed` offsets need no bounds of their own.
     pub const fn crews(fixed: bool, nulls: bool) -> Crews {
         let results = <U::Output>::COLUMNS;
-        let is_lean = Self::LOCKSTEP && !Self::FOLDS && !P::SORTS && results.row_bytes() <= 8 && <U::Params>::WINDOWS == 1;
+        let is_lean =
+            Self::LOCKSTEP && !Self::FOLDS && !P::SORTS && results.row_bytes() <= 8 && <U::Params>::WINDOWS == 1;
         let size = match (results.row_bytes(), size_of::<State<U::Params, P>>()) {
             (33.., _) | (_, 97..) => 3,
             _ if is_lean && fixed && nulls => 7,
@@ -65,11 +70,13 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
 
     /// The registers to hold a thread to, or 0. Left alone, the assembler sizes them for the rarest path, and leaves
     /// room for too few threads; given a limit that it did not need, it uses all of it. The limits leave an H100 room
-    /// for 24, 20, 16 and 12 warps. A lower one spills, and tiles leave spills hardly any cache.
+    /// for 32, 24, 20, 16 and 12 warps. A lower one spills, and tiles leave spills hardly any cache.
     pub const fn registers(fixed: bool, nulls: bool) -> usize {
         let future = if Self::LOCKSTEP { size_of::<F>() } else { 0 };
         match Self::crews(fixed, nulls).size * (future + 2 * size_of::<State<U::Params, P>>()) {
             _ if !Self::SHARES || fixed && !nulls && !Self::FOLDS => 0,
+            ..=168 if fixed && !Self::FOLDS => 64,
+            ..=340 if fixed && !Self::FOLDS => 80,
             ..=150 if fixed => 0,
             ..=150 => 80,
             151..=340 => 96,

@@ -44,18 +44,27 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
             let Some(share) = Share::claim(block, launch, per_thread as usize, false) else { return };
             let frame = share.frame(launch);
             let (start, end) = frame.offsets().map_or((0, 0), |(start, end)| (start as i32, end as i32));
-            let TiledLayout::<U, P> { results, tile, tables, .. } = TiledLayout::new(&mut Arena::new(block.shared()), launch, Some(crews), NULLS, share, end - 1);
+            let TiledLayout::<U, P> { results, tile, tables, .. } =
+                TiledLayout::new(&mut Arena::new(block.shared()), launch, Some(crews), NULLS, share, end - 1);
             tile.assume_allocated();
             tile.load(block, launch);
             tables.build(block, plan, &tile);
-            let (results, first_row) = (Results::new(results, share.capacity), (share.first - tile.extent.origin) as u32);
+            let (results, first_row) =
+                (Results::new(results, share.capacity), (share.first - tile.extent.origin) as u32);
             let scene = Scene::in_block(&tile, results, frame.min_periods);
-            let (rows, len) = (ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin }, tile.extent.len as i32);
+            let (rows, len) = (
+                ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin },
+                tile.extent.len as i32,
+            );
             // Whether the rows of the thread from this slot all have whole windows. Without nulls they are then all
             // called, and saying so leaves the walks with nothing to check.
             let is_plain = |first: u32| {
                 let row = (first_row + first) as i32;
-                Form::<U, P, F>::SHARES & (row + start >= 0) & (row + end + per_thread as i32 <= len + 1) & (first + per_thread <= share.count) & (NULLS || (end - start) as usize >= rows.scene.min_periods)
+                Form::<U, P, F>::SHARES
+                    & (row + start >= 0)
+                    & (row + end + per_thread as i32 <= len + 1)
+                    & (first + per_thread <= share.count)
+                    & (NULLS || (end - start) as usize >= rows.scene.min_periods)
             };
             block.each_thread(|thread| {
                 let first = small(thread * per_thread);
@@ -67,13 +76,17 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
                 }
             });
             if !(is_plain(0) & is_plain(share.capacity as u32 - per_thread)) {
-                block.spread(share.count as usize, #[inline(always)] |slot| {
-                    let row = first_row + slot as u32;
-                    let edge = |offset: i32| small((row as i32 + offset).max(0).min(len) as u32);
-                    if !is_plain(slot as u32 / per_thread.max(1) * per_thread) {
-                        rows.run_one(Span { start: edge(start), end: edge(end), row }, slot);
-                    }
-                });
+                block.spread(
+                    share.count as usize,
+                    #[inline(always)]
+                    |slot| {
+                        let row = first_row + slot as u32;
+                        let edge = |offset: i32| small((row as i32 + offset).max(0).min(len) as u32);
+                        if !is_plain(slot as u32 / per_thread.max(1) * per_thread) {
+                            rows.run_one(Span { start: edge(start), end: edge(end), row }, slot);
+                        }
+                    },
+                );
             }
             block.sync();
             share.store(block, launch, results);

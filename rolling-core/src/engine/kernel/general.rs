@@ -45,21 +45,35 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
         unsafe {
             let per_thread = crews.rows(launch);
             let Some(share) = Share::claim(block, launch, per_thread as usize, true) else { return };
-            let TiledLayout::<U, P> { results, tile, tables, frame, left_over: (listed, list) } = TiledLayout::new(&mut Arena::new(block.shared()), launch, None, NULLS, share, 0);
+            let TiledLayout::<U, P> { results, tile, tables, frame, left_over: (listed, list) } =
+                TiledLayout::new(&mut Arena::new(block.shared()), launch, None, NULLS, share, 0);
             let frame = TileFrame::new(frame, tile.extent, launch, share.first, share.count);
             tile.assume_allocated();
-            tile.load_beside(block, launch, #[inline(always)] || {
-                if !launch.keys.is_null() {
-                    block.fetch(launch.keys.add(tile.extent.origin).cast(), tile.extent.keys.cast_mut().cast(), tile.extent.len as usize, 8);
-                }
-                frame.load(block, share.frame(launch));
-                block.spread(1, |_| *listed = 0);
-            });
+            tile.load_beside(
+                block,
+                launch,
+                #[inline(always)]
+                || {
+                    if !launch.keys.is_null() {
+                        block.fetch(
+                            launch.keys.add(tile.extent.origin).cast(),
+                            tile.extent.keys.cast_mut().cast(),
+                            tile.extent.len as usize,
+                            8,
+                        );
+                    }
+                    frame.load(block, share.frame(launch));
+                    block.spread(1, |_| *listed = 0);
+                },
+            );
             frame.search(block, launch);
             tables.build(block, plan, &tile);
             let results = Results::new(results, share.capacity);
             let scene = Scene::in_block(&tile, results, frame.frame().min_periods);
-            let (rows, is_only_pass) = (ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin }, launch.done.is_null());
+            let (rows, is_only_pass) = (
+                ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin },
+                launch.done.is_null(),
+            );
 
             let run_crews = |thread: u32| {
                 let (first, mut done, mut left_over) = (small(thread * per_thread), 0, 0u32);

@@ -32,7 +32,14 @@ pub struct TiledLayout<U: Udf, P: Plan<U::Params>> {
 impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
     /// For the block that computes `share`, where a window at fixed offsets ends at `newest` from its row.
     #[inline(always)]
-    pub fn new(arena: &mut Arena, launch: &Launch, fixed: Option<Crews>, nulls: bool, share: Share, newest: i32) -> Self {
+    pub fn new(
+        arena: &mut Arena,
+        launch: &Launch,
+        fixed: Option<Crews>,
+        nulls: bool,
+        share: Share,
+        newest: i32,
+    ) -> Self {
         let Share { capacity, first, count, .. } = share;
         let own_rows = fixed.map(|crews| crews.size * crews.most).filter(|&rows| rows > 3);
         let (fixed, count) = (fixed.is_some(), count as usize);
@@ -44,15 +51,31 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
         let end = launch.rows.min((first + count - 1) * step + 1 + launch.reach.after);
         let capacity = (capacity - 1) * step + launch.reach.width() + 31;
         let keys = if fixed || launch.keys.is_null() { 0 } else { capacity };
-        let (keys, results) = arena.overlay(|arena| arena.take::<i64>(keys), |arena| Results::<U::Output>::layout(arena, outputs));
-        let shape = TileShape { capacity, nulls, copied: true, counted: launch.reach.width() > COUNTED_ABOVE * own_rows.map_or(1, |_| 3) };
+        let (keys, results) =
+            arena.overlay(|arena| arena.take::<i64>(keys), |arena| Results::<U::Output>::layout(arena, outputs));
+        let shape = TileShape {
+            capacity,
+            nulls,
+            copied: true,
+            counted: launch.reach.width() > COUNTED_ABOVE * own_rows.map_or(1, |_| 3),
+        };
         let mut tile = Tile::layout(arena, launch, shape, start..end);
-tile.extent.keys = keys;
+        tile.extent.keys = keys;
         // Leaves that end where threads split their windows leave every thread the same few rows to add singly.
         let first_leaf = own_rows.map_or(0, |leaf| ((first - start) as i32 + newest).rem_euclid(leaf as i32) as usize);
         let (usual, leaf) = (launch.reach.width().min(launch.longest), own_rows.unwrap_or(LEAF));
-let longest = if launch.longest <= MAX_PAGED { launch.longest } else { usize::MAX };
-let frame = if fixed { FrameTables::layout(arena, launch, 0, 0) } else { FrameTables::layout(arena, launch, capacity, outputs) };
-        Self { results, tile, frame, left_over, tables: Tables::layout(arena, PlanShape { capacity, usual, longest, leaf, first_leaf }) }
+        let longest = if launch.longest <= MAX_PAGED { launch.longest } else { usize::MAX };
+        let frame = if fixed {
+            FrameTables::layout(arena, launch, 0, 0)
+        } else {
+            FrameTables::layout(arena, launch, capacity, outputs)
+        };
+        Self {
+            results,
+            tile,
+            frame,
+            left_over,
+            tables: Tables::layout(arena, PlanShape { capacity, usual, longest, leaf, first_leaf }),
+        }
     }
 }

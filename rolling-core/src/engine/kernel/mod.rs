@@ -13,7 +13,7 @@ pub use crews::{Crews, Form, MAX_ROWS};
 pub use fixed::Fixed;
 pub use general::General;
 pub use layout::TiledLayout;
-pub use scan::{Scan, ScanLayout};
+pub use scan::{SCANNED_ROWS, Scan, ScanLayout};
 pub use untiled::{Prepare, Summarised, WholeColumn, direct};
 
 use crate::engine::abi::{GRANULE, Launch};

@@ -42,7 +42,8 @@ impl<T: Copy> Roster<T> {
     #[inline(always)]
     pub fn choose(&mut self, min_periods: usize, may_join: impl Fn(Span<u32>, Span<u32>, Span<u32>) -> bool) {
         keep_branch();
-        let (is_called, mut leader) = (|row: Admitted<u32, T>| row.observations as usize >= min_periods, self.rows[self.size - 1]);
+        let (is_called, mut leader) =
+            (|row: Admitted<u32, T>| row.observations as usize >= min_periods, self.rows[self.size - 1]);
         for r in (0..self.size - 1).rev() {
             leader = if is_called(self.rows[r]) { self.rows[r] } else { leader };
         }
@@ -67,8 +68,8 @@ impl<T: Copy> Roster<T> {
         if self.called != (1 << self.size) - 1 {
             for r in 0..self.size {
                 if self.called >> r & 1 == 0 {
-                // SAFETY: the caller's promise.
-                unsafe { results.put(first_slot + r, None) };
+                    // SAFETY: the caller's promise.
+                    unsafe { results.put(first_slot + r, None) };
                 }
             }
         }

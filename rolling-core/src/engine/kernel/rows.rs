@@ -83,7 +83,12 @@ where
 {
     /// Runs those of a crew's worth of rows whose windows overlap, and gives a bit for each row that is still to be run.
     #[inline(always)]
-    pub unsafe fn run_overlapping<const NULLS: bool>(&self, block: impl Block, span: impl Fn(usize) -> Span<u32>, first_slot: usize) -> u32 {
+    pub unsafe fn run_overlapping<const NULLS: bool>(
+        &self,
+        block: impl Block,
+        span: impl Fn(usize) -> Span<u32>,
+        first_slot: usize,
+    ) -> u32 {
         let (size, folds) = const { (Form::<U, P, F>::crews(false, NULLS).size, Form::<U, P, F>::FOLDS) };
         if span(0).size() < MIN_SHARED {
             return (1 << size) - 1;
@@ -105,7 +110,7 @@ where
                     Admitted { span, observations, totals: self.summaries.totals(states[r].assume_init(), span) }
                 };
                 if const { Form::<U, P, F>::LOCKSTEP } {
-                    Crew::<U, P, F, false, NULLS, false>::run(block, &self.scene, || self.future(), row, first_slot);
+                    Crew::<U, P, F, false, NULLS, false>::run(block, &self.scene, || self.future(), row, first_slot, 0);
                 } else {
                     let scene = Scene { min_periods: 0, ..self.scene };
                     for r in 0..size {
@@ -120,7 +125,12 @@ where
 
     /// Runs a crew whose windows are equal and one row apart.
     #[inline(always)]
-    unsafe fn run_regular<const NULLS: bool>(&self, block: impl Block, row: impl Fn(usize) -> Admitted<u32, P::Totals>, first_slot: usize) {
+    unsafe fn run_regular<const NULLS: bool>(
+        &self,
+        block: impl Block,
+        row: impl Fn(usize) -> Admitted<u32, P::Totals>,
+        first_slot: usize,
+    ) {
         let (size, scene, begin) = (const { Form::<U, P, F>::crews(true, NULLS).size }, &self.scene, || self.future());
         // SAFETY: the caller's promise.
         unsafe {
@@ -132,11 +142,25 @@ where
             }
             let (mut roster, may_join) = (Roster::new(size, &row), |_, _, _| true);
             if const { !NULLS } || block.agree(roster.is_whole(scene.min_periods, may_join)) {
-                return Crew::<U, P, F, true, NULLS, true>::run(block, scene, begin, row, first_slot);
+                return Crew::<U, P, F, true, NULLS, true>::run(
+                    block,
+                    scene,
+                    begin,
+                    &row,
+                    first_slot,
+                    row(0).span.start,
+                );
             }
             roster.choose(scene.min_periods, may_join);
             if roster.members != 0 {
-                Crew::<U, P, F, true, NULLS, false>::run(block, scene, begin, |r| roster.rows[r], first_slot);
+                Crew::<U, P, F, true, NULLS, false>::run(
+                    block,
+                    scene,
+                    begin,
+                    |r| roster.rows[r],
+                    first_slot,
+                    row(0).span.start,
+                );
             }
             roster.clear_uncalled(scene.results, first_slot);
         }
@@ -145,15 +169,26 @@ where
     /// Runs `rows` rows whose windows are equal and one row apart. The last crew goes first, so that each can hand the
     /// next the summary of the rows that all have in common.
     #[inline(always)]
-    pub unsafe fn run_fixed<const NULLS: bool>(&self, block: impl Block, first: Span<u32>, rows: u32, first_slot: usize) {
+    pub unsafe fn run_fixed<const NULLS: bool>(
+        &self,
+        block: impl Block,
+        first: Span<u32>,
+        rows: u32,
+        first_slot: usize,
+    ) {
         let crews = const { Form::<U, P, F>::crews(true, NULLS) };
         let (tile, size, len) = (self.scene.tile, crews.size, small(first.size()));
         let (mut skipped, mut later) = (if crews.most == 1 { 0 } else { rows - size as u32 }, None);
         // SAFETY: the caller's promise; a plan without reductions has states of no size.
         unsafe {
             // The rows that leave and join the thread's windows give every count from the first.
-            let (count, gone, come) = (tile.observations(first.start, first.end), tile.observed_word(first.start), tile.observed_word(first.end));
-            let among = |word: u32, rows: u32| (word & low_bits(rows)).count_ones();
+            let (count, gone, come) = (
+                tile.observations(first.start, first.end),
+                tile.observed_word(first.start),
+                tile.observed_word(first.end),
+            );
+            let changes = come & 0xffff | !gone << 16;
+            let after = |rows: u32| count + (changes & (low_bits(rows) * 0x1_0001)).count_ones() - rows;
             loop {
                 keep_rolled();
                 let start = small(first.start + skipped);
@@ -172,7 +207,7 @@ where
                 }
                 let row = |r: usize| Admitted {
                     span: crew.shifted(r),
-                    observations: if NULLS { count + among(come, skipped + r as u32) - among(gone, skipped + r as u32) } else { len },
+                    observations: if NULLS { after(skipped + r as u32) } else { len },
                     totals: self.summaries.totals(states[r].assume_init(), crew.shifted(r)),
                 };
                 self.run_regular::<NULLS>(block, row, first_slot + skipped as usize);

@@ -1,8 +1,8 @@
-//! The kernel for reductions over windows that hold every row up to their own. The whole-column tree summarises the rows
-//! before a block, once; the block's own rows are then scanned in shared memory.
+//! The kernel for reductions over windows that hold every row up to their own. The whole-column tables summarise the
+//! rows before each block; the block's own rows are then scanned in shared memory.
 
 use super::{Form, MAX_ROWS, Share, WholeColumn};
-use crate::engine::abi::Launch;
+use crate::engine::abi::{GRANULE, Launch};
 use crate::engine::arena::Arena;
 use crate::engine::frame::Span;
 use crate::engine::hint::{keep_rolled, opaque, small};
@@ -12,6 +12,9 @@ use crate::engine::plan::{Folds, Plan, PlanShape, State, Tables};
 use crate::engine::team::Block;
 use crate::engine::tile::{Tile, TileShape};
 use crate::engine::udf::{Start, Udf, Visitor};
+
+/// The rows of a block.
+pub const SCANNED_ROWS: usize = GRANULE * MAX_ROWS;
 
 pub struct ScanLayout<U: Udf, P: Plan<U::Params>> {
     results: *mut u8,
@@ -36,8 +39,8 @@ pub struct Scan<'a, B>(B, &'a Launch);
 
 impl<'a, B: Block> Scan<'a, B> {
     /// # Safety
-    /// The launch is sound, with no groups, step or picks, and its windows are expanding; its tables are built with the
-    /// plan, and shared memory has room.
+    /// The launch is sound, and expanding; its tables are built with the plan; blocks have `GRANULE` threads, and
+    /// shared memory has room.
     #[inline(always)]
     pub unsafe fn run<U: Udf>(block: B, launch: &'a Launch) {
         if const { U::SHARED > 0 && U::LOOPS.is_empty() } {
@@ -64,9 +67,22 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
         unsafe {
             let Some(share) = Share::claim(block, launch, MAX_ROWS, false) else { return };
             let column = WholeColumn::<U, P>::new(&mut Arena::new(launch.tables), launch, launch.nulls);
-            let ScanLayout::<U, P> { results, before, tile, tables } = ScanLayout::new(&mut Arena::new(block.shared()), launch, share);
-            let far = || column.tables.summaries(plan, &column.tile);
-            tile.load_beside(block, launch, #[inline(always)] || block.spread(1, |_| before.write(if launch.report.is_hopeless() { None } else { Some(far().of(0, share.first)) })));
+            let ScanLayout::<U, P> { results, before, tile, tables } =
+                ScanLayout::new(&mut Arena::new(block.shared()), launch, share);
+            tile.load_beside(
+                block,
+                launch,
+                #[inline(always)]
+                || {
+                    block.spread(1, |_| {
+                        before.write(if launch.report.is_hopeless() {
+                            None
+                        } else {
+                            Some(*column.prefixes.add(block.index() as usize))
+                        })
+                    })
+                },
+            );
             let Some(before) = *before else { return };
             tables.build(block, plan, &tile);
             let results = Results::new(results, share.capacity);
@@ -78,14 +94,19 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
                 }
                 let near = tables.summaries(plan, &tile);
                 let mut state = plan.folds(tile.uniform_args()).combine(before, near.of(0, first), true);
-                let (mut observations, mut observed) = (column.tile.observations(0, share.first + first as usize), tile.observed_word(first));
+                let (mut observations, mut observed) =
+                    (column.tile.observations(0, share.first + first as usize), tile.observed_word(first));
                 for slot in first..first + opaque(MAX_ROWS.min((share.count - first) as usize)) as u32 {
                     keep_rolled();
                     let row = share.first + slot as usize;
                     state = near.add(state, slot, !launch.nulls || observed & 1 != 0, false);
                     (observations, observed) = (observations + (observed & 1) as usize, observed >> 1);
                     let span = Span { start: 0, end: row + 1, row };
-                    let row = Admitted { span, observations, totals: far().totals(state, span) };
+                    let row = Admitted {
+                        span,
+                        observations,
+                        totals: column.tables.summaries(plan, &column.tile).totals(state, span),
+                    };
                     scene.run_alone(|| begin(Pause::start()), row, slot as usize);
                 }
             });

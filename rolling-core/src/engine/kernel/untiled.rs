@@ -1,14 +1,14 @@
 //! The kernels for windows that no tile holds. They treat the whole column as one tile, left in global memory.
 
 use super::rows::ThreadRows;
-use super::{Form, Share};
+use super::{Form, SCANNED_ROWS, Share};
 use crate::engine::abi::Launch;
 use crate::engine::arena::Arena;
 use crate::engine::frame::{Cursor, Span};
-use crate::engine::hint::{keep_rolled, opaque};
+use crate::engine::hint::{keep_rolled, limit_registers, opaque};
 use crate::engine::lockstep::Scene;
 use crate::engine::output::Results;
-use crate::engine::plan::{Plan, PlanShape, Tables};
+use crate::engine::plan::{Plan, PlanShape, State, Tables};
 use crate::engine::team::{Block, Team};
 use crate::engine::tile::{Tile, TileShape};
 use crate::engine::udf::{Start, Udf, Visitor};
@@ -20,6 +20,8 @@ const LEAF: usize = 8;
 pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
     pub tile: Tile<U::Params, usize>,
     pub tables: Tables<U::Params, P>,
+    /// For expanding windows, the summary of the rows before each block of the scan.
+    pub prefixes: *mut State<U::Params, P>,
 }
 
 impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
@@ -27,8 +29,17 @@ impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
     pub fn new(arena: &mut Arena, launch: &Launch, nulls: bool) -> Self {
         let shape = TileShape { capacity: launch.rows, nulls, copied: false, counted: true };
         let tile = Tile::layout(arena, launch, shape, 0..launch.rows);
-        let tables = Tables::layout(arena, PlanShape { capacity: launch.rows, usual: launch.reach.width(), longest: usize::MAX, leaf: LEAF, first_leaf: 0 });
-        Self { tile, tables }
+        let tables = Tables::layout(
+            arena,
+            PlanShape {
+                capacity: launch.rows,
+                usual: launch.reach.width(),
+                longest: usize::MAX,
+                leaf: LEAF,
+                first_leaf: 0,
+            },
+        );
+        Self { tile, tables, prefixes: arena.take(launch.rows.div_ceil(SCANNED_ROWS)) }
     }
 
     /// A block's shared memory: its results and, for the lowered function, its windows.
@@ -56,13 +67,18 @@ impl<U: Udf, T: Team> Visitor<U> for Prepare<'_, T> {
     #[inline(always)]
     fn visit<P: Plan<U::Params>, F, G>(self, plan: P, _: G) {
         let Self(team, launch, with_plan) = self;
-        let WholeColumn::<U, P> { tile, tables } =
+        let WholeColumn::<U, P> { tile, tables, prefixes } =
             WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
-        // SAFETY: `run`'s promise.
+        // SAFETY: `run`'s promise; each call writes a prefix of its own.
         unsafe {
             tile.load(team, launch);
             if with_plan {
                 tables.build(team, plan, &tile);
+                if Form::<U, P, F>::FOLDS && launch.is_expanding() {
+                    let prefix = |block: usize| tables.summaries(plan, &tile).of(0, block * SCANNED_ROWS);
+                    team.spread(launch.rows.div_ceil(SCANNED_ROWS), |block| prefixes.add(block).write(prefix(block)));
+                    team.sync();
+                }
             }
         }
     }
@@ -96,11 +112,12 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
         // SAFETY: `run`'s promise. A cursor keeps spans inside the column, and each thread fills its own slots.
         unsafe {
             let size = Form::<U, P, F>::SUMMARISED;
-let Some(share) = Share::claim(block, launch, size, true) else { return };
+            limit_registers(if Form::<U, P, F>::IS_LIGHT { 80 } else { 0 });
+            let Some(share) = Share::claim(block, launch, size, true) else { return };
             if !block.every_thread(|_| !launch.report.is_hopeless()) {
                 return;
             }
-            let WholeColumn::<U, P> { tile, tables } =
+            let WholeColumn::<U, P> { tile, tables, .. } =
                 WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
             let (results, spans) = WholeColumn::<U, P>::shared(&mut Arena::new(block.shared()), share.capacity, true);
             let (results, frame) = (Results::new(results, share.capacity), share.frame(launch));
@@ -125,7 +142,7 @@ let Some(share) = Share::claim(block, launch, size, true) else { return };
                 rows.run_summarised(block, span, first_slot);
             });
             block.sync();
-share.store(block, launch, results);
+            share.store(block, launch, results);
         }
     }
 }
@@ -158,6 +175,6 @@ unsafe fn direct_with<U: Udf, const NULLS: bool>(block: impl Block, launch: &Lau
             }
         });
         block.sync();
-share.store(block, launch, results);
+        share.store(block, launch, results);
     }
 }

@@ -19,14 +19,24 @@ pub(crate) struct Crew<'a, U: Udf, P: Plan<U::Params>, F, const FIXED: bool, con
     pub(super) scene: &'a Scene<'a, U, u32>,
     pub(super) rows: &'a mut [Row<u32, P::Totals, U::Output>; MAX_ROWS],
     futures: *mut F,
+    /// In a fixed kernel, where the window of the first slot's own row starts.
+    pub(super) first_start: u32,
     /// A bit for each row that is in the loop being walked. It is a constant in a loop without exits.
     pub(super) walking: u32,
+    /// A bit for each row that has its result, though its future is still in that loop.
+    coasting: u32,
     plan: PhantomData<P>,
 }
 
 /// A row may be fed only the positions of the loop that it is walking, which are all in the tile.
-impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const FIXED: bool, const NULLS: bool, const REGULAR: bool>
-    Crew<'_, U, P, F, FIXED, NULLS, REGULAR>
+impl<
+    U: Udf,
+    P: Plan<U::Params>,
+    F: Future<Output = U::Output>,
+    const FIXED: bool,
+    const NULLS: bool,
+    const REGULAR: bool,
+> Crew<'_, U, P, F, FIXED, NULLS, REGULAR>
 {
     pub(super) const SIZE: usize = Form::<U, P, F>::crews(FIXED, NULLS).size;
 
@@ -35,11 +45,25 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const FIXED: boo
     /// # Safety
     /// As for `Scene::run_alone`, for each row.
     #[inline(always)]
-    pub unsafe fn run(block: impl Block, scene: &Scene<U, u32>, begin: impl Fn() -> F, row: impl Fn(usize) -> Admitted<u32, P::Totals>, first_slot: usize) {
-        let scene = &Scene { min_periods: 0, ..*scene };
+    pub unsafe fn run(
+        block: impl Block,
+        scene: &Scene<U, u32>,
+        begin: impl Fn() -> F,
+        row: impl Fn(usize) -> Admitted<u32, P::Totals>,
+        first_slot: usize,
+        first_start: u32,
+    ) {
         let mut futures = [const { MaybeUninit::<F>::uninit() }; MAX_ROWS];
         let mut rows = core::array::from_fn(|_| Row::new(row(0)));
-        let mut crew = Crew::<U, P, F, FIXED, NULLS, REGULAR> { scene, rows: &mut rows, futures: futures.as_mut_ptr().cast(), walking: 0, plan: PhantomData };
+        let mut crew = Crew::<U, P, F, FIXED, NULLS, REGULAR> {
+            scene,
+            rows: &mut rows,
+            futures: futures.as_mut_ptr().cast(),
+            first_start,
+            walking: 0,
+            coasting: 0,
+            plan: PhantomData,
+        };
         // SAFETY: the caller's promise; each row is resumed only where it is, and the futures stay put.
         unsafe {
             for r in 0..Self::SIZE {
@@ -50,8 +74,12 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const FIXED: boo
                 for_each_loop!(U, |WALKING, LEFT, reversed| {
                     crew.walk::<WALKING>(block, reversed);
                     for r in 0..Self::SIZE {
+                        if crew.coasting >> r & 1 != 0 {
+                            crew.rows[r].at = DONE;
+                        }
                         crew.rows[r].leave::<WALKING, LEFT, U, F>(scene, crew.futures.add(r));
                     }
+                    crew.coasting = 0;
                 });
                 let mut all_done = true;
                 for r in 0..Self::SIZE {
@@ -63,18 +91,14 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const FIXED: boo
                 assert!(U::REPEATS, "the loops ran out of order");
             }
             for r in 0..Self::SIZE {
-                scene.results.put(first_slot + r, crew.rows[r].take_result());
+                scene.results.put(first_slot + r, Some(crew.rows[r].take_result()));
             }
         }
     }
 
     #[inline(always)]
     pub(super) fn wants_more(&self) -> bool {
-        let mut coasting = U::MAY_COAST;
-        for r in 0..Self::SIZE {
-            coasting &= self.rows[r].coasting;
-        }
-        (self.walking != 0) & !coasting
+        self.walking & !self.coasting != 0
     }
 
     #[inline(always)]
@@ -91,7 +115,11 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const FIXED: boo
 
     /// Branches once on the validity of a loaded value, and hands it to `feed` with the flag a constant in each arm.
     #[inline(always)]
-    pub(super) unsafe fn branch(&mut self, value: Value<u32, Items<U>>, mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>)) {
+    pub(super) unsafe fn branch(
+        &mut self,
+        value: Value<u32, Items<U>>,
+        mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>),
+    ) {
         if const { !NULLS } || value.observed {
             if NULLS {
                 keep_branch();
@@ -106,10 +134,22 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const FIXED: boo
 
     /// Calls `feed` with a loaded value for each row.
     #[inline(always)]
-    pub(super) unsafe fn share(&mut self, value: Value<u32, Items<U>>, mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize)) {
+    pub(super) unsafe fn share(
+        &mut self,
+        value: Value<u32, Items<U>>,
+        mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize),
+    ) {
         // SAFETY: the caller's promise.
         unsafe {
-            self.branch(value, #[inline(always)] |crew, value| for r in 0..Self::SIZE { feed(crew, value, r) });
+            self.branch(
+                value,
+                #[inline(always)]
+                |crew, value| {
+                    for r in 0..Self::SIZE {
+                        feed(crew, value, r)
+                    }
+                },
+            );
         }
     }
 
@@ -122,7 +162,13 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const FIXED: boo
         // SAFETY: the caller keeps the position in the row's loop.
         let walking = unsafe {
             if const { U::MAY_COAST } {
-                self.rows[r].feed_or_coast::<WALKING, U, F>(self.scene, self.futures.add(r), value, index)
+                self.rows[r].feed_or_coast::<WALKING, U, F>(
+                    self.scene,
+                    self.futures.add(r),
+                    value,
+                    index,
+                    (&mut self.coasting, 1 << r),
+                )
             } else {
                 self.rows[r].feed::<WALKING, U, F>(self.scene, self.futures.add(r), value, index)
             }

@@ -14,9 +14,9 @@ mod row;
 mod walk;
 
 pub use chain::*;
+pub(crate) use crew::Crew;
 pub use pause::*;
 pub use row::*;
-pub(crate) use crew::Crew;
 
 /// The most loops that are lowered in one function.
 pub const MAX_LOOPS: usize = 8;

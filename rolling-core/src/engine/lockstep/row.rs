@@ -67,6 +67,10 @@ impl<U: Udf, I: Index> Scene<'_, U, I> {
     where
         F: Future<Output = U::Output>,
     {
+        if row.observations.get() < self.min_periods {
+            // SAFETY: the caller's promise.
+            return unsafe { self.results.put(slot, None) };
+        }
         let mut future = MaybeUninit::uninit();
         let mut row = Row::new(row);
         // SAFETY: the caller's promise; the row is resumed only where it is, and the future stays put.
@@ -86,7 +90,7 @@ impl<U: Udf, I: Index> Scene<'_, U, I> {
                 });
                 assert!(U::REPEATS || row.at == DONE, "the loops ran out of order");
             }
-            self.results.put(slot, row.take_result());
+            self.results.put(slot, Some(row.take_result()));
         }
     }
 }
@@ -116,9 +120,6 @@ pub(super) struct Row<I, T, O> {
     span: Span<I>,
     observations: I,
     totals: T,
-    called: bool,
-    /// Whether it has its result, though its future is still in a loop.
-    pub coasting: bool,
     /// Kept until all rows are done, which is cheaper than storing it from inside a loop.
     result: MaybeUninit<O>,
 }
@@ -127,7 +128,12 @@ pub(super) struct Row<I, T, O> {
 macro_rules! advance {
     ($name:ident, $inline:meta) => {
         #[$inline]
-        unsafe fn $name<const AT: u32, U: Udf<Output = O>, F>(&mut self, scene: &Scene<U, I>, future: *mut F, step: Option<Step<Items<U>>>) -> bool
+        unsafe fn $name<const AT: u32, U: Udf<Output = O>, F>(
+            &mut self,
+            scene: &Scene<U, I>,
+            future: *mut F,
+            step: Option<Step<Items<U>>>,
+        ) -> bool
         where
             F: Future<Output = U::Output>,
         {
@@ -138,7 +144,8 @@ macro_rules! advance {
                     Outcome::Paused(at) => self.at = at,
                     Outcome::Entered(at, rows) => {
                         self.at = at;
-                        (self.from, self.to) = (self.span.start + I::new(rows.start), self.span.start + I::new(rows.end));
+                        (self.from, self.to) =
+                            (self.span.start + I::new(rows.start), self.span.start + I::new(rows.end));
                     }
                     Outcome::Done(result) => {
                         self.at = DONE;
@@ -156,17 +163,12 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
     #[inline(always)]
     pub fn new(Admitted { span, observations, totals }: Admitted<I, T>) -> Self {
         let result = MaybeUninit::uninit();
-        Self {
-            at: DONE,
-            from: span.start,
-            to: span.end,
-            span,
-            observations,
-            totals,
-            called: false,
-            coasting: false,
-            result,
-        }
+        Self { at: DONE, from: span.start, to: span.end, span, observations, totals, result }
+    }
+
+    #[inline(always)]
+    pub fn start_of_window(&self) -> I {
+        self.span.start
     }
 
     /// Starts walking, if the row has just entered this loop.
@@ -179,14 +181,14 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
         enters
     }
 
-    /// The row must be done.
+    /// The row must be done, and its result not yet taken.
     #[inline(always)]
-    pub unsafe fn take_result(&mut self) -> Option<O> {
-        // SAFETY: a row that was called and is done has written its result.
-        core::mem::take(&mut self.called).then(|| unsafe { self.result.assume_init_read() })
+    pub unsafe fn take_result(&mut self) -> O {
+        // SAFETY: a row that is done has written its result.
+        unsafe { self.result.assume_init_read() }
     }
 
-    /// Runs the function up to its first loop, if the row has enough observations.
+    /// Runs the function up to its first loop.
     #[inline(always)]
     pub unsafe fn start<U: Udf<Output = O>, F>(&mut self, scene: &Scene<U, I>, future: *mut F, begin: impl Fn() -> F)
     where
@@ -194,10 +196,6 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
     {
         // SAFETY: the caller's promise; a new future is at `START`.
         unsafe {
-            if self.observations.get() < scene.min_periods {
-                return;
-            }
-            self.called = true;
             future.write(begin());
             if const { U::LOOPS.is_empty() } {
                 self.advance_in_line::<START, U, F>(scene, future, None);
@@ -220,12 +218,12 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
         F: Future<Output = U::Output>,
     {
         let offset = (position - self.span.start).get();
-let step = Step { items, observed, index: index.get(), offset, position: position.get() };
+        let step = Step { items, observed, index: index.get(), offset, position: position.get() };
         // SAFETY: the caller's promise.
         unsafe { self.advance::<WALKING, U, F>(scene, future, Some(step)) }
     }
 
-    /// The same, but a row that returns is put back as it was. See `Udf::MAY_COAST`.
+    /// The same, but a row that returns is put back as it was, and has `bit` set in `coasting`. See `Udf::MAY_COAST`.
     #[inline(always)]
     pub unsafe fn feed_or_coast<const WALKING: u32, U: Udf<Output = O>, F>(
         &mut self,
@@ -233,6 +231,7 @@ let step = Step { items, observed, index: index.get(), offset, position: positio
         future: *mut F,
         value: Value<I, Items<U>>,
         index: I,
+        (coasting, bit): (&mut u32, u32),
     ) -> bool
     where
         F: Future<Output = U::Output>,
@@ -246,10 +245,10 @@ let step = Step { items, observed, index: index.get(), offset, position: positio
                 return walking;
             }
             future.cast::<MaybeUninit<F>>().write(before);
-            if self.coasting {
+            if *coasting & bit != 0 {
                 self.result = result;
             }
-            (self.at, self.coasting) = (WALKING, true);
+            (self.at, *coasting) = (WALKING, *coasting | bit);
             true
         }
     }
@@ -265,9 +264,6 @@ let step = Step { items, observed, index: index.get(), offset, position: positio
     {
         // SAFETY: the caller's promise, and each pause is checked.
         unsafe {
-            if core::mem::take(&mut self.coasting) {
-                self.at = DONE;
-            }
             if self.at == WALKING {
                 self.advance::<WALKING, U, F>(scene, future, None);
             }

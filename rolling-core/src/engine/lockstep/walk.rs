@@ -37,8 +37,15 @@ impl Course {
     }
 }
 
-impl<'a, U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const FIXED: bool, const NULLS: bool, const REGULAR: bool>
-    Crew<'a, U, P, F, FIXED, NULLS, REGULAR>
+impl<
+    'a,
+    U: Udf,
+    P: Plan<U::Params>,
+    F: Future<Output = U::Output>,
+    const FIXED: bool,
+    const NULLS: bool,
+    const REGULAR: bool,
+> Crew<'a, U, P, F, FIXED, NULLS, REGULAR>
 {
     const LAST: u32 = Self::SIZE as u32 - 1;
     const EVERY_ROW: u32 = (1 << Self::SIZE) - 1;
@@ -72,9 +79,14 @@ impl<'a, U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const FIXED:
 
     /// Loads the `count` steps from `step`, one by one as they are asked for.
     #[inline(always)]
-    unsafe fn values(&self, course: Course, step: u32, count: u32) -> impl Fn(&Self, u32) -> Value<u32, Items<U>> + use<'a, U, P, F, FIXED, NULLS, REGULAR> {
+    unsafe fn values(
+        &self,
+        course: Course,
+        step: u32,
+        count: u32,
+    ) -> impl Fn(&Self, u32) -> Value<u32, Items<U>> + use<'a, U, P, F, FIXED, NULLS, REGULAR> {
         // SAFETY: the caller keeps the steps within the tile.
-let lowest = unsafe { course.position(if course.reversed { step + count - 1 } else { step }).bounded() };
+        let lowest = unsafe { course.position(if course.reversed { step + count - 1 } else { step }).bounded() };
         // SAFETY: likewise.
         let valid = unsafe { self.scene.tile.observed_word(lowest) };
         move |crew, ahead| {
@@ -86,7 +98,13 @@ let lowest = unsafe { course.position(if course.reversed { step + count - 1 } el
 
     /// Takes the steps `step..end`, which are in the loop of every row. `first` gives the step at which that starts.
     #[inline(always)]
-    unsafe fn steady<const WALKING: u32>(&mut self, course: Course, mut step: u32, end: u32, first: impl Fn(usize) -> u32) {
+    unsafe fn steady<const WALKING: u32>(
+        &mut self,
+        course: Course,
+        mut step: u32,
+        end: u32,
+        first: impl Fn(usize) -> u32,
+    ) {
         // SAFETY: the caller's promise.
         unsafe {
             while step + BURST <= end && self.wants_more() {
@@ -94,23 +112,47 @@ let lowest = unsafe { course.position(if course.reversed { step + count - 1 } el
                 let value = self.values(course, step, BURST);
                 let values = [value(self, 0), value(self, 1), value(self, 2), value(self, 3)];
                 for ahead in 0..BURST {
-                    self.share(values[ahead as usize], #[inline(always)] |crew, value, r| crew.offer::<WALKING>(r, value, step + ahead - first(r)));
+                    self.share(
+                        values[ahead as usize],
+                        #[inline(always)]
+                        |crew, value, r| crew.offer::<WALKING>(r, value, step + ahead - first(r)),
+                    );
                 }
                 step += BURST;
             }
-            self.singly(course, step, end, #[inline(always)] |crew, value, r, step| crew.offer::<WALKING>(r, value, step - first(r)));
+            self.singly(
+                course,
+                step,
+                end,
+                #[inline(always)]
+                |crew, value, r, step| crew.offer::<WALKING>(r, value, step - first(r)),
+            );
         }
     }
 
     /// Shows `feed` the `LAST` steps from `step`, for the rows that would have them if their windows were equal and one
     /// row apart: at the head of a course more rows with each step, and at its tail fewer.
     #[inline(always)]
-    unsafe fn taper(&mut self, course: Course, step: u32, is_head: bool, mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize, u32)) {
+    unsafe fn taper(
+        &mut self,
+        course: Course,
+        step: u32,
+        is_head: bool,
+        mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize, u32),
+    ) {
         // SAFETY: the caller keeps the steps within the tile.
         unsafe {
             let value = self.values(course, step, Self::LAST);
             for ahead in 0..Self::LAST {
-                self.share(value(self, ahead), #[inline(always)] |crew, value, r| if (Self::delay(course, r) <= ahead) == is_head { feed(crew, value, r, step + ahead) });
+                self.share(
+                    value(self, ahead),
+                    #[inline(always)]
+                    |crew, value, r| {
+                        if (Self::delay(course, r) <= ahead) == is_head {
+                            feed(crew, value, r, step + ahead)
+                        }
+                    },
+                );
             }
         }
     }
@@ -122,14 +164,24 @@ let lowest = unsafe { course.position(if course.reversed { step + count - 1 } el
 
     /// Takes the steps `step..end` in the least code.
     #[inline(always)]
-    unsafe fn singly(&mut self, course: Course, mut step: u32, end: u32, mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize, u32)) {
+    unsafe fn singly(
+        &mut self,
+        course: Course,
+        mut step: u32,
+        end: u32,
+        mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize, u32),
+    ) {
         let end = if self.wants_more() { end } else { step };
         while step < end {
             keep_rolled();
             // SAFETY: the caller keeps the steps within the course.
             unsafe {
                 let value = self.load(course.position(step), self.scene.tile.is_observed(course.position(step)));
-                self.share(value, #[inline(always)] |crew, value, r| feed(crew, value, r, step));
+                self.share(
+                    value,
+                    #[inline(always)]
+                    |crew, value, r| feed(crew, value, r, step),
+                );
             }
             step += 1;
         }
@@ -141,7 +193,10 @@ let lowest = unsafe { course.position(if course.reversed { step + count - 1 } el
     unsafe fn staggered<const WALKING: u32>(&mut self, course: Course, len: u32) {
         // SAFETY: each row gets the `len` steps from its delay, which are its window.
         unsafe {
-            let feed = identity(#[inline(always)] |crew: &mut Self, value, r, step| crew.offer::<WALKING>(r, value, step - Self::delay(course, r)));
+            let feed = identity(
+                #[inline(always)]
+                |crew: &mut Self, value, r, step| crew.offer::<WALKING>(r, value, step - Self::delay(course, r)),
+            );
             self.taper(course, 0, true, feed);
             self.steady::<WALKING>(course, Self::LAST, len, |r| Self::delay(course, r));
             self.taper(course, len, false, feed);
@@ -156,8 +211,14 @@ let lowest = unsafe { course.position(if course.reversed { step + count - 1 } el
         let (mut first_start, mut last_start, mut first_end, mut last_end) = (u32::MAX, 0, u32::MAX, 0);
         for r in 0..Self::SIZE {
             (firsts[r], ends[r]) = course.steps(self.rows[r].from, self.rows[r].to);
-            (first_start, last_start) = (first_start.min(firsts[r]), last_start.max(firsts[r]));
-(first_end, last_end) = (first_end.min(ends[r]), last_end.max(ends[r]));
+            // With fixed windows, allowing for any of the crew's rows in each place gives all threads the same number
+            // of steps. A warp that parts here does not always join up again.
+            let (lag, slack) =
+                if FIXED { (self.rows[r].start_of_window() - self.first_start, Self::LAST) } else { (0, 0) };
+            let (first, end) = course.steps(self.rows[r].from - lag, self.rows[r].to - lag);
+            let (first, end) = if course.reversed { (first - slack, end - slack) } else { (first, end) };
+            (first_start, last_start) = (first_start.min(first), last_start.max(first + slack));
+            (first_end, last_end) = (first_end.min(end), last_end.max(end + slack));
         }
         // Most edges move by a row at most, and so fit a taper, which has half the tests of a loop.
         let (mut head_tapers, mut tail_tapers) = (last_start >= Self::LAST, first_end + Self::LAST <= course.to);
@@ -168,8 +229,22 @@ let lowest = unsafe { course.position(if course.reversed { step + count - 1 } el
         let overlap = last_start <= first_end;
         // SAFETY: a row is fed only the steps of its own range.
         unsafe {
-            let head = identity(#[inline(always)] |crew: &mut Self, value, r: usize, step: u32| if firsts[r] <= step { crew.give::<WALKING>(r, value, step - firsts[r]) });
-            let tail = identity(#[inline(always)] |crew: &mut Self, value, r: usize, step: u32| if step < ends[r] { crew.give::<WALKING>(r, value, step - firsts[r]) });
+            let head = identity(
+                #[inline(always)]
+                |crew: &mut Self, value, r: usize, step: u32| {
+                    if firsts[r] <= step {
+                        crew.give::<WALKING>(r, value, step - firsts[r])
+                    }
+                },
+            );
+            let tail = identity(
+                #[inline(always)]
+                |crew: &mut Self, value, r: usize, step: u32| {
+                    if step < ends[r] {
+                        crew.give::<WALKING>(r, value, step - firsts[r])
+                    }
+                },
+            );
             if const { !FIXED } && block.agree(head_tapers & overlap) {
                 self.taper(course, last_start - Self::LAST, true, head);
             } else {
@@ -179,7 +254,17 @@ let lowest = unsafe { course.position(if course.reversed { step + count - 1 } el
             if const { !FIXED } && block.agree(tail_tapers & overlap) {
                 self.taper(course, first_end, false, tail);
             } else {
-                self.singly(course, first_end, last_end, #[inline(always)] |crew, value, r, step| if (firsts[r] <= step) & (step < ends[r]) { crew.give::<WALKING>(r, value, step - firsts[r]) });
+                self.singly(
+                    course,
+                    first_end,
+                    last_end,
+                    #[inline(always)]
+                    |crew, value, r, step| {
+                        if (firsts[r] <= step) & (step < ends[r]) {
+                            crew.give::<WALKING>(r, value, step - firsts[r])
+                        }
+                    },
+                );
             }
         }
     }
@@ -204,7 +289,11 @@ let lowest = unsafe { course.position(if course.reversed { step + count - 1 } el
             unsafe {
                 let value = self.values(Course { from: first, to: 0, reversed: false }, 0, Self::SIZE as u32);
                 for r in 0..Self::SIZE {
-                    self.branch(value(self, r as u32), #[inline(always)] |crew, value| crew.offer::<WALKING>(r, value, index));
+                    self.branch(
+                        value(self, r as u32),
+                        #[inline(always)]
+                        |crew, value| crew.offer::<WALKING>(r, value, index),
+                    );
                 }
             }
         }

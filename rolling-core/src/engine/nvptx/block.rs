@@ -4,6 +4,7 @@ use core::arch::{asm, global_asm};
 use core::mem::MaybeUninit;
 
 use super::runtime::Announcement;
+use crate::engine::abi::GRANULE;
 use crate::engine::fault::Report;
 use crate::engine::hint::keep_rolled;
 use crate::engine::team::{ANNOUNCEMENT_BYTES, Block, Team};
@@ -60,12 +61,15 @@ const RUN_BYTES: u32 = 32 * 16;
 #[derive(Clone, Copy)]
 pub struct GpuBlock {
     shared: *mut u8,
+    /// This thread's place among those that share loops, and their number: the whole block, or one warp.
+    rank: u32,
+    size: u32,
 }
 
 impl GpuBlock {
     #[inline(always)]
     pub fn current() -> Self {
-        Self { shared: shared_memory() }
+        Self { shared: shared_memory(), rank: thread_index(), size: block_threads() }
     }
 
     /// Synchronises, and counts the threads that passed `true`. A thread that has panicked is not counted.
@@ -96,16 +100,16 @@ impl GpuBlock {
         let bytes = count as u32 * size as u32;
         let whole = if (from.addr() | to.addr()) % 16 == 0 { bytes & !15 } else { 0 };
         // A warp takes several runs of 32 units at a time, whose addresses then differ by constants.
-        let mut offset = 16 * (thread_index() / 32 * 32 * RUNS + thread_index() % 32);
+        let mut offset = 16 * (self.rank / 32 * 32 * RUNS + self.rank % 32);
         // SAFETY: the caller's promise, for the offsets below `bytes`.
         unsafe {
             while offset < whole {
                 keep_rolled();
                 let (from, to, left) = (from.add(offset as usize), to.add(offset as usize), whole - offset);
                 units(from, to, left);
-                offset += 16 * RUNS * block_threads();
+                offset += 16 * RUNS * self.size;
             }
-            offset = whole + size as u32 * thread_index();
+            offset = whole + size as u32 * self.rank;
             while offset < bytes {
                 keep_rolled();
                 let (from, to) = (from.add(offset as usize), to.add(offset as usize));
@@ -116,20 +120,33 @@ impl GpuBlock {
                     8 => *to.cast::<u64>() = *from.cast(),
                     _ => *to.cast::<u128>() = *from.cast(),
                 }
-                offset += size as u32 * block_threads();
+                offset += size as u32 * self.size;
             }
         }
     }
 }
 
 impl Team for GpuBlock {
+    /// With a piece for every warp, each is set up once instead of in all of them.
+    #[inline(always)]
+    fn share_out(self, pieces: usize, work: impl Fn(usize, Self)) {
+        let warps = GRANULE / 32;
+        for piece in 0..pieces {
+            if pieces < warps {
+                work(piece, self);
+            } else if self.rank / 32 == (piece % warps) as u32 {
+                work(piece, Self { rank: self.rank % 32, size: 32, ..self });
+            }
+        }
+    }
+
     #[inline(always)]
     unsafe fn spread(self, count: usize, work: impl Fn(usize)) {
-        let mut index = thread_index();
+        let mut index = self.rank;
         while index < count as u32 {
             keep_rolled();
             work(index as usize);
-            index += block_threads();
+            index += self.size;
         }
     }
 

@@ -5,6 +5,7 @@ use core::marker::PhantomData;
 use super::{Added, Folds, Plan, PlanShape, Values};
 use crate::engine::arena::Arena;
 use crate::engine::frame::Span;
+use crate::engine::hint::keep_branch;
 use crate::engine::params::Params;
 use crate::engine::team::{Index, Team};
 use crate::engine::tile::Tile;
@@ -78,16 +79,36 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
     }
 
     #[inline(always)]
-    unsafe fn add<I: Index>(self, table: V::Table, Of(reduction, _): Self::Folds, state: R::State, added: Added<P, I>) -> R::State {
+    unsafe fn add<I: Index>(
+        self,
+        table: V::Table,
+        Of(reduction, _): Self::Folds,
+        state: R::State,
+        added: Added<P, I>,
+    ) -> R::State {
         let Added { tile, row, observed, as_oldest } = added;
+        let join =
+            |one| if as_oldest && !R::COMMUTES { reduction.combine(one, state) } else { reduction.combine(state, one) };
         // SAFETY: the caller's promise, and a null row's value is not looked at.
-        let one = unsafe {
+        unsafe {
             let valid = observed || (V::SOURCES.count_ones() as usize) < P::WINDOWS && tile.is_valid(V::SOURCES, row);
-            // Loading first, and combining whatever the row is, leaves the GPU selections in place of a branch.
             let value = self.values.at(tile, table, row);
-            if valid { reduction.lift(value.assume_init()) } else { reduction.null().unwrap_or_else(|| reduction.empty()) }
-        };
-        if as_oldest && !R::COMMUTES { reduction.combine(one, state) } else { reduction.combine(state, one) }
+            // A GPU skips a few additions for nothing. For more it would need a branch, and adding nothing is quicker.
+            if cfg!(target_arch = "nvptx64") && !(R::COMMUTES && size_of::<R::State>() <= 24) {
+                return join(if valid {
+                    reduction.lift(value.assume_init())
+                } else {
+                    reduction.null().unwrap_or_else(|| reduction.empty())
+                });
+            }
+            if !valid {
+                return reduction.null().map_or(state, join);
+            }
+            if tile.has_nulls() {
+                keep_branch();
+            }
+            join(reduction.lift(value.assume_init()))
+        }
     }
 
     #[inline(always)]

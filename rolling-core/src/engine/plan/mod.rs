@@ -62,12 +62,24 @@ pub trait Plan<P: Params>: Copy {
     /// # Safety
     /// See above; the tables are built.
     #[inline(always)]
-    unsafe fn add<I: Index>(self, _: Self::Tables, _: Self::Folds, state: State<P, Self>, _: Added<P, I>) -> State<P, Self> {
+    unsafe fn add<I: Index>(
+        self,
+        _: Self::Tables,
+        _: Self::Folds,
+        state: State<P, Self>,
+        _: Added<P, I>,
+    ) -> State<P, Self> {
         state
     }
 
     /// What the row with this window and this summary of it is handed.
-    fn totals<I: Index>(tables: Self::Tables, folds: Self::Folds, state: State<P, Self>, tile_rows: I, span: Span<I>) -> Self::Totals;
+    fn totals<I: Index>(
+        tables: Self::Tables,
+        folds: Self::Folds,
+        state: State<P, Self>,
+        tile_rows: I,
+        span: Span<I>,
+    ) -> Self::Totals;
 }
 
 pub type State<P, L> = <<L as Plan<P>>::Folds as Folds>::State;
@@ -163,13 +175,27 @@ impl<P: Params, A: Plan<P>, B: Plan<P>> Plan<P> for (A, B) {
     }
 
     #[inline(always)]
-    unsafe fn add<I: Index>(self, tables: Self::Tables, folds: Self::Folds, state: State<P, Self>, row: Added<P, I>) -> State<P, Self> {
+    unsafe fn add<I: Index>(
+        self,
+        tables: Self::Tables,
+        folds: Self::Folds,
+        state: State<P, Self>,
+        row: Added<P, I>,
+    ) -> State<P, Self> {
         // SAFETY: the caller's promise.
-        unsafe { (self.0.add(tables.0, folds.0, state.0, Added { ..row }), self.1.add(tables.1, folds.1, state.1, row)) }
+        unsafe {
+            (self.0.add(tables.0, folds.0, state.0, Added { ..row }), self.1.add(tables.1, folds.1, state.1, row))
+        }
     }
 
     #[inline(always)]
-    fn totals<I: Index>(tables: Self::Tables, folds: Self::Folds, state: State<P, Self>, tile_rows: I, span: Span<I>) -> Self::Totals {
+    fn totals<I: Index>(
+        tables: Self::Tables,
+        folds: Self::Folds,
+        state: State<P, Self>,
+        tile_rows: I,
+        span: Span<I>,
+    ) -> Self::Totals {
         (A::totals(tables.0, folds.0, state.0, tile_rows, span), B::totals(tables.1, folds.1, state.1, tile_rows, span))
     }
 }

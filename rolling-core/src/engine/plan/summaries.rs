@@ -91,7 +91,14 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
     /// # Safety
     /// See `of`.
     #[inline(always)]
-    pub unsafe fn slide(self, first: Span<I>, count: usize, split: I, later: Option<State<P, L>>, out: *mut State<P, L>) -> State<P, L> {
+    pub unsafe fn slide(
+        self,
+        first: Span<I>,
+        count: usize,
+        split: I,
+        later: Option<State<P, L>>,
+        out: *mut State<P, L>,
+    ) -> State<P, L> {
         let last_start = first.start + I::new(count - 1);
         // SAFETY: the caller's promise; every row that is added is in one of the windows.
         unsafe {
@@ -108,7 +115,9 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
                 (newer, next) = (self.scan(newer, next, count, false, |_, _| {}), next + I::new(count));
             }
             *out = self.folds.combine(*out, newer, true);
-            self.scan(newer, first.end, count - 1, false, |r, newer| *out.add(r + 1) = self.folds.combine(*out.add(r + 1), newer, true));
+            self.scan(newer, first.end, count - 1, false, |r, newer| {
+                *out.add(r + 1) = self.folds.combine(*out.add(r + 1), newer, true)
+            });
             older
         }
     }
@@ -129,7 +138,12 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
                 keep_rolled();
                 let observed = self.tile.observed_word(row);
                 for r in 0..count {
-                    *out.add(r) = self.add(*out.add(r), row.bounded() + I::new(r), !self.tile.has_nulls() || observed >> r & 1 != 0, false);
+                    *out.add(r) = self.add(
+                        *out.add(r),
+                        row.bounded() + I::new(r),
+                        !self.tile.has_nulls() || observed >> r & 1 != 0,
+                        false,
+                    );
                 }
                 row += I::ONE;
             }
@@ -177,7 +191,14 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
 
     /// Adds `count` rows from `first` to `state`, one by one, and shows `each` how far it has got.
     #[inline(always)]
-    unsafe fn scan(self, mut state: State<P, L>, first: I, count: usize, backwards: bool, mut each: impl FnMut(usize, State<P, L>)) -> State<P, L> {
+    unsafe fn scan(
+        self,
+        mut state: State<P, L>,
+        first: I,
+        count: usize,
+        backwards: bool,
+        mut each: impl FnMut(usize, State<P, L>),
+    ) -> State<P, L> {
         // SAFETY: the caller's promise.
         let (mut word, first) = (0, unsafe { first.bounded() });
         for step in 0..count {
@@ -187,7 +208,12 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
                 if step == 0 || index % 32 == if backwards { 31 } else { 0 } {
                     word = self.tile.observed_word(first + I::new(index / 32 * 32));
                 }
-                state = self.add(state, first + I::new(index), !self.tile.has_nulls() || word >> (index % 32) & 1 != 0, backwards);
+                state = self.add(
+                    state,
+                    first + I::new(index),
+                    !self.tile.has_nulls() || word >> (index % 32) & 1 != 0,
+                    backwards,
+                );
             }
             each(index, state);
         }

@@ -75,7 +75,8 @@ impl<S: Copy> Tree<S> {
     pub fn layout(arena: &mut Arena, PlanShape { capacity, usual, leaf, first_leaf, .. }: PlanShape) -> Self {
         const { assert!(align_of::<S>() <= 16, "a reduction's state may be aligned to at most 16 bytes") };
         let (room, spanned) = (capacity / leaf, usual / leaf);
-        let levels = if usual <= UNSUMMARISED { 0 } else { 1 + (FANOUT * spanned / FOLDED).max(1).ilog2() / FANOUT.ilog2() };
+        let levels =
+            if usual <= UNSUMMARISED { 0 } else { 1 + (FANOUT * spanned / FOLDED).max(1).ilog2() / FANOUT.ilog2() };
         // Each level is a quarter of the one below, so all of them are less than 3/8 as much again.
         let nodes = arena.take(if levels == 0 { 0 } else { (room + 3 * room / 8) * Level::<S>::STRIDE });
         Self { lowest: Level { nodes, room, state: PhantomData }, levels, leaf, first_leaf }

@@ -78,7 +78,11 @@ impl<T: Number> Sorted for Ranked<T> {
     #[inline(always)]
     fn count_below_and_equal(self, key: u64) -> (usize, usize) {
         let (below, up_to) = with_window!(self, |window| {
-            let count = |inclusive| window.count_below(window.keys().partition_point(|&other| (other < key) | (inclusive & (other == key))) as u32);
+            let count = |inclusive| {
+                window.count_below(
+                    window.keys().partition_point(|&other| (other < key) | (inclusive & (other == key))) as u32
+                )
+            };
             (count(false), count(true))
         });
         (below as usize, (up_to - below) as usize)
@@ -95,7 +99,8 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
     fn layout(arena: &mut Arena, PlanShape { capacity, longest, .. }: PlanShape) -> Self::Tables {
         let is_paged = Pages::suit(capacity, longest);
         let (paged, others) = if is_paged { (capacity, 0) } else { (0, capacity) };
-        let orders = Orders { is_paged, pages: Pages::layout(arena, paged, longest), matrix: Matrix::layout(arena, others) };
+        let orders =
+            Orders { is_paged, pages: Pages::layout(arena, paged, longest), matrix: Matrix::layout(arena, others) };
         (V::layout(arena, capacity), orders)
     }
 
@@ -108,11 +113,14 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
         // SAFETY: the caller's promise; only the tile's rows are read.
         unsafe {
             self.0.build(team, tile, table);
-            let key = identity(#[inline(always)] |place: usize| {
-                let row = if is_paged { pages.row_at(place as u32) as usize } else { place };
-                let is_valid = row < rows && tile.is_valid(V::SOURCES, I::new(row));
-                if is_valid { self.0.at(tile, table, I::new(row)).assume_init().key() } else { u64::MAX }
-            });
+            let key = identity(
+                #[inline(always)]
+                |place: usize| {
+                    let row = if is_paged { pages.row_at(place as u32) as usize } else { place };
+                    let is_valid = row < rows && tile.is_valid(V::SOURCES, I::new(row));
+                    if is_valid { self.0.at(tile, table, I::new(row)).assume_init().key() } else { u64::MAX }
+                },
+            );
             sort::sort(team, if is_paged { pages.sorting(rows) } else { matrix.sorting(rows) }, key);
             if is_paged { pages.index(team, rows) } else { matrix.index(team, rows) }
         }

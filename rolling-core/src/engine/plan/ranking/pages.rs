@@ -98,7 +98,9 @@ impl Pages {
         let (size, words, ranks) = (self.size as usize, self.words(), self.spare.rows);
         // SAFETY: the sorted rows are a permutation of the places, and each call writes a word's sets of its own.
         unsafe {
-            team.spread(self.count(rows) * size, |place| *ranks.add(*self.sorted.rows.add(place) as usize) = place as u32);
+            team.spread(self.count(rows) * size, |place| {
+                *ranks.add(*self.sorted.rows.add(place) as usize) = place as u32
+            });
             team.sync();
             team.spread(self.count(rows) * words as usize, |index| {
                 let (first, word) = ((index >> words.ilog2()) * size, index as u32 & (words - 1));
@@ -106,7 +108,8 @@ impl Pages {
                 *sets = set;
                 for share in 0..size / SHARE {
                     keep_rolled();
-                    let bits: [u32; SHARE] = core::array::from_fn(|i| (*ranks.add(first + share * SHARE + i)).wrapping_sub(lowest));
+                    let bits: [u32; SHARE] =
+                        core::array::from_fn(|i| (*ranks.add(first + share * SHARE + i)).wrapping_sub(lowest));
                     for i in 0..SHARE {
                         set |= u64::from(bits[i] < 64) << (bits[i] % 64);
                         *sets.add(share * SHARE + i + 1) = set;
@@ -124,7 +127,8 @@ impl Pages {
         let page = self.per_stride.of(start);
         let sets = page * self.words() * (self.size + 1) + start - page * self.stride;
         // SAFETY: the caller's promise.
-        let (keys, sets) = unsafe { (self.sorted.keys.add((page * self.size) as usize), self.spare.keys.add(sets as usize)) };
+        let (keys, sets) =
+            unsafe { (self.sorted.keys.add((page * self.size) as usize), self.spare.keys.add(sets as usize)) };
         Window { keys, sets, len: end - start, size: self.size }
     }
 }
@@ -153,7 +157,9 @@ impl Window {
             if word == 0 || 64 * word < self.size {
                 let at_start = word * (self.size + 1);
                 // SAFETY: the page holds the window.
-                each(64 * word, unsafe { *self.sets.add(at_start as usize) ^ *self.sets.add((at_start + self.len) as usize) });
+                each(64 * word, unsafe {
+                    *self.sets.add(at_start as usize) ^ *self.sets.add((at_start + self.len) as usize)
+                });
             }
         }
     }
@@ -188,7 +194,9 @@ impl Window {
     #[inline(always)]
     pub fn count_below(self, rank: u32) -> u32 {
         let mut count = 0;
-        self.each_word(|lowest, bits| count += (bits & !u64::MAX.unbounded_shl(rank.saturating_sub(lowest))).count_ones());
+        self.each_word(|lowest, bits| {
+            count += (bits & !u64::MAX.unbounded_shl(rank.saturating_sub(lowest))).count_ones()
+        });
         count
     }
 }
@@ -197,7 +205,11 @@ impl Window {
 #[inline(always)]
 fn nth_bit(bits: u64, n: u32) -> u32 {
     let in_low_half = (bits as u32).count_ones();
-    let (half, n, base) = core::hint::select_unpredictable(n < in_low_half, (bits as u32, n, 0), ((bits >> 32) as u32, n.wrapping_sub(in_low_half), 32));
+    let (half, n, base) = core::hint::select_unpredictable(
+        n < in_low_half,
+        (bits as u32, n, 0),
+        ((bits >> 32) as u32, n.wrapping_sub(in_low_half), 32),
+    );
     let mut place = 0;
     for halving in 0..5 {
         let next = place + (16 >> halving);

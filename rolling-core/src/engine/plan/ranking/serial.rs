@@ -32,7 +32,9 @@ pub unsafe fn sort(count: usize, run: usize, key: impl Fn(usize) -> u64, sorted:
         for row in 0..len {
             let tied = &mut ties[below[row]];
             // SAFETY: equal keys take the places after those below them, so each place of the run is used once.
-            unsafe { sorted.put(first + below[row] + usize::from(*tied), (keys[row] as u64 ^ 1 << 63, (first + row) as u32)) };
+            unsafe {
+                sorted.put(first + below[row] + usize::from(*tied), (keys[row] as u64 ^ 1 << 63, (first + row) as u32))
+            };
             *tied += 1;
         }
     }
@@ -59,7 +61,9 @@ fn count_below(keys: &[i64; MAX_COUNTED], len: usize, below: &mut [usize; MAX_CO
 
 #[inline(always)]
 fn count_in_blocks(keys: &[i64; MAX_COUNTED], len: usize, below: &mut [usize; MAX_COUNTED]) {
-    for (own, below) in keys.as_chunks::<BLOCK>().0.iter().zip(below.as_chunks_mut::<BLOCK>().0).take(len.div_ceil(BLOCK)) {
+    for (own, below) in
+        keys.as_chunks::<BLOCK>().0.iter().zip(below.as_chunks_mut::<BLOCK>().0).take(len.div_ceil(BLOCK))
+    {
         let mut counts = [0; BLOCK];
         for other in &keys[..len] {
             // This keeps the optimiser from vectorising the outer loop, which would need a register for each count.
