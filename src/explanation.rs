@@ -30,6 +30,8 @@ pub struct Explanation {
     pub lockstep_loops: usize,
     /// The reductions and rankings whose work is shared between windows.
     pub shared_reductions: usize,
+    /// The costly parts of loops that depend on the value alone, and are computed once for each row.
+    pub shared_maps: usize,
     /// The places that miss a faster form, and why.
     pub missed: Vec<(Location, &'static str)>,
 }
@@ -44,6 +46,7 @@ impl fmt::Display for Explanation {
         write!(f, "`{}` runs {how}", self.function)?;
         self.reason.map_or(Ok(()), |reason| write!(f, ", because {reason}"))?;
         write!(f, ".\nLoops in lockstep: {}. Shared reductions: {}.", self.lockstep_loops, self.shared_reductions)?;
+        write!(f, " Shared maps: {}.", self.shared_maps)?;
         self.missed.iter().try_for_each(|(place, reason)| write!(f, "\n{place} misses a faster form: {reason}."))
     }
 }

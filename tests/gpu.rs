@@ -12,8 +12,12 @@ use rolling::{Error, GpuError};
 
 #[rolling_udf]
 fn rootlog(w: Window<f64>) -> f64 {
+    // Behind a function, the macro cannot move it out of the loop.
+    fn log(x: f64) -> f64 {
+        (x + 1.0).ln()
+    }
     let mean = w.valid().sum::<f64>() / w.count() as f64;
-    w.valid().map(|x| (x + 1.0).ln() * (x - mean)).sum()
+    w.valid().map(|x| log(x) * (x - mean)).sum()
 }
 
 fn ptx(program: &rolling::engine::Program, entry: Entry) -> String {
@@ -82,9 +86,41 @@ fn each_kernel_gives_what_the_cpu_does() {
         }
         results.push(squares::call(&x, &Rolling::rows(3)).as_written().run().unwrap());
         results.push(summary::apply(&x, &Rolling::expanding()).unwrap().0);
+        results.push(spread::apply(&x, &Rolling::expanding()).unwrap());
         results.iter().map(|column| column.to_vec().unwrap()).collect::<Vec<_>>()
     };
     for null_share in [0.0, 0.1] {
+        assert!(on(&gpu, null_share) == on(&Device::cpu(), null_share));
+    }
+}
+
+/// Only a column that fills the GPU gives each thread several crews.
+#[test]
+#[ignore = "needs a GPU"]
+fn a_full_gpu_gives_what_the_cpu_does() {
+    const ROWS: usize = 2_100_001;
+    let (gpu, _alone) = gpu();
+    let on = |device: &Device, null_share| {
+        let x = device.upload(&support::floats(1, ROWS, null_share)).unwrap();
+        let keys = |key: fn(i64) -> i64| device.upload(&(0..ROWS as i64).map(key).collect::<Vec<_>>()).unwrap();
+        let groups = Groups::new(&keys(|row| row.min(1_500_000).isqrt())).unwrap();
+        // A burst of ties sends some tiles to a second pass.
+        let order = Order::ascending_within(&keys(|row| if row / 2000 == 900 { 900_000 } else { row / 2 }), &groups).unwrap();
+        let windows = [
+            Rolling::rows(4).min_periods(1),
+            Rolling::rows(37),
+            Rolling::rows(300).center().min_periods(1),
+            Rolling::rows(21).groups(&groups),
+            Rolling::time(&order, 15),
+            Rolling::range_between(&order, 30, 4),
+        ];
+        let mut results = vec![spread::apply(&x, &Rolling::expanding()).unwrap()];
+        for window in &windows {
+            results.extend([squares::apply(&x, window).unwrap(), spread::apply(&x, window).unwrap()]);
+        }
+        results.iter().map(|column| column.to_vec().unwrap()).collect::<Vec<_>>()
+    };
+    for null_share in [0.0, 0.02] {
         assert!(on(&gpu, null_share) == on(&Device::cpu(), null_share));
     }
 }

@@ -98,6 +98,87 @@ fn a_constant_window_is_exact_and_a_spike_leaves_no_trace() {
 }
 
 #[test]
+fn a_mean_is_exact_wherever_it_can_be() {
+    fn assert_means<T: Element>(values: &[T], size: usize, mean: impl Fn(&Device, &[T], &Rolling) -> Vec<f64>, expected: f64) {
+        let values: Vec<T> = values.iter().cycle().take(4001).copied().collect();
+        let means = mean(&device(), &values, &Rolling::rows(size));
+        assert!(means[size..].iter().all(|mean| mean.to_bits() == expected.to_bits()), "{size} rows of {expected}");
+    }
+    let floats = |device: &Device, x: &[f64], window: &Rolling| stats::mean::apply(&device.upload(x).unwrap(), window).unwrap().to_values(0.0).unwrap();
+    let integers = |device: &Device, x: &[i64], window: &Rolling| stats::mean::apply(&device.upload(x).unwrap(), window).unwrap().to_values(0.0).unwrap();
+    let mut random = support::random(4);
+    for size in [3, 21, 300, 3300] {
+        for _ in 0..20 {
+            let value = random.random_range(-1.0..1.0) * 10f64.powi(random.random_range(-300..308));
+            assert_means(&[value], size, floats, value);
+            let value: i64 = random.random::<i64>() >> random.random_range(0..12);
+            assert_means(&[value], size, integers, value as f64);
+        }
+        for value in [f64::MAX, f64::MIN_POSITIVE, 5e-324, f64::INFINITY, 0.0] {
+            assert_means(&[value], size, floats, value);
+        }
+        assert_means(&[(1 << 53) + 1], size, integers, ((1i64 << 53) + 1) as f64);
+        assert_means(&[1e9 - 5000.0, 1e9 + 1.0, 1e9 + 5005.0], size, floats, 1e9 + 2.0);
+        assert_means(&[f64::MAX, f64::MAX, f64::NEG_INFINITY], size, floats, f64::NEG_INFINITY);
+    }
+}
+
+/// The values as digits of a number modulo a prime, which any change of order would alter.
+#[rolling_udf]
+fn digest(w: Window<u32>) -> (Masked<u64>, usize) {
+    #[derive(Clone, Copy)]
+    struct Digits;
+
+    impl Reduction<u32> for Digits {
+        type State = (u64, u64);
+        type Output = u64;
+
+        fn empty(self) -> (u64, u64) {
+            (0, 1)
+        }
+
+        fn lift(self, digit: u32) -> (u64, u64) {
+            (digit.into(), 1000)
+        }
+
+        fn combine(self, a: (u64, u64), b: (u64, u64)) -> (u64, u64) {
+            ((a.0 * b.1 + b.0) % 65_521, a.1 * b.1 % 65_521)
+        }
+
+        fn finish(self, (number, _): (u64, u64)) -> Masked<u64> {
+            Masked::new(number)
+        }
+    }
+
+    (w.reduce(Digits), w.count())
+}
+
+#[test]
+fn every_size_keeps_the_order_of_its_values() {
+    // An odd and an even length, for both of the simulator's shapes.
+    for (rows, null_share) in [(4001, 0.0), (4001, 0.1), (3400, 0.1)] {
+        let values = support::rows(5, rows, null_share, |random| random.random_range(0..1000u32));
+        let sizes = (0..50).chain([61, 195, 700]).map(|size| Rolling::rows(size).min_periods(size * 4 / 5));
+        for window in sizes.chain([Rolling::expanding().min_periods(2000)]) {
+            support::assert_same_bits(&format!("{window:?}"), |device| digest::call(&device.upload(&values).unwrap(), &window));
+        }
+    }
+}
+
+#[test]
+fn every_size_of_page_ranks_ties_and_nans() {
+    let values = support::rows(6, 1501, 0.05, |random| match random.random_range(-9..12) {
+        10 => f64::NAN,
+        11 => f64::NEG_INFINITY,
+        small => f64::from(small),
+    });
+    for size in [1, 2, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129] {
+        let window = Rolling::rows(size).min_periods(0);
+        support::assert_same_bits(&format!("{size} rows"), |device| ranked::call(&device.upload(&values).unwrap(), &window));
+    }
+}
+
+#[test]
 fn long_windows_keep_their_accuracy() {
     const ROWS: usize = 2_000_000;
     let last = |column: Column<f64>| column.slice(ROWS - 1..).unwrap().to_values(f64::NAN).unwrap()[0];
@@ -149,6 +230,8 @@ fn nan_sorts_after_every_number() {
     assert!(last(stats::max::apply(&x, &window)).is_nan());
     assert_eq!((last(stats::min::apply(&x, &window)), last(stats::median::apply(&x, &window))), (2.0, f64::INFINITY));
     assert_eq!(last(stats::rank::apply(&x, &window)), 2.0);
+    let least = stats::min::apply(&x, &Rolling::rows(1)).unwrap().to_values(0.0).unwrap();
+    assert!(least[1].is_nan() && least[2] == f64::INFINITY);
     assert!(matches!(stats::quantile::apply(&x, 1.5, &window), Err(Error::Panic { row: 2, message: Some(_), .. })));
 }
 

@@ -153,8 +153,8 @@ impl Pass {
         if only_reduces && reach.width() > MAX_REDUCED_WIDTH {
             return None;
         }
-        // A halo costs little until its memory crowds out other blocks, unless it has to be sorted.
-        let halo_weight = if traits.sorts { 3 } else { 1 };
+        // A halo costs little until its memory crowds out other blocks, unless it has to be sorted or mapped.
+        let halo_weight = if traits.sorts || traits.maps { 4 } else { 1 };
         let wanted = if halo_weight * reach.width() <= outputs(THREADS[0]) { &THREADS[..1] } else { &THREADS[..] };
         let forced = tune.get(0).map(|t| [*t]);
         let wanted = forced.as_ref().map_or(wanted, |t| &t[..]); // TUNE

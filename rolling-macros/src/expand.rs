@@ -66,7 +66,7 @@ fn compile(unit: &Unit) -> TokenStream {
             let functions = unit.functions.iter().zip(&separated.functions).zip(&lowered);
             functions
                 .map(|((function, separated), lowered)| {
-                    interface(function, kernel(separated, lowered), &lowered.notes, &mut built)
+                    interface(function, kernel(separated, lowered), lowered, &mut built)
                 })
                 .collect()
         }
@@ -77,8 +77,8 @@ fn compile(unit: &Unit) -> TokenStream {
 /// A function that did not build still has an `apply`, so that its callers add no errors.
 fn stub(function: &Function) -> TokenStream {
     let body = quote!(::core::unreachable!());
-    let lowered = Lowered { body, loops: Vec::new(), repeats: false, may_coast: false, shared: 0, notes: Vec::new() };
-    interface(function, kernel(function, &lowered), &[], &mut std::iter::empty())
+    let lowered = Lowered { body, loops: Vec::new(), repeats: false, may_coast: false, shared: 0, kept: 0, notes: Vec::new() };
+    interface(function, kernel(function, &lowered), &lowered, &mut std::iter::empty())
 }
 
 /// Where not even `apply` can be declared, a name whose type is an error silences its uses.
@@ -180,7 +180,7 @@ fn kernel(function: &Function, lowered: &Lowered) -> Item {
 fn interface(
     function: &Function,
     kernel: Item,
-    notes: &[(Span, &str)],
+    Lowered { notes, kept, .. }: &Lowered,
     built: &mut impl Iterator<Item = TokenStream>,
 ) -> TokenStream {
     let (visibility, name, output) = (&function.item.vis, &function.item.sig.ident, function.output());
@@ -198,7 +198,7 @@ fn interface(
         quote! {
             impl ::rolling::engine::Compiled for __Kernel<#(#instance),*> {
                 const CODE: &'static ::rolling::engine::Code =
-                    &::rolling::engine::Code { name: #text, params: &[#(#params),*], place: #place, file: ::core::file!(), notes: &[#(#notes),*], device: #device };
+                    &::rolling::engine::Code { name: #text, params: &[#(#params),*], place: #place, file: ::core::file!(), notes: &[#(#notes),*], kept: #kept, device: #device };
             }
         }
     });

@@ -27,6 +27,8 @@ pub struct Code {
     /// Where the macro was called, which differs from `place.file` under `macro_rules!`.
     pub file: &'static str,
     pub notes: &'static [(Place, &'static str)],
+    /// The entries of the plan that are parts of loops.
+    pub kept: usize,
     pub device: DeviceCode,
 }
 

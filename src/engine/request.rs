@@ -125,7 +125,8 @@ impl Request {
             strategy,
             reason,
             lockstep_loops: footprint.loops,
-            shared_reductions: footprint.shared,
+            shared_reductions: footprint.shared - code.kept,
+shared_maps: code.kept,
             missed: code.notes.iter().map(|&(place, reason)| (place.into(), reason)).collect(),
         })
     }

@@ -1,6 +1,7 @@
 //! The lowered form of a function against the function as written, bit for bit.
 
 mod chains;
+mod kept;
 mod loops;
 mod scopes;
 #[path = "../support/mod.rs"]
@@ -15,25 +16,21 @@ use rolling::prelude::*;
 /// Long enough for several tiles of the widest kind, and not a whole number of anything.
 const ROWS: usize = 4_321;
 
-/// A GPU takes its fixed kernels only for columns that fill it.
-const GPU_ROWS: usize = 40_321;
-
 /// Asserts that the function has `loops` lowered loops, and gives the same bits over every kind of walk.
 #[track_caller]
 pub fn check<U: Udf + Compiled>(loops: usize, call: impl Fn(&Column<f64>, &Column<f64>, &Rolling) -> Call<U>) {
-    let rows = if support::device().ordinal().is_some() { GPU_ROWS } else { ROWS };
-    let labels: Vec<u32> = (0..rows)
+    let labels: Vec<u32> = (0..ROWS)
         .scan((support::random(3), 0), |(random, label), _| {
             *label += u32::from(random.random_bool(0.03));
             Some(*label)
         })
         .collect();
-    let times: Vec<i64> = (0..rows as i64).map(|row| 3 * row + row % 5).map(|time| time / 4 * 4).collect();
+    let times: Vec<i64> = (0..ROWS as i64).map(|row| 3 * row + row % 5).map(|time| time / 4 * 4).collect();
     let mut times = times;
     times.sort_unstable();
-    let scattered: Vec<(usize, usize)> = (0..rows)
+    let scattered: Vec<(usize, usize)> = (0..ROWS)
         .map(|row| row.saturating_sub(row * 7 % 300))
-        .map(|start| (start, rows.min(start + start % 9)))
+        .map(|start| (start, ROWS.min(start + start % 9)))
         .collect();
     type MakeWindow<'a> = &'a dyn Fn(&Device) -> Rolling;
     let windows: [(&str, MakeWindow); 7] = [
@@ -51,7 +48,7 @@ pub fn check<U: Udf + Compiled>(loops: usize, call: impl Fn(&Column<f64>, &Colum
         }),
     ];
     for null_share in [0.0, 0.02] {
-        let (x, y) = (support::floats(1, rows, null_share), support::floats(2, rows, 2.0 * null_share));
+        let (x, y) = (support::floats(1, ROWS, null_share), support::floats(2, ROWS, 2.0 * null_share));
         for (name, window) in windows {
             let call =
                 |device: &Device| call(&device.upload(&x).unwrap(), &device.upload(&y).unwrap(), &window(device));

@@ -20,9 +20,10 @@ pub struct Footprint {
 /// What only the lowered form's types can tell.
 #[derive(Clone, Copy)]
 pub struct Traits {
-    /// Whether the plan has reductions, and whether it sorts.
+    /// Whether the plan has reductions, whether it sorts, and whether it keeps mapped values.
     pub folds: bool,
     pub sorts: bool,
+    pub maps: bool,
     /// Whether rows gain from running together.
     pub shares: bool,
     /// For any windows, and for fixed ones without nulls and with.
@@ -66,7 +67,7 @@ impl<U: Udf> Visitor<U> for Inspect {
         let crews = Form::<U, P, F>::crews;
         Traits {
             folds: Form::<U, P, F>::FOLDS,
-            sorts: P::SORTS,
+            sorts: P::SORTS, maps: P::MAPS,
             summarised_rows: Form::<U, P, F>::SUMMARISED,
             shares: Form::<U, P, F>::SHARES,
             general: crews(false, false),

@@ -43,8 +43,6 @@ pub enum Read {
     Checked,
     /// As if it were valid.
     Valid,
-    /// The same, but here and now, and not inside the branch that turns out to need it.
-    Early,
 }
 
 impl Operand {
@@ -54,9 +52,6 @@ impl Operand {
     unsafe fn read<T: Element>(&self, row: usize, read: Read) -> Masked<T> {
         // SAFETY: the caller's promise.
         unsafe {
-            if read == Read::Early && !self.validity.is_null() {
-                return Masked::new(self.data.cast::<T>().add(row).read_volatile());
-            }
             let valid =
                 read != Read::Checked || self.validity.is_null() || CountedBits::uncounted(self.validity).get(row);
             valid.then_some(*self.data.cast::<T>().add(row)).into()

@@ -213,16 +213,6 @@ impl<P: Params, I: Index> Tile<P, I> {
         unsafe { P::items(self.operands.as_ptr(), row.get(), if observed { Read::Valid } else { Read::Checked }) }
     }
 
-    /// Each window's value at `row`, as if it were valid, and loaded at once.
-    ///
-    /// # Safety
-    /// See `observations`.
-    #[inline(always)]
-    pub unsafe fn early_items(&self, row: I) -> P::Items {
-        // SAFETY: the caller's promise.
-        unsafe { P::items(self.operands.as_ptr(), row.get(), Read::Early) }
-    }
-
     /// Whether `row` is valid in every parameter that has a bit in `sources`.
     ///
     /// # Safety

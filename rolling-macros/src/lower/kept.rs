@@ -40,7 +40,9 @@ impl Lowerer<'_> {
         let windows = windows.reduce(|left, right| View::Zip(left.into(), right.into()))?;
         let names = survey.values.keys().map(ToTokens::to_token_stream).reduce(|left, right| quote!((#left, #right)));
         let values = self.values(&View::Map(windows.into(), parse_quote!(|#names| #expr)));
+        let known = self.progress.plan.len();
         let (table, step) = (self.entry(quote!(::rolling::engine::kept::<Self::Params, _>(#values))), survey.step);
+        self.progress.kept += self.progress.plan.len() - known;
         Some(parse_quote!(#table.at(#step)))
     }
 

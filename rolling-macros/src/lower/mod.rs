@@ -33,7 +33,9 @@ pub struct Lowered {
     pub loops: Vec<bool>,
     pub repeats: bool,
     pub may_coast: bool,
+    /// The entries of the plan, and how many of them are parts of loops.
     pub shared: usize,
+    pub kept: usize,
     /// The places that missed the fast path, and why.
     pub notes: Vec<(Span, &'static str)>,
 }
@@ -50,7 +52,7 @@ pub fn lower(function: &Function, neighbours: &[Item]) -> Lowered {
     let arguments = (0..function.params.len()).map(|index| nth(quote!(__lane.given().args), index));
     let output = function.output();
     lowerer.visit_block_mut(&mut block);
-    let Progress { loops, repeats, plan, notes } = lowerer.progress;
+    let Progress { loops, repeats, plan, kept, notes } = lowerer.progress;
     let entries = plan.iter().rev().fold(quote!(()), |rest, entry| quote!((#entry, #rest)));
     let body = quote! {
         #(#items)*
@@ -67,7 +69,7 @@ pub fn lower(function: &Function, neighbours: &[Item]) -> Lowered {
         }))
     };
     let may_coast = neighbours.is_empty() && !repeats && coast::is_harmless(&function.item.block, loops.len());
-    Lowered { body, loops, repeats, may_coast, shared: plan.len(), notes }
+    Lowered { body, loops, repeats, may_coast, shared: plan.len(), kept, notes }
 }
 
 /// Element `index` of nested pairs.
@@ -81,6 +83,7 @@ struct Progress {
     loops: Vec<bool>,
     repeats: bool,
     plan: Vec<TokenStream>,
+    kept: usize,
     notes: Vec<(Span, &'static str)>,
 }
 

@@ -16,8 +16,10 @@ use crate::engine::team::phases;
 use crate::engine::{Compiled, Program};
 use crate::{AnyColumn, Call, Error, Result};
 
-/// An H100's shared memory, and so few processors that short columns count as filling it.
-const LIMITS: Limits = Limits { shared_bytes: 227 << 10, processors: 1 };
+/// An H100's, except that a column of odd length counts as filling it. Short columns thus meet every shape of launch.
+fn limits(launch: &Launch) -> Limits {
+    Limits { shared_bytes: 227 << 10, processors: if launch.rows % 2 == 1 { 0 } else { 132 } }
+}
 
 /// What memory holds before it is written, and past its end.
 const POISON: u128 = u128::from_ne_bytes([0xa5; 16]);
@@ -39,7 +41,7 @@ fn with_memory(bytes: usize, work: impl FnOnce(*mut u8)) {
 }
 
 unsafe fn run<U: Udf>(program: &Program, launch: &Launch, as_written: bool) -> Result<()> {
-    let schedule = schedule(program, launch, as_written, LIMITS);
+    let schedule = schedule(program, launch, as_written, limits(launch));
     let (failed, lowest, with_plan) = (AtomicU32::new(0), AtomicU64::new(Failure::NONE), tables_needed(&schedule));
     let mut done = vec![false; launch.outputs.div_ceil(GRANULE) * launch.job_count];
     let done = if schedule.passes.len() > 1 { done.as_mut_ptr() } else { std::ptr::null_mut() };

@@ -81,13 +81,13 @@ impl TileFrame {
     /// # Safety
     /// The frame is for this column, and the tables are laid out for this tile and are the team's alone.
     #[inline(always)]
-    pub unsafe fn load(&self, team: impl Team, frame: Frame) {
+    pub unsafe fn load(&self, team: impl Team, frame: impl Fn() -> Frame) {
         let Extent { origin, len, column_rows, .. } = self.extent;
         // SAFETY: the caller's promise; only the tile's rows are looked up.
         unsafe {
-            team.spread(1, |_| self.tables.frame.write(frame));
+            team.spread(1, |_| self.tables.frame.write(frame()));
             team.spread(len.div_ceil(32) as usize, |word| {
-                let (first, groups) = (origin + 32 * word, frame.groups);
+                let (first, groups) = (origin + 32 * word, frame().groups);
                 let start = groups.around(first, column_rows).start.saturating_sub(origin);
                 let end = (groups.around(column_rows.min(first + 32) - 1, column_rows).end - origin).min(len as usize);
                 let starts = groups.word(first) & low_bits(len - 32 * word as u32);

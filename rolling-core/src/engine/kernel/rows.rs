@@ -110,7 +110,7 @@ where
                     Admitted { span, observations, totals: self.summaries.totals(states[r].assume_init(), span) }
                 };
                 if const { Form::<U, P, F>::LOCKSTEP } {
-                    Crew::<U, P, F, false, NULLS, false>::run(block, &self.scene, || self.future(), row, first_slot, 0);
+                    Crew::<U, P, F, false, NULLS, false>::run(block, &self.scene, || self.future(), row, first_slot);
                 } else {
                     let scene = Scene { min_periods: 0, ..self.scene };
                     for r in 0..size {
@@ -145,10 +145,8 @@ where
                 return Crew::<U, P, F, true, NULLS, true>::run(
                     block,
                     scene,
-                    begin,
-                    &row,
-                    first_slot,
-                    row(0).span.start,
+                    begin, row,
+                    first_slot
                 );
             }
             roster.choose(scene.min_periods, may_join);
@@ -158,8 +156,7 @@ where
                     scene,
                     begin,
                     |r| roster.rows[r],
-                    first_slot,
-                    row(0).span.start,
+                    first_slot
                 );
             }
             roster.clear_uncalled(scene.results, first_slot);

@@ -7,7 +7,7 @@ use core::mem::MaybeUninit;
 
 use super::DONE;
 use super::row::{Admitted, Row, Scene, Value};
-use crate::engine::hint::keep_branch;
+use crate::engine::hint::{keep_branch, keep_loads};
 use crate::engine::kernel::{Form, MAX_ROWS};
 use crate::engine::plan::Plan;
 use crate::engine::team::Block;
@@ -19,8 +19,6 @@ pub(crate) struct Crew<'a, U: Udf, P: Plan<U::Params>, F, const FIXED: bool, con
     pub(super) scene: &'a Scene<'a, U, u32>,
     pub(super) rows: &'a mut [Row<u32, P::Totals, U::Output>; MAX_ROWS],
     futures: *mut F,
-    /// In a fixed kernel, where the window of the first slot's own row starts.
-    pub(super) first_start: u32,
     /// A bit for each row that is in the loop being walked. It is a constant in a loop without exits.
     pub(super) walking: u32,
     /// A bit for each row that has its result, though its future is still in that loop.
@@ -51,7 +49,6 @@ impl<
         begin: impl Fn() -> F,
         row: impl Fn(usize) -> Admitted<u32, P::Totals>,
         first_slot: usize,
-        first_start: u32,
     ) {
         let mut futures = [const { MaybeUninit::<F>::uninit() }; MAX_ROWS];
         let mut rows = core::array::from_fn(|_| Row::new(row(0)));
@@ -59,7 +56,6 @@ impl<
             scene,
             rows: &mut rows,
             futures: futures.as_mut_ptr().cast(),
-            first_start,
             walking: 0,
             coasting: 0,
             plan: PhantomData,
@@ -110,7 +106,13 @@ impl<
     #[inline(always)]
     pub(super) unsafe fn load(&self, position: u32, observed: bool) -> Value<u32, Items<U>> {
         // SAFETY: the caller keeps the position in the tile.
-        Value { position, observed, items: unsafe { self.scene.tile.early_items(position) } }
+        let items = unsafe { self.scene.tile.items(position, true) };
+        // A volatile load would stay here too, but the assembler takes a loop with one for a spin lock, and then never
+        // brings its threads back together.
+        if NULLS {
+            keep_loads();
+        }
+        Value { position, observed, items }
     }
 
     /// Branches once on the validity of a loaded value, and hands it to `feed` with the flag a constant in each arm.

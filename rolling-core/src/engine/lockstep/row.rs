@@ -166,11 +166,6 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
         Self { at: DONE, from: span.start, to: span.end, span, observations, totals, result }
     }
 
-    #[inline(always)]
-    pub fn start_of_window(&self) -> I {
-        self.span.start
-    }
-
     /// Starts walking, if the row has just entered this loop.
     #[inline(always)]
     pub fn enter(&mut self, walking: u32) -> bool {

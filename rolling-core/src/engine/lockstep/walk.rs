@@ -211,14 +211,8 @@ impl<
         let (mut first_start, mut last_start, mut first_end, mut last_end) = (u32::MAX, 0, u32::MAX, 0);
         for r in 0..Self::SIZE {
             (firsts[r], ends[r]) = course.steps(self.rows[r].from, self.rows[r].to);
-            // With fixed windows, allowing for any of the crew's rows in each place gives all threads the same number
-            // of steps. A warp that parts here does not always join up again.
-            let (lag, slack) =
-                if FIXED { (self.rows[r].start_of_window() - self.first_start, Self::LAST) } else { (0, 0) };
-            let (first, end) = course.steps(self.rows[r].from - lag, self.rows[r].to - lag);
-            let (first, end) = if course.reversed { (first - slack, end - slack) } else { (first, end) };
-            (first_start, last_start) = (first_start.min(first), last_start.max(first + slack));
-            (first_end, last_end) = (first_end.min(end), last_end.max(end + slack));
+            (first_start, last_start) = (first_start.min(firsts[r]), last_start.max(firsts[r]));
+            (first_end, last_end) = (first_end.min(ends[r]), last_end.max(ends[r]));
         }
         // Most edges move by a row at most, and so fit a taper, which has half the tests of a loop.
         let (mut head_tapers, mut tail_tapers) = (last_start >= Self::LAST, first_end + Self::LAST <= course.to);

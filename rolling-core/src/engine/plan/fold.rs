@@ -61,6 +61,7 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
     type Tables = V::Table;
     type Folds = Of<V::Value, R>;
     type Totals = Total<V::Value, R>;
+    const MAPS: bool = V::KEPT;
 
     #[inline(always)]
     fn layout(arena: &mut Arena, shape: PlanShape) -> V::Table {

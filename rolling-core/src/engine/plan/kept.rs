@@ -33,6 +33,7 @@ impl<P: Params, V: Values<P, Table = *mut <V as Values<P>>::Value>> Plan<P> for 
     type Tables = V::Table;
     type Folds = ();
     type Totals = KeptValues<V::Value>;
+    const MAPS: bool = true;
 
     #[inline(always)]
     fn layout(arena: &mut Arena, shape: PlanShape) -> V::Table {

@@ -47,6 +47,9 @@ pub trait Plan<P: Params>: Copy {
     /// Whether the plan sorts its tile.
     const SORTS: bool = false;
 
+    /// Whether it keeps mapped values.
+    const MAPS: bool = false;
+
     fn layout(arena: &mut Arena, shape: PlanShape) -> Self::Tables;
 
     fn folds(self, args: P::Args) -> Self::Folds;
@@ -154,6 +157,7 @@ impl<P: Params, A: Plan<P>, B: Plan<P>> Plan<P> for (A, B) {
     type Folds = (A::Folds, B::Folds);
     type Totals = (A::Totals, B::Totals);
     const SORTS: bool = A::SORTS || B::SORTS;
+    const MAPS: bool = A::MAPS || B::MAPS;
 
     #[inline(always)]
     fn layout(arena: &mut Arena, shape: PlanShape) -> Self::Tables {

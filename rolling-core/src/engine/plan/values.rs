@@ -17,6 +17,9 @@ pub trait Values<P: Params>: Copy {
     /// A bit for each parameter that the values come from. A row is null if it is in any of those.
     const SOURCES: u32;
 
+    /// Whether they are mapped, and kept in the table.
+    const KEPT: bool;
+
     fn layout(arena: &mut Arena, capacity: usize) -> Self::Table;
 
     /// # Safety
@@ -69,6 +72,7 @@ where
     type Value = V;
     type Table = *mut V;
     const SOURCES: u32 = SOURCES;
+    const KEPT: bool = KEPT;
 
     #[inline(always)]
     fn layout(arena: &mut Arena, capacity: usize) -> *mut V {

@@ -94,6 +94,7 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
     type Folds = ();
     type Totals = Ranked<V::Value>;
     const SORTS: bool = true;
+    const MAPS: bool = V::KEPT;
 
     #[inline(always)]
     fn layout(arena: &mut Arena, PlanShape { capacity, longest, .. }: PlanShape) -> Self::Tables {

@@ -102,7 +102,7 @@ impl Pages {
                 *ranks.add(*self.sorted.rows.add(place) as usize) = place as u32
             });
             team.sync();
-            team.spread(self.count(rows) * words as usize, |index| {
+            team.spread(self.count(rows) * words as usize, #[inline(always)] |index| {
                 let (first, word) = ((index >> words.ilog2()) * size, index as u32 & (words - 1));
                 let (sets, lowest, mut set) = (self.spare.keys.add(index * (size + 1)), first as u32 + 64 * word, 0);
                 *sets = set;
@@ -204,6 +204,11 @@ impl Window {
 /// The place of the set bit that has `n` below it. It is below 64 even if there is none.
 #[inline(always)]
 fn nth_bit(bits: u64, n: u32) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    if std::is_x86_feature_detected!("bmi2") {
+        // SAFETY: the processor has the feature.
+        return unsafe { core::arch::x86_64::_pdep_u64(1 << (n % 64), bits) }.trailing_zeros() % 64;
+    }
     let in_low_half = (bits as u32).count_ones();
     let (half, n, base) = core::hint::select_unpredictable(
         n < in_low_half,
