@@ -105,7 +105,8 @@ fn a_full_gpu_gives_what_the_cpu_does() {
         let keys = |key: fn(i64) -> i64| device.upload(&(0..ROWS as i64).map(key).collect::<Vec<_>>()).unwrap();
         let groups = Groups::new(&keys(|row| row.min(1_500_000).isqrt())).unwrap();
         // A burst of ties sends some tiles to a second pass.
-        let order = Order::ascending_within(&keys(|row| if row / 2000 == 900 { 900_000 } else { row / 2 }), &groups).unwrap();
+        let order =
+            Order::ascending_within(&keys(|row| if row / 2000 == 900 { 900_000 } else { row / 2 }), &groups).unwrap();
         let windows = [
             Rolling::rows(4).min_periods(1),
             Rolling::rows(37),

@@ -99,13 +99,22 @@ fn a_constant_window_is_exact_and_a_spike_leaves_no_trace() {
 
 #[test]
 fn a_mean_is_exact_wherever_it_can_be() {
-    fn assert_means<T: Element>(values: &[T], size: usize, mean: impl Fn(&Device, &[T], &Rolling) -> Vec<f64>, expected: f64) {
+    fn assert_means<T: Element>(
+        values: &[T],
+        size: usize,
+        mean: impl Fn(&Device, &[T], &Rolling) -> Vec<f64>,
+        expected: f64,
+    ) {
         let values: Vec<T> = values.iter().cycle().take(4001).copied().collect();
         let means = mean(&device(), &values, &Rolling::rows(size));
         assert!(means[size..].iter().all(|mean| mean.to_bits() == expected.to_bits()), "{size} rows of {expected}");
     }
-    let floats = |device: &Device, x: &[f64], window: &Rolling| stats::mean::apply(&device.upload(x).unwrap(), window).unwrap().to_values(0.0).unwrap();
-    let integers = |device: &Device, x: &[i64], window: &Rolling| stats::mean::apply(&device.upload(x).unwrap(), window).unwrap().to_values(0.0).unwrap();
+    let floats = |device: &Device, x: &[f64], window: &Rolling| {
+        stats::mean::apply(&device.upload(x).unwrap(), window).unwrap().to_values(0.0).unwrap()
+    };
+    let integers = |device: &Device, x: &[i64], window: &Rolling| {
+        stats::mean::apply(&device.upload(x).unwrap(), window).unwrap().to_values(0.0).unwrap()
+    };
     let mut random = support::random(4);
     for size in [3, 21, 300, 3300] {
         for _ in 0..20 {
@@ -160,7 +169,9 @@ fn every_size_keeps_the_order_of_its_values() {
         let values = support::rows(5, rows, null_share, |random| random.random_range(0..1000u32));
         let sizes = (0..50).chain([61, 195, 700]).map(|size| Rolling::rows(size).min_periods(size * 4 / 5));
         for window in sizes.chain([Rolling::expanding().min_periods(2000)]) {
-            support::assert_same_bits(&format!("{window:?}"), |device| digest::call(&device.upload(&values).unwrap(), &window));
+            support::assert_same_bits(&format!("{window:?}"), |device| {
+                digest::call(&device.upload(&values).unwrap(), &window)
+            });
         }
     }
 }
@@ -174,7 +185,9 @@ fn every_size_of_page_ranks_ties_and_nans() {
     });
     for size in [1, 2, 8, 9, 16, 17, 32, 33, 64, 65, 128, 129] {
         let window = Rolling::rows(size).min_periods(0);
-        support::assert_same_bits(&format!("{size} rows"), |device| ranked::call(&device.upload(&values).unwrap(), &window));
+        support::assert_same_bits(&format!("{size} rows"), |device| {
+            ranked::call(&device.upload(&values).unwrap(), &window)
+        });
     }
 }
 
@@ -186,6 +199,15 @@ fn long_windows_keep_their_accuracy() {
     values[0] = 1e9 / 3.0;
     let variance = last(stats::var::apply(&device().upload(&values).unwrap(), 1, &Rolling::expanding()).unwrap());
     assert!((variance / (values[0] * values[0] / ROWS as f64) - 1.0).abs() < 1e-12, "{variance}");
+
+    // Wherever a run of additions starts, one of these outliers is its first value.
+    let spiked = |spike: usize| (0..33_000).map(|row| if row == spike { 777.7 } else { 0.1 }).collect::<Vec<f64>>();
+    for spike in [15_999, 16_000, 16_001, 17_000] {
+        let (x, window) = (device().upload(&spiked(spike)).unwrap(), Rolling::rows(16_000));
+        let variances = stats::var::apply(&x, 1, &window).unwrap().to_values(0.0).unwrap();
+        let error = |variance: &f64| (variance / (777.6 * 777.6 / 16_000.0) - 1.0).abs();
+        assert!(variances[spike..spike + 16_000].iter().all(|variance| error(variance) < 1e-10), "{spike}");
+    }
 
     let tenths = device().upload(&(0..ROWS).map(|row| [0.1f32, 0.3][row % 2]).collect::<Vec<_>>()).unwrap();
     let total = stats::sum::apply(&tenths, &Rolling::expanding()).unwrap().to_values(0.0).unwrap()[ROWS - 1];

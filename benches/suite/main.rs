@@ -3,10 +3,12 @@
 
 mod calls;
 mod harness;
+mod interfaces;
 mod language;
 mod loops;
 mod reductions;
 mod sweep;
+mod untuned;
 mod windows;
 
 use harness::{Case, Data, record};
@@ -44,7 +46,7 @@ const REDUCTIONS: [Case; 6] = [
 
 type Section = fn(&Device, usize) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 11] = [
+const SECTIONS: [(&str, Section); 12] = [
     ("latency", calls::latency),
     ("loops", |device, rows| row_windows("loops", device, rows, &LOOPS, &[5, 30, 100, 500])),
     ("reductions", |device, rows| row_windows("reductions", device, rows, &REDUCTIONS, &[5, 12, 30, 100, 500, 1000])),
@@ -54,6 +56,7 @@ const SECTIONS: [(&str, Section); 11] = [
     ("language", language::forms),
     ("several", language::several),
     ("sweep", sweep::all),
+    ("interfaces", interfaces::all),
     ("transfer", calls::transfer),
     ("stream", calls::stream),
 ];

@@ -80,8 +80,6 @@ pub trait Wide: Copy + Add<Output = Self> + 'static {
 
     /// Integers saturate, which keeps the sign, and the fact that the product fits no element.
     fn times(self, other: Self) -> Self;
-
-    fn approximate(self) -> f64;
 }
 
 impl Wide for f64 {
@@ -93,11 +91,6 @@ impl Wide for f64 {
     fn times(self, other: Self) -> Self {
         self * other
     }
-
-    #[inline(always)]
-    fn approximate(self) -> f64 {
-        self
-    }
 }
 
 impl Wide for i128 {
@@ -107,15 +100,6 @@ impl Wide for i128 {
     #[inline(always)]
     fn times(self, other: Self) -> Self {
         self.saturating_mul(other)
-    }
-
-    #[inline(always)]
-    fn approximate(self) -> f64 {
-        // Converting 128 bits is a software routine, and rarely needed.
-        match i64::try_from(self) {
-            Ok(small) => small as f64,
-            Err(_) => (self >> 64) as i64 as f64 * (1u128 << 64) as f64 + self as u64 as f64,
-        }
     }
 }
 

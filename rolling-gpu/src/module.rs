@@ -85,22 +85,12 @@ impl Gpu {
     }
 
     fn kernel(&self, module: Module, entry: &'static str) -> Result<Kernel> {
-        let regs: u64 = std::env::var("TUNE").unwrap_or_default().split('x').nth(2).map_or(0, |r| r.parse().unwrap());
-        let module = Module { id: module.id ^ regs, ..module }; // TUNE
         let loading = lock(&self.kernels.loaded).entry((module.id, entry)).or_default().clone();
         let mut kernel = lock(&loading);
         match *kernel {
             Some(kernel) => Ok(kernel),
             None => {
                 let mut ptx = module.ptx(entry);
-                if regs > 0 {
-                    ptx = ptx.lines().filter(|l| !l.starts_with(".maxnreg")).map(|l| format!("{l}\n")).collect();
-                    let at = ptx.find(".entry ").unwrap();
-                    let at = at + ptx[at..].find("\n{").unwrap();
-                    if regs > 1 {
-                        ptx.insert_str(at, &format!("\n.maxnreg {regs}"));
-                    }
-                } // TUNE
                 if self.copies_asynchronously {
                     ptx = with_asynchronous_copies(&ptx);
                 }

@@ -17,6 +17,9 @@ const MAX_UNSHARED_WIDTH: usize = 2048;
 /// Loops over longer windows than this take a thread for each row, unless their tiles fill the GPU.
 const MAX_SPARSE_WIDTH: usize = 256;
 
+/// Past this, rows that run one by one gain more from many threads, to hide their loads, than from sharing a setup.
+const MAX_BRIEF_WIDTH: usize = 16;
+
 /// Reductions cost the same for every row that is loaded, halo or not, and the whole-column trees have no halo.
 const MAX_REDUCED_WIDTH: usize = 3072;
 
@@ -141,13 +144,9 @@ impl Pass {
         };
         let traits = (function.traits)();
         let crews = if fixed { traits.fixed[usize::from(launch.nulls)] } else { traits.general };
-        // Rows that run one by one wait on their loads, and need more threads to hide that than a long setup.
         let fills_gpu = launch.outputs >= 4 * limits.processors * THREADS[0] * crews.size * crews.most;
-        let tune: Vec<usize> =
-            std::env::var("TUNE").unwrap_or_default().split('x').filter_map(|n| n.parse().ok()).collect(); // TUNE
-        let rows_per_thread = crews.size
-            * if fills_gpu && launch.step == 1 && (traits.shares || reach.width() <= 16) { crews.most } else { 1 };
-        let rows_per_thread = tune.get(1).map_or(rows_per_thread, |k| crews.size * crews.most.min(*k)); // TUNE
+        let takes_most = fills_gpu && launch.step == 1 && (traits.shares || reach.width() <= MAX_BRIEF_WIDTH);
+        let rows_per_thread = crews.size * if takes_most { crews.most } else { 1 };
         let outputs = |threads: usize| threads * rows_per_thread;
         let only_reduces = function.loops == 0 && !traits.sorts;
         if only_reduces && reach.width() > MAX_REDUCED_WIDTH {
@@ -156,8 +155,6 @@ impl Pass {
         // A halo costs little until its memory crowds out other blocks, unless it has to be sorted or mapped.
         let halo_weight = if traits.sorts || traits.maps { 4 } else { 1 };
         let wanted = if halo_weight * reach.width() <= outputs(THREADS[0]) { &THREADS[..1] } else { &THREADS[..] };
-        let forced = tune.get(0).map(|t| [*t]);
-        let wanted = forced.as_ref().map_or(wanted, |t| &t[..]); // TUNE
         wanted.iter().rev().find_map(|&threads| {
             let rows = outputs(threads) * launch.step + reach.width() + 64;
             let memory = Memory::Tiled { fixed, outputs: outputs(threads) };

@@ -77,7 +77,8 @@ fn compile(unit: &Unit) -> TokenStream {
 /// A function that did not build still has an `apply`, so that its callers add no errors.
 fn stub(function: &Function) -> TokenStream {
     let body = quote!(::core::unreachable!());
-    let lowered = Lowered { body, loops: Vec::new(), repeats: false, may_coast: false, shared: 0, kept: 0, notes: Vec::new() };
+    let lowered =
+        Lowered { body, loops: Vec::new(), repeats: false, may_coast: false, shared: 0, kept: 0, notes: Vec::new() };
     interface(function, kernel(function, &lowered), &lowered, &mut std::iter::empty())
 }
 

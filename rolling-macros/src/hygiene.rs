@@ -44,11 +44,16 @@ fn is_loose(expr: &Expr) -> bool {
     matches!(expr, Assign(_) | Binary(_) | Cast(_) | Closure(_) | Range(_) | Reference(_) | Unary(_))
 }
 
+/// Whether a fragment from `macro_rules!` needs real parentheses, once its invisible ones are lost.
+pub fn needs_parentheses(fragment: TokenStream) -> bool {
+    syn::parse2(fragment).is_ok_and(|expr| is_loose(&expr))
+}
+
 fn with_parentheses(tokens: TokenStream) -> TokenStream {
     let visit = |token| {
         let TokenTree::Group(group) = token else { return token };
         let inside = with_parentheses(group.stream());
-        if group.delimiter() == Delimiter::None && syn::parse2(inside.clone()).is_ok_and(|expr| is_loose(&expr)) {
+        if group.delimiter() == Delimiter::None && needs_parentheses(inside.clone()) {
             return Group::new(Delimiter::Parenthesis, inside).into();
         }
         let mut visited = Group::new(group.delimiter(), inside);

@@ -1,6 +1,6 @@
 """Times the Python layer. It needs release builds of `rolling_udf` and of `rolling_bench`, from this folder.
 
-    python bench.py [gpu] [numba] [builtins] [dask]
+    python bench.py [gpu] [interfaces] [numba] [builtins] [dask]
 
 Every time is a median after a warm-up, and every result is checked. The CPU sections use one core for each process.
 """
@@ -55,6 +55,29 @@ def gpu() -> None:
             np.testing.assert_allclose(call()[-len(expected) :].tolist(), expected)
             own = seconds(call, calls) * 1e6
             print(f"{rows}\t{window}\t{caller}\t{own:.1f}\t{rust:.1f}\t{own - rust:.1f}\t{own / rust:.3f}\t{dense:.1f}")
+
+
+def interfaces() -> None:
+    """Functions that nothing was tuned to, at w=43, from each kind of container."""
+    import pandas as pd
+    import pyarrow as pa
+
+    print("function\trows\tcaller\tdevice\tms")
+    for rows in (1000, 1_000_000, 1 << 27):
+        host = uniform(rows)
+        containers = {"NumPy": host, "pandas": pd.Series(host), "PyArrow": pa.array(host)}
+        routes = [(*container, device) for container in containers.items() for device in ("gpu", "cpu")]
+        routes.append(("CuPy", importlib.import_module("cupy").asarray(host), "gpu"))
+        newest = host[-43:]
+        for name, expected in [
+            ("volatility", math.sqrt((np.diff(np.log(newest)) ** 2).sum() / 43)),
+            ("oscillator", (newest[-1] - newest.min()) / np.ptp(newest)),
+        ]:
+            for caller, x, device in routes:
+                call = partial(getattr(rolling_bench, name), x, window=43, min_periods=1, device=device)
+                np.testing.assert_allclose(call()[-1:].tolist(), [expected])
+                time_taken = seconds(call, calls=max(1, min(200, 10_000_000 // rows)))
+                print(f"{name}\t{rows}\t{caller}\t{device}\t{time_taken * 1e3:.3f}")
 
 
 # The suite's functions for numba. The data have no nulls, so these are spared the checks for them.
@@ -189,7 +212,7 @@ def dask() -> None:
 
 
 def main() -> None:
-    sections = {section.__name__: section for section in (gpu, numba, builtins, dask)}
+    sections = {section.__name__: section for section in (gpu, interfaces, numba, builtins, dask)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="+", choices=sections)
     # Thread pools read these when they start, and the workers inherit them.

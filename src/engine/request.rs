@@ -126,7 +126,7 @@ impl Request {
             reason,
             lockstep_loops: footprint.loops,
             shared_reductions: footprint.shared - code.kept,
-shared_maps: code.kept,
+            shared_maps: code.kept,
             missed: code.notes.iter().map(|&(place, reason)| (place.into(), reason)).collect(),
         })
     }

@@ -7,7 +7,6 @@ use super::carried::{Field, Rows};
 use crate::buffer::bytes_of;
 use crate::column::{Nulls, pack_validity};
 use crate::engine::{Argument, Request};
-use crate::windows::Kind;
 use crate::{AnyColumn, Device, Error, Groups, Result};
 
 pub(super) struct Chunk {
@@ -52,14 +51,7 @@ impl Chunk {
         }
         let groups =
             (group_starts.len() > 1).then(|| Groups::from_starts(device, &group_starts, len, None)).transpose()?;
-        // Through `with`, so that nothing worked out for one chunk is kept for another.
-        let window = &mut request.windows[0];
-        *window = window.clone().with(|window| (window.step, window.groups) = (1, groups.clone()));
-        if let Kind::Time(order, _) | Kind::RangeBetween(order, ..) = &mut window.kind {
-            // The keys are checked and converted already; their column is here for its type and length alone.
-            (order.keys, order.groups) = (device.store(bytes_of(&rows.keys))?, groups);
-            order.column = AnyColumn::new(device, order.column.element, len, order.keys.clone(), Nulls::None);
-        }
+        request.windows[0] = request.windows[0].over(device, groups, &rows.keys)?.step(1);
 
         // In the stream's order, for the results and so that the first panic is the lowest row's.
         chosen.sort_by_key(|&row| rows.numbers[row]);

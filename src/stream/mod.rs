@@ -188,18 +188,10 @@ fn without_rows(request: &Request) -> Result<Request> {
             *column = emptied(column)?;
         }
     }
-    let window = &mut pattern.windows[0];
-    *window = window.clone().with(|window| window.groups = None);
-    match &mut window.kind {
-        Kind::Custom(..) => {
-            return Err(Error::BadWindow("custom bounds could reach anywhere, so they cannot be streamed".into()));
-        }
-        Kind::Time(order, _) | Kind::RangeBetween(order, ..) => {
-            order.column = emptied(&order.column)?;
-            (order.keys, order.groups) = (order.column.values.clone(), None);
-        }
-        _ => {}
+    if let Kind::Custom(..) = pattern.windows[0].kind {
+        return Err(Error::BadWindow("custom bounds could reach anywhere, so they cannot be streamed".into()));
     }
+    pattern.windows[0] = pattern.windows[0].over(&Device::cpu(), None, &[])?;
     Ok(pattern)
 }
 

@@ -13,7 +13,9 @@ pub use offset::Offset;
 pub use order::Order;
 pub(crate) use resolve::Resolved;
 
-use crate::AnyColumn;
+use crate::buffer::bytes_of;
+use crate::column::Nulls;
+use crate::{AnyColumn, Device, Result};
 
 /// Which ends of its interval a window includes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -113,6 +115,18 @@ impl Rolling {
         change(&mut self);
         self.prepared = Arc::default();
         self
+    }
+
+    /// The same window over other rows, which have these groups and, if it needs any, these checked keys.
+    pub(crate) fn over(&self, device: &Device, groups: Option<Groups>, keys: &[i64]) -> Result<Self> {
+        let mut window = self.clone().with(|window| window.groups = groups.clone());
+        if let Kind::Time(order, _) | Kind::RangeBetween(order, ..) = &mut window.kind {
+            let (keys, rows) = (device.store(bytes_of(keys))?, keys.len());
+            // The column is here for its type and length alone.
+            order.column = AnyColumn::new(device, order.column.element, rows, keys.clone(), Nulls::None);
+            (order.keys, order.groups) = (keys, groups);
+        }
+        Ok(window)
     }
 
     /// A row whose window has fewer observations is null, and the function is not called for it.

@@ -85,3 +85,21 @@ fn slices_zip_by_position_and_by_count() {
     let weights: Vec<f64> = (0..20).map(|age| 0.9f64.powi(age)).collect();
     crate::check(3, |x, _, window| weighted::call(x, &weights, 0.25, window));
 }
+
+#[rolling_udf]
+fn paired_quotients(x: Window<i64>, y: Window<i64>) -> i64 {
+    x.map(|x| 100 / x).zip(y).valid().map(|(quotient, y)| quotient + y).sum()
+}
+
+#[test]
+fn a_map_skips_a_row_whose_partner_is_null() {
+    let x: Vec<i64> = (0..1001).map(|row| row % 5).collect();
+    let y: Vec<Option<i64>> = x.iter().map(|&x| (x != 0).then_some(x)).collect();
+    crate::support::assert_same_bits("a zero beside a null", |device| {
+        paired_quotients::call(
+            &device.upload(&x).unwrap(),
+            &device.upload(&y).unwrap(),
+            &Rolling::rows(12).min_periods(0),
+        )
+    });
+}

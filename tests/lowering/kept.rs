@@ -61,6 +61,33 @@ fn guarded(w: Window<u32>, scale: f64) -> f64 {
     total
 }
 
+#[rolling_udf]
+mod own {
+    use rolling::prelude::*;
+
+    trait Root {
+        fn sqrt(self) -> i64;
+    }
+
+    impl Root for i64 {
+        fn sqrt(self) -> i64 {
+            self.isqrt()
+        }
+    }
+
+    #[rolling_udf]
+    pub fn roots(w: Window<i64>) -> i64 {
+        w.valid().filter(|&x| x > 0).map(|x| x.sqrt()).sum()
+    }
+}
+
+#[test]
+fn a_method_of_the_users_own_stays_in_its_loop() {
+    let call = own::roots::call(&device().upload(&[9, -1, 16]).unwrap(), &Rolling::rows(3));
+    assert_eq!(call.explain().unwrap().shared_maps, 0);
+    assert_eq!(call.run().unwrap().to_vec().unwrap(), [None, None, Some(7)]);
+}
+
 #[test]
 fn only_arithmetic_that_cannot_panic_is_kept() {
     let (x, window) = (device().upload(&[1.0]).unwrap(), Rolling::rows(9).min_periods(1));

@@ -34,10 +34,13 @@ crate::lowered!(by_hand: 0, closure_with_state: 0);
 
 #[rolling_udf]
 mod ends {
+    use rolling::prelude::*;
+
     /// Takes from the front and the back in turn, and then folds what is left.
     pub fn weave(mut values: impl DoubleEndedIterator<Item = f64>) -> f64 {
         let add = |total: f64, x: f64| 0.9 * total + x;
-        let total = (0..45).filter_map(|turn| if turn % 9 == 8 { values.next_back() } else { values.next() }).fold(0.0, add);
+        let total =
+            (0..45).filter_map(|turn| if turn % 9 == 8 { values.next_back() } else { values.next() }).fold(0.0, add);
         values.fold(total, add)
     }
 
@@ -54,7 +57,10 @@ fn valid_values_come_once_from_either_end() {
         let x = crate::support::device().upload(&values).unwrap();
         let window = |row: usize| values[(row + 1).saturating_sub(size)..=row].iter().flatten().copied();
         let expected: Vec<f64> = (0..400).map(|row| ends::weave(window(row))).collect();
-        assert_eq!(ends::woven::apply(&x, &Rolling::rows(size).min_periods(0)).unwrap().to_values(0.0).unwrap(), expected);
+        assert_eq!(
+            ends::woven::apply(&x, &Rolling::rows(size).min_periods(0)).unwrap().to_values(0.0).unwrap(),
+            expected
+        );
     }
 }
 

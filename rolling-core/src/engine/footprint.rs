@@ -67,7 +67,8 @@ impl<U: Udf> Visitor<U> for Inspect {
         let crews = Form::<U, P, F>::crews;
         Traits {
             folds: Form::<U, P, F>::FOLDS,
-            sorts: P::SORTS, maps: P::MAPS,
+            sorts: P::SORTS,
+            maps: P::MAPS,
             summarised_rows: Form::<U, P, F>::SUMMARISED,
             shares: Form::<U, P, F>::SHARES,
             general: crews(false, false),

@@ -176,8 +176,6 @@ pub trait Index:
 
     fn get(self) -> usize;
 
-    fn halved(self) -> Self;
-
     /// Tells the optimiser that constant offsets from this row cannot overflow.
     ///
     /// # Safety
@@ -210,11 +208,6 @@ macro_rules! indices {
             #[inline(always)]
             fn get(self) -> usize {
                 self as usize
-            }
-
-            #[inline(always)]
-            fn halved(self) -> Self {
-                self / 2
             }
 
             #[inline(always)]

@@ -1,7 +1,7 @@
 //! Covariance and correlation: the moments of each side, and the sum of their deviations' products.
 
 use super::count::Counted;
-use super::moments::{Powers, RECENTRE_ABOVE, rarely, sample};
+use super::moments::{Powers, join_with_care, rarely, sample};
 use super::{Reduction, multiply_add};
 use crate::{Float, Masked, Number};
 
@@ -30,13 +30,6 @@ impl<X: Number, Y: Number> Comoments<X, Y> {
     fn recentred(self) -> Self {
         let ((x, shift_x), (y, shift_y)) = (self.x.recentred(self.n()), self.y.recentred(self.n()));
         Self { x, y, products: self.shifted_products(shift_x, shift_y, -0.0), ..self }
-    }
-
-    #[inline(always)]
-    fn combine(self, other: Self) -> Self {
-        let (base, other) =
-            if other.n() > RECENTRE_ABOVE { rarely(|| (other.recentred(), self)) } else { (self, other) };
-        base.join(other)
     }
 
     #[inline(always)]
@@ -88,7 +81,7 @@ macro_rules! statistic {
 
             #[inline(always)]
             fn combine(self, earlier: Self::State, later: Self::State) -> Self::State {
-                earlier.combine(later)
+                join_with_care(earlier, later, Comoments::n, Comoments::recentred, Comoments::join)
             }
 
             #[inline(always)]

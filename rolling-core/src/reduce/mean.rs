@@ -67,8 +67,11 @@ impl FineSum for i128 {
         }
         // The estimate is within a few thousand, so what it leaves is small enough to divide exactly.
         rarely(|| {
-            let (estimate, n) = (per(self.approximate().abs(), count) as u64, count as i64);
-            let left = (self.abs() - i128::from(estimate) * i128::from(n)) as i64 as f64;
+            // The GPU has no instruction to convert 128 bits.
+            let size = self.abs();
+            let rough = (size >> 64) as u64 as f64 * (1u128 << 64) as f64 + size as u64 as f64;
+            let (estimate, n) = (per(rough, count) as u64, count as i64);
+            let left = (size - i128::from(estimate) * i128::from(n)) as i64 as f64;
             let whole = Float::floor(per(left, count));
             let mean = estimate.wrapping_add_signed(whole as i64) as f64 + per(left - whole * count, count);
             if self < 0 { -mean } else { mean }
@@ -112,7 +115,7 @@ impl FineSum for Split {
         let estimate = Float::mul_add(low, 1.0 / SCALE, high) * share;
         let left = Float::mul_add(Float::mul_add(-estimate, count, high), SCALE, low);
         let mean = Float::mul_add(estimate, SCALE, left * share);
-        // An infinite value leaves NaN in the low part.
-        core::hint::select_unpredictable(high.is_finite(), mean, high)
+        // An infinite value leaves NaN in the low part, and so do millions of values near the greatest.
+        core::hint::select_unpredictable(mean.is_nan(), high * SCALE, mean)
     }
 }

@@ -1,14 +1,36 @@
 //! Variance, skewness and kurtosis, from sums of powers about a pivot.
 //!
 //! The pivot is one of the values, so a constant window gives exactly 0, large offsets cost no accuracy, and combining
-//! needs no division. An outlier as pivot multiplies rounding errors by up to the count, so where windows are longer
-//! than a tile, a part with more than [`RECENTRE_ABOVE`] values keeps a pivot at its own mean.
+//! needs no division. An outlier as pivot multiplies rounding errors by up to the count, so large parts move their
+//! pivots to their means.
 
 use super::count::{Counted, per};
 use super::{Reduction, multiply_add};
 use crate::{Float, Masked, Number};
 
-pub(super) const RECENTRE_ABOVE: f64 = 1024.0;
+/// A part of fewer values keeps its pivot.
+const MANY: f64 = 256.0;
+
+/// Joins two parts about a pivot that suits the larger. One that grows a value at a time is recentred as it doubles.
+#[inline(always)]
+pub(super) fn join_with_care<S: Copy>(
+    earlier: S,
+    later: S,
+    n: impl Fn(S) -> f64,
+    recentred: impl Fn(S) -> S,
+    join: impl Fn(S, S) -> S,
+) -> S {
+    let has_doubled = n(earlier) >= MANY && n(earlier).to_bits() << 12 == 0;
+    let (base, other) = if n(later) >= MANY || has_doubled {
+        rarely(|| {
+            let (larger, smaller) = if n(later) > n(earlier) { (later, earlier) } else { (earlier, later) };
+            (recentred(larger), smaller)
+        })
+    } else {
+        (earlier, later)
+    };
+    join(base, other)
+}
 
 /// The sums of `(x - pivot)^k`, for `k` from 1 to `N`. Its methods are told how many values there are.
 #[derive(Clone, Copy)]
@@ -80,10 +102,8 @@ impl<T: Number, const N: usize> Moments<T, N> {
     }
 
     #[inline(always)]
-    fn combine(self, other: Self) -> Self {
-        let recentred = || (Self { powers: other.powers.recentred(other.n()).0, ..other }, self);
-        let (base, other) = if other.n() > RECENTRE_ABOVE { rarely(recentred) } else { (self, other) };
-        base.join(other)
+    fn recentred(self) -> Self {
+        Self { powers: self.powers.recentred(self.n()).0, ..self }
     }
 
     #[inline(always)]
@@ -175,7 +195,7 @@ macro_rules! statistic {
 
             #[inline(always)]
             fn combine(self, earlier: Self::State, later: Self::State) -> Self::State {
-                earlier.combine(later)
+                join_with_care(earlier, later, Moments::n, Moments::recentred, Moments::join)
             }
 
             #[inline(always)]

@@ -12,6 +12,7 @@ pub struct Count;
 impl<T> Reduction<T> for Count {
     type State = usize;
     type Output = usize;
+    const COMMUTES: bool = true;
 
     #[inline(always)]
     fn empty(self) -> usize {
@@ -43,6 +44,7 @@ macro_rules! exact {
         impl<T: Number> Reduction<T> for $name {
             type State = T::Wide;
             type Output = T;
+            const COMMUTES: bool = true;
 
             #[inline(always)]
             fn empty(self) -> T::Wide {

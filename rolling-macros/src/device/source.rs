@@ -3,7 +3,8 @@
 
 use proc_macro2::{Delimiter, Literal, Spacing, Span, TokenStream, TokenTree};
 use quote::quote;
-use syn::Expr;
+
+use crate::hygiene::needs_parentheses;
 
 const PREAMBLE: &str = "#![no_std] #![feature(abi_ptx)] extern crate core as std; use rolling::prelude::*;\n";
 
@@ -33,7 +34,7 @@ impl DeviceSource {
                     let (open, close) = match group.delimiter() {
                         Delimiter::Brace => ("{", "}"),
                         Delimiter::Bracket => ("[", "]"),
-                        Delimiter::None if !has_operator(group.stream()) => ("", ""),
+                        Delimiter::None if !needs_parentheses(group.stream()) => ("", ""),
                         _ => ("(", ")"),
                     };
                     self.line(open, span);
@@ -80,12 +81,4 @@ impl DeviceSource {
 pub fn place(span: Span) -> TokenStream {
     let (file, line, column) = (span.file(), span.start().line as u32, span.start().column as u32 + 1);
     quote!(::rolling::engine::Place { file: #file, line: #line, column: #column })
-}
-
-/// Whether a fragment from `macro_rules!` needs real parentheses, once its invisible ones are lost in text.
-fn has_operator(fragment: TokenStream) -> bool {
-    matches!(
-        syn::parse2(fragment),
-        Ok(Expr::Binary(_) | Expr::Unary(_) | Expr::Cast(_) | Expr::Range(_) | Expr::Reference(_) | Expr::Closure(_))
-    )
 }

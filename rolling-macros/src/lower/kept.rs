@@ -30,10 +30,16 @@ struct Survey {
     is_costly: bool,
 }
 
+/// Whether this code defines a trait, whose methods could have those names and do anything.
+pub fn may_define_methods(code: &impl ToTokens) -> bool {
+    let text = code.to_token_stream().to_string();
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == "trait")
+}
+
 impl Lowerer<'_> {
     pub fn try_kept(&mut self, expr: &Expr) -> Option<Expr> {
         let mut survey = Survey::default();
-        if !self.is_arithmetic(expr, &mut survey) || !survey.is_costly || self.may_redefine_methods() {
+        if !self.is_arithmetic(expr, &mut survey) || !survey.is_costly || self.has_own_methods {
             return None;
         }
         let windows = survey.values.values().map(|&param| View::Param(param));
@@ -44,12 +50,6 @@ impl Lowerer<'_> {
         let (table, step) = (self.entry(quote!(::rolling::engine::kept::<Self::Params, _>(#values))), survey.step);
         self.progress.kept += self.progress.plan.len() - known;
         Some(parse_quote!(#table.at(#step)))
-    }
-
-    /// A trait that is in scope here may not be where the plan is.
-    fn may_redefine_methods(&self) -> bool {
-        let body = self.function.item.block.to_token_stream().to_string();
-        body.split(|letter: char| !letter.is_alphanumeric()).any(|word| matches!(word, "trait" | "use"))
     }
 
     /// Whether `expr` is arithmetic on one step's values, scalars and literals. If it also has a costly method, it is

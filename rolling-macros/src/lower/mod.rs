@@ -44,6 +44,7 @@ pub struct Lowered {
 pub fn lower(function: &Function, neighbours: &[Item]) -> Lowered {
     let mut lowerer = Lowerer::new(function);
     let mut block = (*function.item.block).clone();
+    lowerer.has_own_methods = kept::may_define_methods(&block) || neighbours.iter().any(kept::may_define_methods);
     // The plan's closures need the body's own items too. A macro stays as well, since it may name locals.
     let items: Vec<Stmt> = block.stmts.iter().filter(|statement| matches!(statement, Stmt::Item(_))).cloned().collect();
     block.stmts.retain(|statement| !matches!(statement, Stmt::Item(item) if !matches!(item, Item::Macro(_))));
@@ -93,6 +94,7 @@ struct Lowerer<'a> {
     progress: Progress,
     /// Nothing can be awaited inside a closure.
     in_closure: bool,
+    has_own_methods: bool,
 }
 
 impl<'a> Lowerer<'a> {
@@ -101,7 +103,7 @@ impl<'a> Lowerer<'a> {
         for (index, param) in function.params.iter().enumerate() {
             scope.bind_as(&param.pattern, Binding::Param(index, param.kind));
         }
-        Self { function, scope, progress: Progress::default(), in_closure: false }
+        Self { function, scope, progress: Progress::default(), in_closure: false, has_own_methods: false }
     }
 
     fn windows(&self) -> impl Iterator<Item = usize> {

@@ -81,8 +81,10 @@ impl View {
         }
         match self {
             Self::Zip(left, right) => {
-                let (left, right) = (left.row(items, finish), right.row(items, finish));
-                quote!(#left.zip(#right))
+                // Neither side is mapped unless the pair is valid.
+                let (left, right, pair) =
+                    (left.row(items, finish), right.row(items, finish), self.without_maps().row(items, finish));
+                quote!((if #pair.is_null() { ::rolling::Masked::null() } else { #left.zip(#right) }))
             }
             Self::Map(inner, map) => {
                 let inner = inner.row(items, finish);

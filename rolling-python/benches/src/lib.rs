@@ -2,6 +2,8 @@
 
 #[path = "../../../benches/suite/loops.rs"]
 mod loops;
+#[path = "../../../benches/suite/untuned.rs"]
+mod untuned;
 
 use std::time::Instant;
 
@@ -30,6 +32,7 @@ fn rust_mean_seconds(rows: u64, window: usize, nan_is_null: bool, calls: usize) 
 #[pymodule]
 fn rolling_bench(module: &Bound<'_, PyModule>) -> PyResult<()> {
     use loops::{count, decay, drawdown, mad, mean, rank, rootlog, zscore};
-    rolling_python::add_functions!(module: count, mean, rootlog, mad, zscore, drawdown, rank, decay)?;
+    use untuned::{oscillator, volatility};
+    rolling_python::add_functions!(module: count, mean, rootlog, mad, zscore, drawdown, rank, decay, volatility, oscillator)?;
     module.add_function(wrap_pyfunction!(rust_mean_seconds, module)?)
 }

@@ -6,19 +6,19 @@ use super::{Edge, Extent, Frame, Span, given_offset};
 use crate::engine::team::Index;
 
 /// Each search starts from the last answer, so neighbouring rows cost a few steps each.
-pub struct Cursor<'a, I> {
+pub struct Cursor<'a> {
     frame: &'a Frame,
-    extent: Extent<I>,
+    extent: Extent<usize>,
     group_start: usize,
     /// The part of the group that is at hand.
-    group: Range<I>,
-    last: (I, I),
+    group: Range<usize>,
+    last: (usize, usize),
 }
 
-impl<'a, I: Index> Cursor<'a, I> {
+impl<'a> Cursor<'a> {
     #[inline(always)]
-    pub fn new(frame: &'a Frame, extent: Extent<I>) -> Self {
-        Self { frame, extent, group_start: 0, group: I::ZERO..I::ZERO, last: (I::ZERO, I::ZERO) }
+    pub fn new(frame: &'a Frame, extent: Extent<usize>) -> Self {
+        Self { frame, extent, group_start: 0, group: 0..0, last: (0, 0) }
     }
 
     /// The window of `row`, cut off where it would leave the extent.
@@ -26,14 +26,14 @@ impl<'a, I: Index> Cursor<'a, I> {
     /// # Safety
     /// `row` is within the extent, and the frame and the keys are for this column.
     #[inline(always)]
-    pub unsafe fn window(&mut self, row: I) -> Span<I> {
+    pub unsafe fn window(&mut self, row: usize) -> Span<usize> {
         let Extent { origin, len, column_rows, .. } = self.extent;
         // SAFETY: the caller's promise.
         unsafe {
             if !self.group.contains(&row) {
-                let group = self.frame.groups.around(origin + row.get(), column_rows);
+                let group = self.frame.groups.around(origin + row, column_rows);
                 self.group_start = group.start;
-                self.group = I::new(group.start.saturating_sub(origin))..I::new((group.end - origin).min(len.get()));
+                self.group = group.start.saturating_sub(origin)..(group.end - origin).min(len);
                 self.last = (row, row);
             }
             self.last =
@@ -44,23 +44,22 @@ impl<'a, I: Index> Cursor<'a, I> {
 
     /// The rows at hand of the group that the last window was in.
     #[inline(always)]
-    pub fn group(&self) -> Range<I> {
+    pub fn group(&self) -> Range<usize> {
         self.group.clone()
     }
 
     #[inline(always)]
-    unsafe fn locate(&self, edge: Edge, row: I, hint: I) -> I {
+    unsafe fn locate(&self, edge: Edge, row: usize, hint: usize) -> usize {
         let Range { start: low, end: high } = self.group;
         // SAFETY: `row` is at hand, and so is all of `low..high`.
         unsafe {
             let target = match edge {
                 Edge::Rows(offset) => return row.moved_within(offset, &self.group),
                 Edge::Given(positions) => {
-                    let position = *positions.add(self.extent.origin + row.get());
-                    return I::ZERO
-                        .moved_within(given_offset(position, self.group_start, self.extent.origin), &self.group);
+                    let position = *positions.add(self.extent.origin + row);
+                    return 0.moved_within(given_offset(position, self.group_start, self.extent.origin), &self.group);
                 }
-                Edge::Key(_) | Edge::FloatKey { .. } => edge.target(*self.extent.keys.add(row.get())),
+                Edge::Key(_) | Edge::FloatKey { .. } => edge.target(*self.extent.keys.add(row)),
             };
             match i64::try_from(target) {
                 Ok(target) => first_at_least(self.extent.keys, low, high, hint, target),
@@ -76,38 +75,38 @@ impl<'a, I: Index> Cursor<'a, I> {
 /// # Safety
 /// The keys of `low..high` are readable, and `hint` is from `low` to `high`.
 #[inline(always)]
-unsafe fn first_at_least<I: Index>(keys: *const i64, mut low: I, mut high: I, hint: I, target: i64) -> I {
+unsafe fn first_at_least(keys: *const i64, mut low: usize, mut high: usize, hint: usize, target: i64) -> usize {
     // SAFETY: only rows of `low..high` are probed.
-    let is_below = |row: I| unsafe { *keys.add(row.get()) } < target;
-    let mut stride = I::ONE;
+    let is_below = |row: usize| unsafe { *keys.add(row) } < target;
+    let mut stride = 1;
     if hint < high && is_below(hint) {
-        low = hint + I::ONE;
+        low = hint + 1;
         // The next row's answer is mostly a step or two on.
         for _ in 0..4 {
             if low == high || !is_below(low) {
                 return low;
             }
-            low += I::ONE;
+            low += 1;
         }
-        while stride <= high - low && is_below(low + stride - I::ONE) {
+        while stride <= high - low && is_below(low + stride - 1) {
             low += stride;
             stride += stride;
         }
-        high = high.min(low + stride - I::ONE);
-    } else if hint == low || is_below(hint - I::ONE) {
+        high = high.min(low + stride - 1);
+    } else if hint == low || is_below(hint - 1) {
         return hint;
     } else {
-        stride = I::new(16);
+        stride = 16;
         high = hint;
         while stride <= high - low && !is_below(high - stride) {
-            high = high - stride;
+            high -= stride;
             stride += stride;
         }
-        low = high - (high - low).min(stride - I::ONE);
+        low = high - (high - low).min(stride - 1);
     }
     while low < high {
-        let middle = low + (high - low).halved();
-        if is_below(middle) { low = middle + I::ONE } else { high = middle }
+        let middle = low + (high - low) / 2;
+        if is_below(middle) { low = middle + 1 } else { high = middle }
     }
     low
 }

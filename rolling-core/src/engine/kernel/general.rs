@@ -62,7 +62,11 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
                             8,
                         );
                     }
-                    frame.load(block, #[inline(always)] || share.frame(launch));
+                    frame.load(
+                        block,
+                        #[inline(always)]
+                        || share.frame(launch),
+                    );
                     block.spread(1, |_| *listed = 0);
                 },
             );

@@ -52,7 +52,7 @@ where
 
     /// Runs `Form::SUMMARISED` rows with any windows. They share their reductions, but not their loops.
     #[inline(always)]
-    pub unsafe fn run_summarised(&self, block: impl Block, span: impl Fn(usize) -> Span<I>, first_slot: usize) {
+    pub unsafe fn run_summarised(&self, span: impl Fn(usize) -> Span<I>, first_slot: usize) {
         let (size, mut can_sweep) = (Form::<U, P, F>::SUMMARISED, Form::<U, P, F>::FOLDS);
         for r in 1..size {
             can_sweep &= overlaps(span(0), span(r - 1), span(r)) & is_near(span(0), span(r));
@@ -60,7 +60,8 @@ where
         let mut states = [MaybeUninit::<State<U::Params, P>>::uninit(); MAX_ROWS];
         // SAFETY: the caller's promise, and the sweep fills the states.
         unsafe {
-            if const { !Form::<U, P, F>::FOLDS } || !block.agree(can_sweep) {
+            // The two ways round differently, so the choice is never left to a vote among threads.
+            if const { !Form::<U, P, F>::FOLDS } || !can_sweep {
                 for r in 0..opaque(size) {
                     keep_rolled();
                     self.run_one(span(r), first_slot + r);
@@ -142,22 +143,11 @@ where
             }
             let (mut roster, may_join) = (Roster::new(size, &row), |_, _, _| true);
             if const { !NULLS } || block.agree(roster.is_whole(scene.min_periods, may_join)) {
-                return Crew::<U, P, F, true, NULLS, true>::run(
-                    block,
-                    scene,
-                    begin, row,
-                    first_slot
-                );
+                return Crew::<U, P, F, true, NULLS, true>::run(block, scene, begin, row, first_slot);
             }
             roster.choose(scene.min_periods, may_join);
             if roster.members != 0 {
-                Crew::<U, P, F, true, NULLS, false>::run(
-                    block,
-                    scene,
-                    begin,
-                    |r| roster.rows[r],
-                    first_slot
-                );
+                Crew::<U, P, F, true, NULLS, false>::run(block, scene, begin, |r| roster.rows[r], first_slot);
             }
             roster.clear_uncalled(scene.results, first_slot);
         }

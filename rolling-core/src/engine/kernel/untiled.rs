@@ -139,7 +139,7 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
                 };
                 let scene = Scene { tile: &tile, results, min_periods: frame.min_periods };
                 let rows = ThreadRows::<U, usize, P, G> { scene, summaries: tables.summaries(plan, &tile), begin };
-                rows.run_summarised(block, span, first_slot);
+                rows.run_summarised(span, first_slot);
             });
             block.sync();
             share.store(block, launch, results);

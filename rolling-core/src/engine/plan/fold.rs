@@ -88,8 +88,12 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
         added: Added<P, I>,
     ) -> R::State {
         let Added { tile, row, observed, as_oldest } = added;
-        let join =
-            |one| if as_oldest && !R::COMMUTES { reduction.combine(one, state) } else { reduction.combine(state, one) };
+        let join = |one| match as_oldest && !R::COMMUTES {
+            true => reduction.combine(one, state),
+            // A GPU adds only a few rows in a run, and a CPU thousands.
+            false if cfg!(target_arch = "nvptx64") => reduction.combine_few(state, one),
+            false => reduction.combine(state, one),
+        };
         // SAFETY: the caller's promise, and a null row's value is not looked at.
         unsafe {
             let valid = observed || (V::SOURCES.count_ones() as usize) < P::WINDOWS && tile.is_valid(V::SOURCES, row);

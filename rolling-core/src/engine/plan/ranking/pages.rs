@@ -102,20 +102,25 @@ impl Pages {
                 *ranks.add(*self.sorted.rows.add(place) as usize) = place as u32
             });
             team.sync();
-            team.spread(self.count(rows) * words as usize, #[inline(always)] |index| {
-                let (first, word) = ((index >> words.ilog2()) * size, index as u32 & (words - 1));
-                let (sets, lowest, mut set) = (self.spare.keys.add(index * (size + 1)), first as u32 + 64 * word, 0);
-                *sets = set;
-                for share in 0..size / SHARE {
-                    keep_rolled();
-                    let bits: [u32; SHARE] =
-                        core::array::from_fn(|i| (*ranks.add(first + share * SHARE + i)).wrapping_sub(lowest));
-                    for i in 0..SHARE {
-                        set |= u64::from(bits[i] < 64) << (bits[i] % 64);
-                        *sets.add(share * SHARE + i + 1) = set;
+            team.spread(
+                self.count(rows) * words as usize,
+                #[inline(always)]
+                |index| {
+                    let (first, word) = ((index >> words.ilog2()) * size, index as u32 & (words - 1));
+                    let (sets, lowest, mut set) =
+                        (self.spare.keys.add(index * (size + 1)), first as u32 + 64 * word, 0);
+                    *sets = set;
+                    for share in 0..size / SHARE {
+                        keep_rolled();
+                        let bits: [u32; SHARE] =
+                            core::array::from_fn(|i| (*ranks.add(first + share * SHARE + i)).wrapping_sub(lowest));
+                        for i in 0..SHARE {
+                            set |= u64::from(bits[i] < 64) << (bits[i] % 64);
+                            *sets.add(share * SHARE + i + 1) = set;
+                        }
                     }
-                }
-            });
+                },
+            );
         }
         team.sync();
     }
