@@ -12,7 +12,7 @@ use std::marker::PhantomData;
 use std::ops::{Deref, RangeBounds};
 
 pub use any::AnyColumn;
-pub(crate) use any::Nulls;
+pub(crate) use any::{Nulls, Validity};
 pub use raw::RawColumn;
 
 use crate::buffer::bytes_of;

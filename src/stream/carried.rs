@@ -4,10 +4,8 @@ use std::ops::Range;
 
 use rolling_core::engine::{Cursor, Edge, Extent, Frame};
 
+use super::arranged::Arranged;
 use super::chunk::Chunk;
-use crate::column::Nulls;
-use crate::engine::Request;
-use crate::{AnyColumn, ElementType, Error, Groups, Result};
 
 /// One column's rows on the host.
 #[derive(Clone, Default)]
@@ -37,69 +35,6 @@ impl Rows {
     }
 }
 
-/// A batch with each group's rows together.
-pub(super) struct Arranged {
-    rows: Rows,
-    first_number: usize,
-    groups: Option<Groups>,
-}
-
-impl Arranged {
-    pub fn new(request: &Request, first_number: usize) -> Result<Self> {
-        let (first, windows) = request.resolve()?;
-        if first.device.ordinal().is_some() {
-            return Err(Error::BadArgument(
-                "a stream takes batches on the CPU, and moves them to its own device".into(),
-            ));
-        }
-        let (window, cpu) = (&windows[0], &first.device);
-        // SAFETY: the permutation and the keys have an entry for each of the batch's rows.
-        let (sources, keys) = unsafe {
-            let sources = Groups::permutation(window.groups.as_ref())
-                .map(|moved| cpu.read::<usize>(moved.sources.pointer, first.len));
-            (sources.transpose()?, window.keys.as_ref().map(|keys| cpu.read(keys.pointer, first.len)).transpose()?)
-        };
-        let mut numbers = sources.unwrap_or_else(|| (0..first.len).collect());
-        numbers.iter_mut().for_each(|number| *number += first_number);
-        let fields = request.columns().map(|(_, column)| field(&Groups::arrange(window.groups.as_ref(), column)?.0));
-        let rows = Rows { numbers, keys: keys.unwrap_or_default(), fields: fields.collect::<Result<_>>()? };
-        Ok(Self { rows, first_number, groups: window.groups.clone() })
-    }
-
-    pub fn len(&self) -> usize {
-        self.rows.numbers.len()
-    }
-
-    pub fn batch_row(&self, place: usize) -> usize {
-        self.rows.numbers[place] - self.first_number
-    }
-
-    /// The places of each group.
-    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
-        let (starts, rows) = (Groups::starts(self.groups.as_ref()), self.len());
-        // SAFETY: the groups are this batch's, on the CPU.
-        let run_at = move |place: usize| (place < rows).then(|| unsafe { starts.around(place, rows) });
-        std::iter::successors(run_at(0), move |run| run_at(run.end))
-    }
-}
-
-fn field(column: &AnyColumn) -> Result<Field> {
-    // SAFETY: the column has these bytes.
-    let bytes: Vec<u8> = unsafe { column.device.read(column.values.pointer, column.len * column.element.size()) }?;
-    let valid = match (&column.nulls, column.element) {
-        (Nulls::None, _) => vec![true; column.len],
-        (Nulls::Nan, ElementType::F32) => {
-            bytes.as_chunks().0.iter().map(|value| !f32::from_ne_bytes(*value).is_nan()).collect()
-        }
-        (Nulls::Nan, _) => bytes.as_chunks().0.iter().map(|value| !f64::from_ne_bytes(*value).is_nan()).collect(),
-        (Nulls::Bitmap(..), _) => {
-            let validity = column.read_validity()?;
-            (0..column.len).map(|row| validity.at(row, true)).collect()
-        }
-    };
-    Ok(Field { bytes, valid })
-}
-
 #[derive(Default)]
 pub(super) struct Carried {
     rows: Rows,
@@ -110,11 +45,11 @@ pub(super) struct Carried {
 impl Carried {
     /// The number of the row at `place`, if its key comes before this group's last.
     pub fn unsorted_row(&self, batch: &Arranged, place: usize) -> Option<usize> {
-        (self.rows.keys.last()? > batch.rows.keys.get(place)?).then(|| batch.rows.numbers[place])
+        (self.rows.keys.last()? > batch.keys().get(place)?).then(|| batch.number(place))
     }
 
     pub fn append(&mut self, batch: &Arranged, places: Range<usize>) {
-        self.rows.append(&batch.rows, places);
+        batch.append_to(&mut self.rows, places);
     }
 
     /// Hands `chunk` the rows whose windows no later row can join, and lets go of those that no window needs any more.

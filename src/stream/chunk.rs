@@ -14,28 +14,28 @@ pub(super) struct Chunk {
     rows: Rows,
     group_starts: Vec<usize>,
     /// The others have been computed already, or their windows are not complete.
-    chosen: Vec<usize>,
+    ready: Vec<Range<usize>>,
 }
 
 impl Chunk {
     pub fn new(pattern: &Request) -> Self {
-        Self { request: pattern.clone(), rows: Rows::default(), group_starts: Vec::new(), chosen: Vec::new() }
+        Self { request: pattern.clone(), rows: Rows::default(), group_starts: Vec::new(), ready: Vec::new() }
     }
 
     pub fn is_empty(&self) -> bool {
-        self.chosen.is_empty()
+        self.ready.is_empty()
     }
 
     pub fn add(&mut self, group: Rows, ready: Range<usize>) {
-        let (start, step) = (self.rows.numbers.len(), self.request.windows[0].step);
+        let start = self.rows.numbers.len();
         self.group_starts.push(start);
-        self.chosen
-            .extend(ready.filter(|&row| step == 1 || group.numbers[row].is_multiple_of(step)).map(|row| start + row));
+        self.ready.push(start + ready.start..start + ready.end);
         if start == 0 { self.rows = group } else { self.rows.append(&group, 0..group.numbers.len()) }
     }
 
     pub fn compute(self, device: &Device) -> Result<Computed> {
-        let Self { mut request, rows, group_starts, mut chosen } = self;
+        let Self { mut request, rows, group_starts, ready } = self;
+        let step = request.windows[0].step;
         let (device, len) = (&device.with_new_stream()?, rows.numbers.len());
         let columns = request
             .arguments
@@ -53,33 +53,41 @@ impl Chunk {
             (group_starts.len() > 1).then(|| Groups::from_starts(device, &group_starts, len, None)).transpose()?;
         request.windows[0] = request.windows[0].over(device, groups, &rows.keys)?.step(1);
 
-        // In the stream's order, for the results and so that the first panic is the lowest row's.
-        chosen.sort_by_key(|&row| rows.numbers[row]);
-        let numbers: Vec<usize> = chosen.iter().map(|&row| rows.numbers[row]).collect();
-        let columns = match run_chosen(request, device, &chosen, len) {
-            Err(Error::Panic { function, row, location, message }) => {
-                return Err(Error::Panic { function, row: numbers[row], location, message });
-            }
-            other => other?,
+        let on_host = |columns: Result<Vec<AnyColumn>>| {
+            columns?.iter().map(|column| column.to_device(&Device::cpu())).collect::<Result<Vec<_>>>()
         };
-        Ok((numbers, columns.iter().map(|column| column.to_device(&Device::cpu())).collect::<Result<_>>()?))
-    }
-}
+        // Only a run over all rows can use tiles. It also meets windows that are cut short, so its panics do not count.
+        let is_mostly_chosen = 2 * ready.iter().map(Range::len).sum::<usize>() / step >= len;
+        let all = match is_mostly_chosen.then(|| request.start(None)?.finish()) {
+            None | Some(Err(Error::Panic { .. })) => None,
+            Some(computed) => Some(computed?.swap_remove(0)),
+        };
+        let mut numbers = rows.numbers;
+        if let (Some(all), [ready], 1) = (&all, &ready[..], step) {
+            numbers.truncate(ready.end);
+            numbers.drain(..ready.start);
+            return Ok((numbers, on_host(all.iter().map(|column| column.slice(ready.clone())).collect())?));
+        }
 
-/// The results for `chosen`, out of `len` rows.
-fn run_chosen(mut request: Request, device: &Device, chosen: &[usize], len: usize) -> Result<Vec<AnyColumn>> {
-    let picks = device.store(bytes_of(chosen))?;
-    // Only a run over all rows can use tiles. It also meets windows that are cut short, so its panics do not count.
-    if 2 * chosen.len() >= len {
-        match request.start(None)?.finish() {
-            Err(Error::Panic { .. }) => {}
-            computed => {
-                // SAFETY: the picks are rows of the chunk, and everything here is freed in this stream's order.
-                let pick = |column: &AnyColumn| unsafe { column.gather(device, &picks, chosen.len()) };
-                return computed?[0].iter().map(pick).collect();
+        let mut chosen: Vec<usize> =
+            ready.into_iter().flatten().filter(|&row| step == 1 || numbers[row].is_multiple_of(step)).collect();
+        // In the stream's order, for the results and so that the first panic is the lowest row's.
+        chosen.sort_by_key(|&row| numbers[row]);
+        let (numbers, picks) =
+            (Vec::from_iter(chosen.iter().map(|&row| numbers[row])), device.store(bytes_of(&chosen))?);
+        let columns = match all {
+            // SAFETY: the picks are rows of the chunk, and everything here is freed in this stream's order.
+            Some(all) => all.iter().map(|column| unsafe { column.gather(device, &picks, chosen.len()) }).collect(),
+            None => {
+                request.chosen = Some((picks, chosen.len()));
+                request.start(None)?.finish().map(|mut windows| windows.swap_remove(0))
             }
+        };
+        match columns {
+            Err(Error::Panic { function, row, location, message }) => {
+                Err(Error::Panic { function, row: numbers[row], location, message })
+            }
+            columns => Ok((numbers, on_host(columns)?)),
         }
     }
-    request.chosen = Some((picks, chosen.len()));
-    Ok(request.start(None)?.finish()?.swap_remove(0))
 }

@@ -1,5 +1,6 @@
 //! Runs a function over data that arrives in batches.
 
+mod arranged;
 mod carried;
 mod chunk;
 
@@ -11,7 +12,8 @@ use std::thread::JoinHandle;
 use foldhash::HashMap;
 use rolling_core::engine::Frame;
 
-use self::carried::{Arranged, Carried};
+use self::arranged::Arranged;
+use self::carried::Carried;
 use self::chunk::Chunk;
 use crate::call::typed;
 use crate::engine::{Argument, Request};
@@ -156,6 +158,7 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
     fn record(&mut self, outcome: Result<Computed>) {
         match outcome {
             _ if self.failure.is_some() => {}
+            Ok((rows, _)) if rows.is_empty() => {}
             Ok(computed) => self.finished.push(computed),
             Err(error) => self.failure = Some(error),
         }

@@ -51,6 +51,7 @@ impl Scope {
     pub fn bind_as(&mut self, pattern: &Pat, meaning: Binding) {
         match (pattern, meaning) {
             (Pat::Type(typed), meaning) => self.bind_as(&typed.pat, meaning),
+            (Pat::Guard(guarded), meaning) => self.bind_as(&guarded.pat, meaning),
             (Pat::Tuple(pair), Binding::Pair(parts)) if pair.elems.len() == 2 && !has_rest(pair) => {
                 pair.elems.iter().zip(*parts).for_each(|(pattern, part)| self.bind_as(pattern, part));
             }

@@ -1,0 +1,100 @@
+//! A batch with each group's rows together. Its rows are copied only once, into the groups that hold them.
+
+use std::ops::Range;
+use std::slice::from_raw_parts;
+use std::sync::Arc;
+
+use super::carried::{Field, Rows};
+use crate::buffer::Buffer;
+use crate::column::Validity;
+use crate::engine::Request;
+use crate::windows::Resolved;
+use crate::{AnyColumn, ElementType, Error, Groups, Result};
+
+/// All its memory is on the host.
+pub(super) struct Arranged {
+    columns: Vec<(AnyColumn, Validity)>,
+    window: Arc<Resolved>,
+    first_number: usize,
+}
+
+impl Arranged {
+    pub fn new(request: &Request, first_number: usize) -> Result<Self> {
+        let (first, mut windows) = request.resolve()?;
+        if first.device.ordinal().is_some() {
+            return Err(Error::BadArgument(
+                "a stream takes batches on the CPU, and moves them to its own device".into(),
+            ));
+        }
+        let window = windows.swap_remove(0);
+        let arranged = |column: &AnyColumn| {
+            let (column, _) = Groups::arrange(window.groups.as_ref(), column)?;
+            column.read_validity().map(|validity| (column, validity))
+        };
+        let columns = request.columns().map(|(_, column)| arranged(column)).collect::<Result<_>>()?;
+        Ok(Self { columns, window, first_number })
+    }
+
+    pub fn len(&self) -> usize {
+        self.columns[0].0.len
+    }
+
+    /// A table of the window's, with an entry for each place; or nothing.
+    fn table<T>(&self, table: Option<&Buffer>) -> &[T] {
+        // SAFETY: the window holds the table, which is for this batch's rows and of the type that callers name.
+        table
+            .filter(|_| self.len() > 0)
+            .map_or(&[], |table| unsafe { from_raw_parts(table.pointer.cast(), self.len()) })
+    }
+
+    fn sources(&self) -> &[usize] {
+        self.table(Groups::permutation(self.window.groups.as_ref()).map(|moved| &moved.sources))
+    }
+
+    pub fn keys(&self) -> &[i64] {
+        self.table(self.window.keys.as_ref())
+    }
+
+    pub fn batch_row(&self, place: usize) -> usize {
+        self.sources().get(place).copied().unwrap_or(place)
+    }
+
+    /// The row's number in the stream.
+    pub fn number(&self, place: usize) -> usize {
+        self.first_number + self.batch_row(place)
+    }
+
+    /// The places of each group.
+    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
+        let (starts, rows) = (Groups::starts(self.window.groups.as_ref()), self.len());
+        // SAFETY: the groups are this batch's, on the CPU.
+        let run_at = move |place: usize| (place < rows).then(|| unsafe { starts.around(place, rows) });
+        std::iter::successors(run_at(0), move |run| run_at(run.end))
+    }
+
+    /// `places` is not empty.
+    pub fn append_to(&self, rows: &mut Rows, places: Range<usize>) {
+        match self.sources().get(places.clone()) {
+            Some(sources) => rows.numbers.extend(sources.iter().map(|row| self.first_number + row)),
+            None => rows.numbers.extend(self.first_number + places.start..self.first_number + places.end),
+        }
+        rows.keys.extend_from_slice(self.keys().get(places.clone()).unwrap_or_default());
+        rows.fields.resize_with(self.columns.len(), Field::default);
+        for (field, (column, validity)) in rows.fields.iter_mut().zip(&self.columns) {
+            let size = column.element.size();
+            // SAFETY: the column has these bytes.
+            let bytes = unsafe { from_raw_parts(column.values.pointer, column.len * size) };
+            let bytes = &bytes[places.start * size..places.end * size];
+            field.bytes.extend_from_slice(bytes);
+            match (validity, column.element) {
+                (Validity::NotNan, ElementType::F32) => {
+                    field.valid.extend(bytes.as_chunks().0.iter().map(|value| !f32::from_ne_bytes(*value).is_nan()))
+                }
+                (Validity::NotNan, _) => {
+                    field.valid.extend(bytes.as_chunks().0.iter().map(|value| !f64::from_ne_bytes(*value).is_nan()))
+                }
+                _ => field.valid.extend(places.clone().map(|place| validity.at(place, true))),
+            }
+        }
+    }
+}
