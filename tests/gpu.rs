@@ -37,6 +37,28 @@ fn lockstep_kernels_keep_rows_in_registers_and_values_in_shared_memory() {
     }
 }
 
+#[rolling_udf]
+fn lagged_powers(w: Window<f64>) -> f64 {
+    let mut total = 0.0;
+    for lag in 1..4 {
+        for x in w.valid().take_while(|&x| x > 0.0) {
+            for power in 0..lag {
+                total += x.powi(power);
+            }
+        }
+    }
+    total
+}
+
+/// Out of line, a part of a kernel keeps its tile's description in memory; and the driver's time grows fast with size.
+#[test]
+fn a_large_function_stays_in_line_and_makes_few_copies() {
+    for entry in [Entry::Fixed, Entry::FixedNulls, Entry::General, Entry::GeneralNulls] {
+        let ptx = ptx(lagged_powers::programs()[0], entry);
+        assert!(!ptx.contains("engine6kernel") && ptx.lines().count() < 15_000, "{entry:?}: {}", ptx.lines().count());
+    }
+}
+
 #[test]
 fn rows_share_the_work_that_depends_on_the_value_alone() {
     let ptx = ptx(rootlog::programs()[0], Entry::Fixed);

@@ -77,8 +77,16 @@ fn compile(unit: &Unit) -> TokenStream {
 /// A function that did not build still has an `apply`, so that its callers add no errors.
 fn stub(function: &Function) -> TokenStream {
     let body = quote!(::core::unreachable!());
-    let lowered =
-        Lowered { body, loops: Vec::new(), repeats: false, may_coast: false, shared: 0, kept: 0, notes: Vec::new() };
+    let lowered = Lowered {
+        body,
+        loops: Vec::new(),
+        repeats: false,
+        nests: false,
+        may_coast: false,
+        shared: 0,
+        kept: 0,
+        notes: Vec::new(),
+    };
     interface(function, kernel(function, &lowered), &lowered, &mut std::iter::empty())
 }
 
@@ -144,7 +152,7 @@ fn kernel_type(function: &Function) -> TokenStream {
 }
 
 fn kernel(function: &Function, lowered: &Lowered) -> Item {
-    let Lowered { body, loops, repeats, may_coast, shared, .. } = lowered;
+    let Lowered { body, loops, repeats, nests, may_coast, shared, .. } = lowered;
     let (name, output, generics) = (&function.item.sig.ident, function.output(), generics(function));
     let (impl_generics, types, bounds) = generics.split_for_impl();
     let turbofish = types.as_turbofish();
@@ -161,6 +169,7 @@ fn kernel(function: &Function, lowered: &Lowered) -> Item {
             type Output = #output;
             const LOOPS: &'static [bool] = &[#(#loops),*];
             const REPEATS: bool = #repeats;
+            const NESTS: bool = #nests;
             const MAY_COAST: bool = #may_coast;
             const SHARED: usize = #shared;
 

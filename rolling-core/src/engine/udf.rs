@@ -20,6 +20,9 @@ pub unsafe trait Udf: Sized + 'static {
     /// Whether a lowered loop lies inside another loop, and so may be entered again.
     const REPEATS: bool;
 
+    /// Whether a lowered loop has another loop inside it.
+    const NESTS: bool;
+
     /// Whether a row that has returned from inside a loop may go on through it, as if it had skipped that value, with
     /// its first result kept. That spares testing every row at every step. It needs loop bodies that cannot hang, and
     /// no locals with destructors.

@@ -32,6 +32,7 @@ pub struct Lowered {
     /// Whether each loop is reversed.
     pub loops: Vec<bool>,
     pub repeats: bool,
+    pub nests: bool,
     pub may_coast: bool,
     /// The entries of the plan, and how many of them are parts of loops.
     pub shared: usize,
@@ -53,7 +54,7 @@ pub fn lower(function: &Function, neighbours: &[Item]) -> Lowered {
     let arguments = (0..function.params.len()).map(|index| nth(quote!(__lane.given().args), index));
     let output = function.output();
     lowerer.visit_block_mut(&mut block);
-    let Progress { loops, repeats, plan, kept, notes } = lowerer.progress;
+    let Progress { loops, repeats, nests, plan, kept, notes, .. } = lowerer.progress;
     let entries = plan.iter().rev().fold(quote!(()), |rest, entry| quote!((#entry, #rest)));
     let body = quote! {
         #(#items)*
@@ -70,7 +71,7 @@ pub fn lower(function: &Function, neighbours: &[Item]) -> Lowered {
         }))
     };
     let may_coast = neighbours.is_empty() && !repeats && coast::is_harmless(&function.item.block, loops.len());
-    Lowered { body, loops, repeats, may_coast, shared: plan.len(), kept, notes }
+    Lowered { body, loops, repeats, nests, may_coast, shared: plan.len(), kept, notes }
 }
 
 /// Element `index` of nested pairs.
@@ -83,6 +84,9 @@ pub fn nth(list: TokenStream, index: usize) -> TokenStream {
 struct Progress {
     loops: Vec<bool>,
     repeats: bool,
+    /// The loops met so far that are not lowered, and whether any is inside one that is.
+    other_loops: usize,
+    nests: bool,
     plan: Vec<TokenStream>,
     kept: usize,
     notes: Vec<(Span, &'static str)>,
@@ -151,6 +155,7 @@ impl<'a> Lowerer<'a> {
     fn repeating(&mut self, visit: impl FnOnce(&mut Self)) {
         let lowered = self.lowers(visit);
         self.progress.repeats |= lowered;
+        self.progress.other_loops += 1;
     }
 
     fn try_loop(&mut self, expr: &Expr) -> Option<Expr> {
@@ -163,6 +168,7 @@ impl<'a> Lowerer<'a> {
             Ok(chain) => {
                 let before = self.progress.clone();
                 let lowered = self.emit(chain, expr).filter(|_| self.progress.loops.len() <= MAX_LOOPS);
+                self.progress.nests |= self.progress.other_loops > before.other_loops;
                 if lowered.is_none() {
                     self.progress = before;
                 }

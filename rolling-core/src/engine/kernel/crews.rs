@@ -59,6 +59,8 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
             Self::LOCKSTEP && !Self::FOLDS && !P::SORTS && results.row_bytes() <= 8 && <U::Params>::WINDOWS == 1;
         let size = match (results.row_bytes(), size_of::<State<U::Params, P>>()) {
             (33.., _) | (_, 97..) => 3,
+            // Loads are a small part of such a body, and the driver takes minutes to compile many copies of it.
+            _ if U::NESTS => 3,
             _ if is_lean && fixed && nulls => 7,
             _ if is_lean && fixed && size_of::<F>() <= 24 => MAX_ROWS,
             _ => 5,

@@ -66,15 +66,18 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
                     & (first + per_thread <= share.count)
                     & (NULLS || (end - start) as usize >= rows.scene.min_periods)
             };
-            block.each_thread(|thread| {
-                let first = small(thread * per_thread);
-                if const { Form::<U, P, F>::SHARES } && is_plain(first) {
-                    let row = (first_row + first) as i32;
-                    let window = Span { start: (row + start) as u32, end: (row + end) as u32, row: row as u32 };
-                    let scene = Scene { min_periods: if NULLS { rows.scene.min_periods } else { 0 }, ..rows.scene };
-                    ThreadRows { scene, ..rows }.run_fixed::<NULLS>(block, window, per_thread, first as usize);
-                }
-            });
+            block.each_thread(
+                #[inline(always)]
+                |thread| {
+                    let first = small(thread * per_thread);
+                    if const { Form::<U, P, F>::SHARES } && is_plain(first) {
+                        let row = (first_row + first) as i32;
+                        let window = Span { start: (row + start) as u32, end: (row + end) as u32, row: row as u32 };
+                        let scene = Scene { min_periods: if NULLS { rows.scene.min_periods } else { 0 }, ..rows.scene };
+                        ThreadRows { scene, ..rows }.run_fixed::<NULLS>(block, window, per_thread, first as usize);
+                    }
+                },
+            );
             if !(is_plain(0) & is_plain(share.capacity as u32 - per_thread)) {
                 block.spread(
                     share.count as usize,

@@ -1,6 +1,7 @@
 //! The tiled kernel for any windows. Neighbouring rows whose windows overlap run as crews. The others, such as the first
 //! few of a group, are listed and then spread over the threads, so that they hold up no crew.
 
+use core::convert::identity;
 use core::sync::atomic::{AtomicU32, Ordering};
 
 use super::rows::ThreadRows;
@@ -79,46 +80,54 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
                 launch.done.is_null(),
             );
 
-            let run_crews = |thread: u32| {
-                let (first, mut done, mut left_over) = (small(thread * per_thread), 0, 0u32);
-                while done < per_thread && first + done < share.count {
-                    keep_rolled();
-                    let slot = small(first + done);
-                    let (spans, found) = frame.windows(slot, crews.size);
-                    if !is_only_pass && !frame.are_whole(&spans, crews.size) {
-                        return false;
-                    }
-                    let unfound = low_bits(crews.size as u32) & !low_bits(found);
-                    left_over |= (unfound | rows.run_overlapping::<NULLS>(block, |r| spans[r], slot as usize)) << done;
-                    done += crews.size as u32;
-                }
-                left_over &= low_bits(share.count.saturating_sub(first));
-                if left_over != 0 {
-                    let mut place = AtomicU32::from_ptr(listed).fetch_add(left_over.count_ones(), Ordering::Relaxed);
-                    while left_over != 0 {
+            let run_crews = identity(
+                #[inline(always)]
+                |thread: u32| {
+                    let (first, mut done, mut left_over) = (small(thread * per_thread), 0, 0u32);
+                    while done < per_thread && first + done < share.count {
                         keep_rolled();
-                        *list.add(place as usize) = (first + left_over.trailing_zeros()) as u16;
-                        (place, left_over) = (place + 1, left_over & (left_over - 1));
+                        let slot = small(first + done);
+                        let (spans, found) = frame.windows(slot, crews.size);
+                        if !is_only_pass && !frame.are_whole(&spans, crews.size) {
+                            return false;
+                        }
+                        let unfound = low_bits(crews.size as u32) & !low_bits(found);
+                        left_over |=
+                            (unfound | rows.run_overlapping::<NULLS>(block, |r| spans[r], slot as usize)) << done;
+                        done += crews.size as u32;
                     }
-                }
-                true
-            };
+                    left_over &= low_bits(share.count.saturating_sub(first));
+                    if left_over != 0 {
+                        let mut place =
+                            AtomicU32::from_ptr(listed).fetch_add(left_over.count_ones(), Ordering::Relaxed);
+                        while left_over != 0 {
+                            keep_rolled();
+                            *list.add(place as usize) = (first + left_over.trailing_zeros()) as u16;
+                            (place, left_over) = (place + 1, left_over & (left_over - 1));
+                        }
+                    }
+                    true
+                },
+            );
             if const { Form::<U, P, F>::SHARES } && !block.every_thread(run_crews) {
                 return;
             }
-            let run_rest = |mut index: u32| {
-                while index < if Form::<U, P, F>::SHARES { *listed } else { share.count } {
-                    keep_rolled();
-                    let slot = if Form::<U, P, F>::SHARES { (*list.add(index as usize)).into() } else { index };
-                    let (spans, _) = frame.windows(slot, 1);
-                    if !is_only_pass && !frame.are_whole(&spans, 1) {
-                        return false;
+            let run_rest = identity(
+                #[inline(always)]
+                |mut index: u32| {
+                    while index < if Form::<U, P, F>::SHARES { *listed } else { share.count } {
+                        keep_rolled();
+                        let slot = if Form::<U, P, F>::SHARES { (*list.add(index as usize)).into() } else { index };
+                        let (spans, _) = frame.windows(slot, 1);
+                        if !is_only_pass && !frame.are_whole(&spans, 1) {
+                            return false;
+                        }
+                        rows.run_one(spans[0], slot as usize);
+                        index += block.threads();
                     }
-                    rows.run_one(spans[0], slot as usize);
-                    index += block.threads();
-                }
-                true
-            };
+                    true
+                },
+            );
             if block.every_thread(run_rest) {
                 share.store(block, launch, results);
                 share.mark_done(block, launch);

@@ -19,7 +19,8 @@ pub const SCANNED_ROWS: usize = GRANULE * MAX_ROWS;
 pub struct ScanLayout<U: Udf, P: Plan<U::Params>> {
     results: *mut u8,
     /// The summary of the rows before the tile, unless the tables have holes.
-    before: *mut Option<State<U::Params, P>>,
+    before: *mut State<U::Params, P>,
+    has_holes: *mut bool,
     tile: Tile<U::Params, u32>,
     tables: Tables<U::Params, P>,
 }
@@ -31,7 +32,7 @@ impl<U: Udf, P: Plan<U::Params>> ScanLayout<U, P> {
         let shape = TileShape { capacity, nulls: launch.nulls, copied: true, counted: false };
         let tile = Tile::layout(arena, launch, shape, first..first + count as usize);
         let shape = PlanShape { capacity, usual: capacity, longest: usize::MAX, leaf: MAX_ROWS, first_leaf: 0 };
-        Self { results, before, tile, tables: Tables::layout(arena, shape) }
+        Self { results, before, has_holes: arena.take(1), tile, tables: Tables::layout(arena, shape) }
     }
 }
 
@@ -67,7 +68,7 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
         unsafe {
             let Some(share) = Share::claim(block, launch, MAX_ROWS, false) else { return };
             let column = WholeColumn::<U, P>::new(&mut Arena::new(launch.tables), launch, launch.nulls);
-            let ScanLayout::<U, P> { results, before, tile, tables } =
+            let ScanLayout::<U, P> { results, before, has_holes, tile, tables } =
                 ScanLayout::new(&mut Arena::new(block.shared()), launch, share);
             tile.load_beside(
                 block,
@@ -75,41 +76,43 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
                 #[inline(always)]
                 || {
                     block.spread(1, |_| {
-                        before.write(if launch.report.is_hopeless() {
-                            None
-                        } else {
-                            Some(*column.prefixes.add(block.index() as usize))
-                        })
+                        *has_holes = launch.report.is_hopeless();
+                        before.copy_from(column.prefixes.add(block.index() as usize), 1)
                     })
                 },
             );
-            let Some(before) = *before else { return };
+            if *has_holes {
+                return;
+            }
             tables.build(block, plan, &tile);
             let results = Results::new(results, share.capacity);
             let scene = Scene::<U, usize> { tile: &column.tile, results, min_periods: share.frame(launch).min_periods };
-            block.each_thread(|thread| {
-                let first = small(thread * MAX_ROWS as u32);
-                if first >= share.count {
-                    return;
-                }
-                let near = tables.summaries(plan, &tile);
-                let mut state = plan.folds(tile.uniform_args()).combine(before, near.of(0, first), true);
-                let (mut observations, mut observed) =
-                    (column.tile.observations(0, share.first + first as usize), tile.observed_word(first));
-                for slot in first..first + opaque(MAX_ROWS.min((share.count - first) as usize)) as u32 {
-                    keep_rolled();
-                    let row = share.first + slot as usize;
-                    state = near.add(state, slot, !launch.nulls || observed & 1 != 0, false);
-                    (observations, observed) = (observations + (observed & 1) as usize, observed >> 1);
-                    let span = Span { start: 0, end: row + 1, row };
-                    let row = Admitted {
-                        span,
-                        observations,
-                        totals: column.tables.summaries(plan, &column.tile).totals(state, span),
-                    };
-                    scene.run_alone(|| begin(Pause::start()), row, slot as usize);
-                }
-            });
+            block.each_thread(
+                #[inline(always)]
+                |thread| {
+                    let first = small(thread * MAX_ROWS as u32);
+                    if first >= share.count {
+                        return;
+                    }
+                    let near = tables.summaries(plan, &tile);
+                    let mut state = plan.folds(tile.uniform_args()).combine(*before, near.of(0, first), true);
+                    let (mut observations, mut observed) =
+                        (column.tile.observations(0, share.first + first as usize), tile.observed_word(first));
+                    for slot in first..first + opaque(MAX_ROWS.min((share.count - first) as usize)) as u32 {
+                        keep_rolled();
+                        let row = share.first + slot as usize;
+                        state = near.add(state, slot, !launch.nulls || observed & 1 != 0, false);
+                        (observations, observed) = (observations + (observed & 1) as usize, observed >> 1);
+                        let span = Span { start: 0, end: row + 1, row };
+                        let row = Admitted {
+                            span,
+                            observations,
+                            totals: column.tables.summaries(plan, &column.tile).totals(state, span),
+                        };
+                        scene.run_alone(|| begin(Pause::start()), row, slot as usize);
+                    }
+                },
+            );
             block.sync();
             share.store(block, launch, results);
         }

@@ -121,26 +121,29 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
                 WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
             let (results, spans) = WholeColumn::<U, P>::shared(&mut Arena::new(block.shared()), share.capacity, true);
             let (results, frame) = (Results::new(results, share.capacity), share.frame(launch));
-            block.each_thread(|thread| {
-                let first_slot = thread as usize * size;
-                if first_slot >= share.count as usize {
-                    return;
-                }
-                let row = |r: usize| launch.row_of(share.first + (first_slot + r).min(share.count as usize - 1));
-                let mut cursor = Cursor::new(&frame, tile.extent);
-                for r in 0..opaque(size) {
-                    keep_rolled();
-                    let Span { start, end, .. } = cursor.window(row(r));
-                    *spans.add(first_slot + r) = (start, end);
-                }
-                let span = |r: usize| {
-                    let (start, end) = *spans.add(first_slot + r);
-                    Span { start, end, row: row(r) }
-                };
-                let scene = Scene { tile: &tile, results, min_periods: frame.min_periods };
-                let rows = ThreadRows::<U, usize, P, G> { scene, summaries: tables.summaries(plan, &tile), begin };
-                rows.run_summarised(span, first_slot);
-            });
+            block.each_thread(
+                #[inline(always)]
+                |thread| {
+                    let first_slot = thread as usize * size;
+                    if first_slot >= share.count as usize {
+                        return;
+                    }
+                    let row = |r: usize| launch.row_of(share.first + (first_slot + r).min(share.count as usize - 1));
+                    let mut cursor = Cursor::new(&frame, tile.extent);
+                    for r in 0..opaque(size) {
+                        keep_rolled();
+                        let Span { start, end, .. } = cursor.window(row(r));
+                        *spans.add(first_slot + r) = (start, end);
+                    }
+                    let span = |r: usize| {
+                        let (start, end) = *spans.add(first_slot + r);
+                        Span { start, end, row: row(r) }
+                    };
+                    let scene = Scene { tile: &tile, results, min_periods: frame.min_periods };
+                    let rows = ThreadRows::<U, usize, P, G> { scene, summaries: tables.summaries(plan, &tile), begin };
+                    rows.run_summarised(span, first_slot);
+                },
+            );
             block.sync();
             share.store(block, launch, results);
         }
@@ -167,13 +170,16 @@ unsafe fn direct_with<U: Udf, const NULLS: bool>(block: impl Block, launch: &Lau
         let (results, _) = WholeColumn::<U, ()>::shared(&mut Arena::new(block.shared()), share.capacity, false);
         let (results, frame) = (Results::new(results, share.capacity), share.frame(launch));
         block.sync();
-        block.each_thread(|thread| {
-            if thread < share.count {
-                let span = Cursor::new(&frame, tile.extent).window(launch.row_of(share.first + thread as usize));
-                Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods }
-                    .run_as_written(span, thread as usize);
-            }
-        });
+        block.each_thread(
+            #[inline(always)]
+            |thread| {
+                if thread < share.count {
+                    let span = Cursor::new(&frame, tile.extent).window(launch.row_of(share.first + thread as usize));
+                    Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods }
+                        .run_as_written(span, thread as usize);
+                }
+            },
+        );
         block.sync();
         share.store(block, launch, results);
     }
