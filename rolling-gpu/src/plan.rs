@@ -155,7 +155,7 @@ impl Pass {
         // A halo costs little until its memory crowds out other blocks, unless it has to be sorted or mapped.
         let halo_weight = if traits.sorts || traits.maps { 4 } else { 1 };
         let wanted = if halo_weight * reach.width() <= outputs(THREADS[0]) { &THREADS[..1] } else { &THREADS[..] };
-        wanted.iter().rev().find_map(|&threads| {
+        let mut passes = wanted.iter().rev().filter_map(|&threads| {
             let rows = outputs(threads) * launch.step + reach.width() + 64;
             let memory = Memory::Tiled { fixed, outputs: outputs(threads) };
             let bytes = || ANNOUNCEMENT_BYTES + (function.bytes)(&Launch { reach, ..*launch }, memory);
@@ -171,6 +171,8 @@ impl Pass {
                 reach,
                 rows_per_thread,
             })
-        })
+        });
+        // A block that is alone on its processor has nothing to overlap its loading with.
+        passes.clone().find(|pass| 2 * pass.shape.shared_bytes <= limits.shared_bytes).or_else(|| passes.next())
     }
 }

@@ -56,11 +56,12 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
                 ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin },
                 tile.extent.len as i32,
             );
-            // Whether the rows of the thread from this slot all have whole windows. Without nulls they are then all
-            // called, and saying so leaves the walks with nothing to check.
+            // Whether the rows of the thread from this slot all have whole windows that are not empty. Without nulls
+            // they are then all called, and saying so leaves the walks with nothing to check.
             let is_plain = |first: u32| {
                 let row = (first_row + first) as i32;
                 Form::<U, P, F>::SHARES
+                    & (start < end)
                     & (row + start >= 0)
                     & (row + end + per_thread as i32 <= len + 1)
                     & (first + per_thread <= share.count)

@@ -153,7 +153,7 @@ where
         }
     }
 
-    /// Runs `rows` rows whose windows are equal and one row apart. The last crew goes first, so that each can hand the
+    /// Runs `rows` rows whose windows are equal, one row apart and not empty. The last crew goes first, so that each can hand the
     /// next the summary of the rows that all have in common.
     #[inline(always)]
     pub unsafe fn run_fixed<const NULLS: bool>(
@@ -164,7 +164,7 @@ where
         first_slot: usize,
     ) {
         let crews = const { Form::<U, P, F>::crews(true, NULLS) };
-        let (tile, size, len) = (self.scene.tile, crews.size, small(first.size()));
+        let (tile, size, len) = (self.scene.tile, crews.size, small(first.size()).max(1));
         let (mut skipped, mut later) = (if crews.most == 1 { 0 } else { rows - size as u32 }, None);
         // SAFETY: the caller's promise; a plan without reductions has states of no size.
         unsafe {
