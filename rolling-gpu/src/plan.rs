@@ -29,8 +29,8 @@ const MAX_STEP: usize = 8;
 /// Where windows vary, a first pass with this halo takes the ordinary tiles, so that a burst sizes only its own.
 const FIRST_HALO: usize = 256;
 
-/// Where windows vary, one that ends at the tile's edge cannot be told from one that was cut off there, and a crew reads
-/// a few rows past its own.
+/// Where windows vary, one that ends at the tile's edge cannot be told from one that was cut off there, and a crew
+/// reads a few rows past its own.
 const MARGIN: usize = 4;
 
 #[derive(Clone, Copy, Debug)]

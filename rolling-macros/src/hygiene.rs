@@ -13,7 +13,8 @@ fn context(ident: &Ident) -> String {
     format!("{:?}", Span::call_site().resolved_at(ident.span()))
 }
 
-/// Puts parentheses around each `$expr` that needs them. rustc ignores invisible groups in what a procedural macro gives.
+/// Puts parentheses around each `$expr` that needs them. rustc ignores invisible groups in what a procedural macro
+/// gives.
 pub fn keep_precedence(item: &mut syn::Item) {
     struct Groups;
 

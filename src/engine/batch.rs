@@ -1,4 +1,5 @@
-//! One function over several windows: arranges the inputs, makes the results' columns, and hands a `Launch` to a device.
+//! One function over several windows: arranges the inputs, makes the results' columns, and hands a `Launch` to a
+//! device.
 
 use std::sync::Arc;
 

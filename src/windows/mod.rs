@@ -83,7 +83,8 @@ impl Rolling {
     }
 
     /// The rows up to the current one whose keys are within `span` of its key, as in pandas. `span` is a
-    /// [`Duration`](std::time::Duration) for dates and timestamps, and a number for integers. `min_periods` defaults to 1.
+    /// [`Duration`](std::time::Duration) for dates and timestamps, and a number for integers. `min_periods` defaults to
+    /// 1.
     pub fn time(order: &Order, span: impl Into<Offset>) -> Self {
         Self::new(Kind::Time(order.clone(), span.into()))
     }

@@ -27,7 +27,10 @@ pub struct Placed<T> {
 }
 
 macro_rules! extreme {
-    ($name:ident $arg:ident $method:literal: $worst:ident $worst_number:ident, $beats:tt, NaN if $seen:pat, $precedes:expr) => {
+    (
+        $name:ident $arg:ident $method:literal: $worst:ident $worst_number:ident, $beats:tt,
+        NaN if $seen:pat, $precedes:expr
+    ) => {
         #[doc = concat!("See [`Window::", $method, "`](crate::Window::", $method, ").")]
         #[derive(Clone, Copy, Debug)]
         pub struct $name;
@@ -49,7 +52,8 @@ macro_rules! extreme {
 
             #[inline(always)]
             fn combine(self, a: Best<T>, b: Best<T>) -> Best<T> {
-                Best { number: select_unpredictable(b.number $beats a.number, b.number, a.number), seen: a.seen | b.seen }
+                let number = select_unpredictable(b.number $beats a.number, b.number, a.number);
+                Best { number, seen: a.seen | b.seen }
             }
 
             #[inline(always)]
@@ -85,7 +89,8 @@ macro_rules! extreme {
             #[inline(always)]
             fn combine(self, a: Placed<T>, b: Placed<T>) -> Placed<T> {
                 let beats: fn(T, T) -> bool = $precedes;
-                let (value, index) = select_unpredictable(beats(b.value, a.value) | (a.seen == 0), (b.value, a.rows + b.index), (a.value, a.index));
+                let wins = beats(b.value, a.value) | (a.seen == 0);
+                let (value, index) = select_unpredictable(wins, (b.value, a.rows + b.index), (a.value, a.index));
                 Placed { value, seen: a.seen | b.seen, index, rows: a.rows + b.rows }
             }
 

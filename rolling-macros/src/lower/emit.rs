@@ -189,8 +189,8 @@ impl Loop<'_, '_> {
         place
     }
 
-    /// Zips with a slice, and gives the rows of `place` that it has items for. A loop that covers only those has no exit,
-    /// so all rows stay in step. Nothing before it may have an effect, since std looks at one more row.
+    /// Zips with a slice, and gives the rows of `place` that it has items for. A loop that covers only those has no
+    /// exit, so all rows stay in step. Nothing before it may have an effect, since std looks at one more row.
     fn zip_within(&mut self, place: TokenStream, slice: &Expr, reversed: bool) -> TokenStream {
         let (step, items) = (&self.step, quote!(::core::iter::IntoIterator::into_iter(#slice)));
         self.body.push(quote!(let __item = (__item, #items.nth(#step.index).unwrap());));

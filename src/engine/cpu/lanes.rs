@@ -61,7 +61,8 @@ pub(super) struct Group<'a, U: Udf, P: Plan<U::Params>> {
 /// Computes and stores the group, unless lanes do not suit it.
 ///
 /// # Safety
-/// The tile is loaded and holds the spans, each row has its summary, the outputs are this thread's, and the future fits.
+/// The tile is loaded and holds the spans, each row has its summary, the outputs are this thread's, and the future
+/// fits.
 #[inline(always)]
 pub(super) unsafe fn run<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
     group: &Group<U, P>,

@@ -19,7 +19,8 @@ pub enum Edge {
     Rows(i64),
     /// The first row whose key is at least this much above the current one's.
     Key(i128),
-    /// The same for float keys, which are added to in floating point; `past_equal` skips the keys that tie with the sum.
+    /// The same for float keys, which are added to in floating point; `past_equal` skips the keys that tie with the
+    /// sum.
     FloatKey { offset: f64, past_equal: bool },
     /// A position within the group, for each row.
     Given(*const i64),

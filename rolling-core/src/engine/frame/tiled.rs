@@ -111,8 +111,8 @@ impl TileFrame {
         start..select_unpredictable(after == 0, outer >> 16, first + after.trailing_zeros())
     }
 
-    /// The windows of `count` outputs from `slot`, and how many of those outputs exist and are in the first one's group.
-    /// The rest repeat the last of those. A window that leaves the tile may be cut off.
+    /// The windows of `count` outputs from `slot`, and how many of those outputs exist and are in the first one's
+    /// group. The rest repeat the last of those. A window that leaves the tile may be cut off.
     ///
     /// # Safety
     /// It is loaded and searched, and the slot is below `outputs`.
@@ -157,7 +157,8 @@ impl TileFrame {
         (start > 0 || origin == 0) && (end < len || origin + len as usize == column_rows)
     }
 
-    /// Fills in the edges that are not offsets in rows, and synchronises if there are any. The keys are not needed again.
+    /// Fills in the edges that are not offsets in rows, and synchronises if there are any. The keys are not needed
+    /// again.
     ///
     /// # Safety
     /// The frame, the groups and the keys are loaded.

@@ -1,5 +1,5 @@
-//! The tiled kernel for any windows. Neighbouring rows whose windows overlap run as crews. The others, such as the first
-//! few of a group, are listed and then spread over the threads, so that they hold up no crew.
+//! The tiled kernel for any windows. Neighbouring rows whose windows overlap run as crews. The others, such as the
+//! first few of a group, are listed and then spread over the threads, so that they hold up no crew.
 
 use core::convert::identity;
 use core::sync::atomic::{AtomicU32, Ordering};
@@ -41,8 +41,8 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
     {
         let (Self(block, launch), crews) = (self, const { Form::<U, P, F>::crews(false, NULLS) });
         limit_registers(const { Form::<U, P, F>::registers(false, NULLS) });
-        // SAFETY: `run`'s promise. Spans stay inside the tile, each slot is filled by one thread at a time, the list has
-        // room for every slot, and syncs part loading, the crews, the rest and storing.
+        // SAFETY: `run`'s promise. Spans stay inside the tile, each slot is filled by one thread at a time, the list
+        // has room for every slot, and syncs part loading, the crews, the rest and storing.
         unsafe {
             let per_thread = crews.rows(launch);
             let Some(share) = Share::claim(block, launch, per_thread as usize, true) else { return };

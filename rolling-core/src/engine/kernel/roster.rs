@@ -6,8 +6,8 @@ use crate::engine::hint::keep_branch;
 use crate::engine::lockstep::Admitted;
 use crate::engine::output::{Output, Results};
 
-/// The place of a row that is left out is taken by a member, whose call is repeated and its result overwritten. Every place
-/// then runs the function, so the optimiser can tell where each is in it, and no step needs a test.
+/// The place of a row that is left out is taken by a member, whose call is repeated and its result overwritten. Every
+/// place then runs the function, so the optimiser can tell where each is in it, and no step needs a test.
 pub(super) struct Roster<T> {
     size: usize,
     pub rows: [Admitted<u32, T>; MAX_ROWS],

@@ -82,7 +82,8 @@ where
     F: Future<Output = U::Output>,
     B: Fn(Start<U, P>) -> F + Copy,
 {
-    /// Runs those of a crew's worth of rows whose windows overlap, and gives a bit for each row that is still to be run.
+    /// Runs those of a crew's worth of rows whose windows overlap, and gives a bit for each row that is still to be
+    /// run.
     #[inline(always)]
     pub unsafe fn run_overlapping<const NULLS: bool>(
         &self,
@@ -153,8 +154,8 @@ where
         }
     }
 
-    /// Runs `rows` rows whose windows are equal, one row apart and not empty. The last crew goes first, so that each can hand the
-    /// next the summary of the rows that all have in common.
+    /// Runs `rows` rows whose windows are equal, one row apart and not empty. The last crew goes first, so that each
+    /// can hand the next the summary of the rows that all have in common.
     #[inline(always)]
     pub unsafe fn run_fixed<const NULLS: bool>(
         &self,

@@ -144,7 +144,8 @@ pub unsafe fn resume<const AT: u32, F: Future, G, V>(
     step: Option<Step<V>>,
 ) -> Outcome<F::Output> {
     let mut turn = Turn { given, step, resuming: true, paused: DONE, entered: None };
-    // SAFETY: the future is live, and a discriminant is a plain integer; `transmute_copy` refuses one that is too small.
+    // SAFETY: the future is live, and a discriminant is a plain integer; `transmute_copy` refuses one that is too
+    // small.
     let state = move || unsafe { transmute_copy::<_, u32>(&discriminant(&*future)) };
     // SAFETY: the caller's promise. The state was checked when the row paused, or is checked here.
     let polled = unsafe {
