@@ -6,7 +6,7 @@ Every time is a median after a warm-up, and every result is checked. The CPU sec
 """
 
 import argparse
-import importlib
+import importlib.util
 import itertools
 import math
 import os
@@ -58,7 +58,7 @@ def gpu() -> None:
 
 
 def interfaces() -> None:
-    """Functions that nothing was tuned to, at w=43, from each kind of container."""
+    """Functions that nothing was tuned to, at w=43, from each kind of container. The GPU's lines need CuPy."""
     import pandas as pd
     import pyarrow as pa
 
@@ -66,8 +66,10 @@ def interfaces() -> None:
     for rows in (1000, 1_000_000, 1 << 27):
         host = uniform(rows)
         containers = {"NumPy": host, "pandas": pd.Series(host), "PyArrow": pa.array(host)}
-        routes = [(*container, device) for container in containers.items() for device in ("gpu", "cpu")]
-        routes.append(("CuPy", importlib.import_module("cupy").asarray(host), "gpu"))
+        routes = [(caller, x, "cpu") for caller, x in containers.items()]
+        if importlib.util.find_spec("cupy"):
+            containers["CuPy"] = importlib.import_module("cupy").asarray(host)
+            routes += [(caller, x, "gpu") for caller, x in containers.items()]
         newest = host[-43:]
         for name, expected in [
             ("volatility", math.sqrt((np.diff(np.log(newest)) ** 2).sum() / 43)),
@@ -76,7 +78,7 @@ def interfaces() -> None:
             for caller, x, device in routes:
                 call = partial(getattr(rolling_bench, name), x, window=43, min_periods=1, device=device)
                 np.testing.assert_allclose(call()[-1:].tolist(), [expected])
-                time_taken = seconds(call, calls=max(1, min(200, 10_000_000 // rows)))
+                time_taken = seconds(call, calls=max(3, min(200, 10_000_000 // rows)))
                 print(f"{name}\t{rows}\t{caller}\t{device}\t{time_taken * 1e3:.3f}")
 
 
