@@ -5,7 +5,7 @@ use std::time::Instant;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use rolling::prelude::*;
-use rolling::{AnyColumn, Result};
+use rolling::{AnyColumn, Call, Function, Result};
 
 /// The median time of `work` in milliseconds, after a warm-up. Its result is dropped outside the clock.
 pub fn milliseconds<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
@@ -24,6 +24,17 @@ pub fn milliseconds<T>(mut work: impl FnMut() -> Result<T>) -> Result<f64> {
 /// Prints one measurement, for `report.py` to read.
 pub fn record(section: &str, case: &str, variant: impl std::fmt::Display, milliseconds: f64) {
     println!("{section}\t{case}\t{variant}\t{milliseconds:.4}");
+}
+
+pub fn record_both_forms<F: Function>(section: &str, case: &str, call: impl Fn() -> Call<F>) -> Result<()> {
+    record(section, case, "lowered", milliseconds(|| call().run())?);
+    record(section, case, "as written", milliseconds(|| call().as_written().run())?);
+    Ok(())
+}
+
+/// A null is NaN, so that it passes no check.
+pub fn last(column: &Column<f64>) -> Result<f64> {
+    Ok(column.slice(column.len() - 1..)?.to_values(f64::NAN)?[0])
 }
 
 /// Two columns, uniform in [1, 6), with the same nulls.

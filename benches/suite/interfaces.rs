@@ -3,7 +3,7 @@
 use rolling::prelude::*;
 use rolling::{Call, Function, Result, Stream};
 
-use crate::harness::{Data, milliseconds, record};
+use crate::harness::{Data, last, milliseconds, record};
 use crate::{case, untuned};
 
 const SIZE: usize = 43;
@@ -28,7 +28,6 @@ fn through_host<F: Function<Output = Masked<f64>>>(
     call: fn(&Column<f64>, &Rolling) -> Call<F>,
 ) -> Result<()> {
     let (values, window) = (&data.host[0], Rolling::rows(SIZE).min_periods(1));
-    let last = |column: &Column<f64>| Ok::<_, rolling::Error>(column.slice(column.len() - 1..)?.to_values(0.0)?[0]);
     let expected = last(&call(&data.x, &window).run()?)?;
     let report = |route: &str, time| record("interfaces", &format!("{name}, {route}"), values.len(), time);
 

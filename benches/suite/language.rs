@@ -1,9 +1,9 @@
 //! Several columns, slices, row functions and several results.
 
+use rolling::Result;
 use rolling::prelude::*;
-use rolling::{Call, Function, Result};
 
-use crate::harness::{Data, milliseconds, record};
+use crate::harness::{Data, last, milliseconds, record, record_both_forms};
 
 #[rolling_udf]
 fn regression(x: Window<f64>, y: Window<f64>) -> (f64, f64, f64) {
@@ -63,16 +63,6 @@ fn factors(w: Window<f64>) -> (f64, f64, f64, f64, f64, f64, f64, f64) {
     (mean, std, least, most, distance / n, (last - mean) / std, below.into(), decayed / (n * (n + 1.0) / 2.0))
 }
 
-fn lowered_and_as_written<F: Function>(name: &str, call: impl Fn() -> Call<F>) -> Result<()> {
-    record("language", name, "lowered", milliseconds(|| call().run())?);
-    record("language", name, "as written", milliseconds(|| call().as_written().run())?);
-    Ok(())
-}
-
-fn last(column: &Column<f64>) -> Result<f64> {
-    Ok(column.slice(column.len() - 1..)?.to_values(f64::NAN)?[0])
-}
-
 pub fn forms(device: &Device, rows: usize) -> Result<()> {
     let (data, window) = (Data::new(device, rows, 0.0)?, Rolling::rows(100).min_periods(1));
     let [x, y] = data.host.each_ref().map(|values| Window::from(&values[rows - 100..]));
@@ -80,9 +70,9 @@ pub fn forms(device: &Device, rows: usize) -> Result<()> {
     assert_eq!(last(&regression::apply(&data.x, &data.y, &window)?.0)?, regression(x, y).0);
     assert_eq!(last(&weighted::apply(&data.x, &weights, &window)?)?, weighted(x, &weights));
     assert_eq!(Some(last(&blend::apply(&data.x, &data.y, 0.5)?)?), blend(x.last(), y.last(), 0.5).get());
-    lowered_and_as_written("regression, w=100", || regression::call(&data.x, &data.y, &window))?;
-    lowered_and_as_written("mean weighted by a slice, w=100", || weighted::call(&data.x, &weights, &window))?;
-    lowered_and_as_written("row function of two columns", || blend::call(&data.x, &data.y, 0.5))
+    record_both_forms("language", "regression, w=100", || regression::call(&data.x, &data.y, &window))?;
+    record_both_forms("language", "mean weighted by a slice, w=100", || weighted::call(&data.x, &weights, &window))?;
+    record_both_forms("language", "row function of two columns", || blend::call(&data.x, &data.y, 0.5))
 }
 
 pub fn several(device: &Device, rows: usize) -> Result<()> {

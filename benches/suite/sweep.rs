@@ -5,7 +5,7 @@ use rand::{Rng, SeedableRng};
 use rolling::prelude::*;
 use rolling::{Call, Function, Number, Result};
 
-use crate::harness::{Data, milliseconds, record};
+use crate::harness::{Data, record_both_forms};
 
 /// How often the values reach a new high.
 #[rolling_udf(types(f64, f32, i32, i64))]
@@ -23,9 +23,7 @@ fn highs<T: Number>(w: Window<T>) -> u32 {
 fn compare<F: Function<Output = u32>>(case: &str, call: impl Fn() -> Call<F>) -> Result<()> {
     let tail = |counts: Column<u32>| counts.slice(counts.len() - 1000..)?.to_vec();
     assert_eq!(tail(call().run()?)?, tail(call().as_written().run()?)?, "{case}");
-    record("sweep", case, "lowered", milliseconds(|| call().run())?);
-    record("sweep", case, "as written", milliseconds(|| call().as_written().run())?);
-    Ok(())
+    record_both_forms("sweep", case, call)
 }
 
 pub fn all(device: &Device, rows: usize) -> Result<()> {

@@ -7,14 +7,14 @@ use rand::{Rng, SeedableRng};
 use rolling::Result;
 use rolling::prelude::*;
 
-use crate::harness::{Data, milliseconds, record};
+use crate::harness::{Data, last, milliseconds, record};
 use crate::{LOOPS, REDUCTIONS, case, reductions};
 
 pub fn long(device: &Device, rows: usize) -> Result<()> {
     let year_of_seconds = Data::new(device, rows.min(31_536_000), 0.0)?;
     record("long", "mean", 86_400, year_of_seconds.time_rows(&case!(reductions::mean), 86_400)?);
     let data = Data::new(device, rows, 0.0)?;
-    let total = reductions::sum::apply(&data.x, &Rolling::expanding())?.slice(rows - 1..)?.to_values(0.0)?[0];
+    let total = last(&reductions::sum::apply(&data.x, &Rolling::expanding())?)?;
     assert!((total / data.host[0].iter().sum::<f64>() - 1.0).abs() < 1e-9);
     record("long", "sum", "expanding", milliseconds(|| reductions::sum::apply(&data.x, &Rolling::expanding()))?);
     Ok(())
