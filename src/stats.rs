@@ -1,6 +1,6 @@
 //! The built-in statistics. Each is an ordinary rolling function, so `stats::std::apply(&x, &window)` runs one, and
-//! each is built for `f32`, `f64`, `i32` and `i64`. For other types, or for several at once from one reading of the
-//! column, write the same line in a function of your own.
+//! each is built for `f32`, `f64`, `i32`, `i64` and `u64`. For other types, or for several at once from one reading
+//! of the column, write the same line in a function of your own.
 //!
 //! They skip nulls, and give null where too few values are left.
 
@@ -11,7 +11,7 @@ use crate::{AnyColumn, Result};
 macro_rules! statistics {
     ($($(#[$doc:meta])* $name:ident($($param:ident: $ty:ty),*) -> $output:ty $body:block)*) => {$(
         $(#[$doc])*
-        #[rolling_udf(types(f32, f64, i32, i64))]
+        #[rolling_udf(types(f32, f64, i32, i64, u64))]
         pub fn $name<T: Number>($($param: $ty),*) -> $output $body
     )*};
 }

@@ -3,6 +3,7 @@
 use core::iter::{Product, Sum};
 use core::ops::*;
 
+use crate::engine::plan::Overflow;
 use crate::reduce::mean::{FineSum, Split};
 use crate::{Element, Float};
 
@@ -40,12 +41,12 @@ pub trait Number:
 }
 
 /// What the built-in reductions need of a number. Nobody outside the crate can name it.
-pub trait Arithmetic: Copy {
+pub trait Arithmetic: Overflow {
     /// Holds a sum without overflow for integers, and without loss as windows grow for `f32`.
-    type Wide: Wide;
+    type Wide: Wide + Send + Sync;
 
     /// Holds the sum for a mean.
-    type Fine: FineSum + From<Self::Wide>;
+    type Fine: FineSum + From<Self::Wide> + Send + Sync;
 
     /// The first and the last value in the order of `key`.
     const FIRST: Self;

@@ -1,7 +1,7 @@
 //! Chooses the kernels for a call, and their shapes. It needs no GPU.
 
 use rolling_core::engine::{
-    ANNOUNCEMENT_BYTES, Entry, Footprint, GRANULE, Launch, MAX_ROWS, Memory, Reach, SCANNED_ROWS,
+    ANNOUNCEMENT_BYTES, Entry, Footprint, GRANULE, Launch, MAX_ROWS, Memory, Reach, SCANNED_ROWS, Traits,
 };
 
 use crate::Shape;
@@ -57,16 +57,19 @@ pub struct Schedule {
 }
 
 impl Schedule {
-    /// `launch.reach` is that of the longest windows.
-    pub fn new(function: &Footprint, launch: &Launch, limits: Limits) -> Self {
+    /// `traits` are those of the kernels that will run, and `launch.reach` is that of the longest windows.
+    pub fn new(function: &Footprint, traits: Traits, launch: &Launch, limits: Limits) -> Self {
+        // The host sizes the plan's tables from its own types.
+        if traits.table_sizes != (function.traits)().table_sizes {
+            return Self::per_row(function, launch, "the host's compiler and the GPU's lay out its types differently");
+        }
         let (width, shares) = (launch.reach.width(), function.shared > 0);
         let (varies, fills_gpu) = (!launch.fixed, launch.outputs >= 2 * GRANULE * limits.processors);
         let untiled = |mut passes: Vec<Pass>, reason| {
-            passes.push(Pass::untiled(
-                function,
-                launch,
-                shares && width > launch.step && (function.loops == 0 || u32::try_from(width).is_ok()),
-            ));
+            let gains = shares && width > launch.step && (function.loops == 0 || u32::try_from(width).is_ok());
+            let lowered = gains.then(|| Pass::untiled(function, launch, Some(traits)));
+            let lowered = lowered.filter(|pass| pass.shape.shared_bytes <= limits.shared_bytes);
+            passes.push(lowered.unwrap_or_else(|| Pass::untiled(function, launch, None)));
             Self { passes, untiled_because: Some(reason) }
         };
         if !launch.picks.is_null() || launch.step > MAX_STEP || launch.step > 1 && width < 4 * launch.step {
@@ -79,7 +82,7 @@ impl Schedule {
             return untiled(Vec::new(), "there are too few rows to fill the GPU with tiles of such long windows");
         }
         let fixed = !varies && launch.step == 1;
-        let tiled = |reach| Pass::tiled(function, launch, reach, fixed, limits);
+        let tiled = |reach| Pass::tiled(function, traits, launch, reach, fixed, limits);
         let clipped =
             |halo: usize| Reach { before: launch.reach.before.min(halo), after: launch.reach.after.min(halo) };
         let mut passes =
@@ -92,7 +95,7 @@ impl Schedule {
                     halos.into_iter().filter(|_| varies && function.loops > 0).find_map(|halo| tiled(clipped(halo))),
                 );
                 let reason = "the longest windows do not fit in a tile";
-                return match Pass::scan(function, launch, limits) {
+                return match Pass::scan(function, traits, launch, limits) {
                     Some(scan) => Self { passes: vec![scan], untiled_because: Some(reason) },
                     None => untiled(passes, reason),
                 };
@@ -102,25 +105,27 @@ impl Schedule {
     }
 
     pub fn as_written(function: &Footprint, launch: &Launch) -> Self {
-        Self {
-            passes: vec![Pass::untiled(function, launch, false)],
-            untiled_because: Some("the call asks for the function as written"),
-        }
+        Self::per_row(function, launch, "the call asks for the function as written")
+    }
+
+    fn per_row(function: &Footprint, launch: &Launch, reason: &'static str) -> Self {
+        Self { passes: vec![Pass::untiled(function, launch, None)], untiled_because: Some(reason) }
     }
 }
 
 impl Pass {
-    fn untiled(function: &Footprint, launch: &Launch, lowered: bool) -> Self {
+    /// Without `traits` it runs the function as written, whose results fit the shared memory of any GPU.
+    fn untiled(function: &Footprint, launch: &Launch, traits: Option<Traits>) -> Self {
         let (entry, rows_per_thread) =
-            if lowered { (Entry::Summarised, (function.traits)().summarised_rows) } else { (Entry::Direct, 1) };
-        let outputs = GRANULE * rows_per_thread;
+            traits.map_or((Entry::Direct, 1), |traits| (Entry::Summarised, traits.summarised_rows));
+        let (outputs, lowered) = (GRANULE * rows_per_thread, traits.is_some());
         let shared_bytes = ANNOUNCEMENT_BYTES + (function.bytes)(launch, Memory::Untiled { lowered, outputs });
         let blocks = (launch.outputs - launch.first).div_ceil(outputs) * launch.job_count;
         Self { entry, shape: Shape { blocks, threads: GRANULE, shared_bytes }, reach: launch.reach, rows_per_thread }
     }
 
-    fn scan(function: &Footprint, launch: &Launch, limits: Limits) -> Option<Self> {
-        let (traits, outputs) = ((function.traits)(), SCANNED_ROWS);
+    fn scan(function: &Footprint, traits: Traits, launch: &Launch, limits: Limits) -> Option<Self> {
+        let outputs = SCANNED_ROWS;
         let shared_bytes = ANNOUNCEMENT_BYTES + (function.bytes)(launch, Memory::Scan { outputs });
         let suits = traits.folds && !traits.sorts && function.loops == 0 && 2 * shared_bytes <= limits.shared_bytes;
         let shape = Shape { blocks: launch.outputs.div_ceil(outputs), threads: GRANULE, shared_bytes };
@@ -132,7 +137,14 @@ impl Pass {
         })
     }
 
-    fn tiled(function: &Footprint, launch: &Launch, mut reach: Reach, fixed: bool, limits: Limits) -> Option<Self> {
+    fn tiled(
+        function: &Footprint,
+        traits: Traits,
+        launch: &Launch,
+        mut reach: Reach,
+        fixed: bool,
+        limits: Limits,
+    ) -> Option<Self> {
         if !fixed {
             reach = Reach { before: reach.before + MARGIN, after: reach.after + MARGIN };
         }
@@ -142,7 +154,6 @@ impl Pass {
             (false, false) => Entry::General,
             (false, true) => Entry::GeneralNulls,
         };
-        let traits = (function.traits)();
         let crews = if fixed { traits.fixed[usize::from(launch.nulls)] } else { traits.general };
         let fills_gpu = launch.outputs >= 4 * limits.processors * THREADS[0] * crews.size * crews.most;
         let takes_most = fills_gpu && launch.step == 1 && (traits.shares || reach.width() <= MAX_BRIEF_WIDTH);
@@ -157,7 +168,7 @@ impl Pass {
         let wanted = if halo_weight * reach.width() <= outputs(THREADS[0]) { &THREADS[..1] } else { &THREADS[..] };
         let mut passes = wanted.iter().rev().filter_map(|&threads| {
             let rows = outputs(threads) * launch.step + reach.width() + 64;
-            let memory = Memory::Tiled { fixed, outputs: outputs(threads) };
+            let memory = Memory::Tiled { fixed: fixed.then_some(crews), outputs: outputs(threads) };
             let bytes = || ANNOUNCEMENT_BYTES + (function.bytes)(&Launch { reach, ..*launch }, memory);
             let shared_bytes =
                 (rows <= usize::from(u16::MAX)).then(bytes).filter(|&bytes| bytes <= limits.shared_bytes)?;

@@ -1,5 +1,7 @@
 //! Writes the code that stands beside each function: its `Udf` implementation, its device code, and `apply`.
 
+use std::collections::BTreeMap;
+
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use rolling_core::engine::ParamKind;
@@ -7,6 +9,7 @@ use syn::{Generics, Item, parse_quote};
 
 use crate::device::{self, BuildError, DeviceSource};
 use crate::lower::{Lowered, lower, nth};
+use crate::names::{Outside, Survey};
 use crate::parse::{Function, Unit};
 use crate::validate::validate;
 
@@ -47,16 +50,21 @@ fn with_beside(mut item: Item, beside: TokenStream) -> TokenStream {
 
 fn compile(unit: &Unit) -> TokenStream {
     let separated = unit.with_separate_locals();
+    let mut survey = Survey::of(&unit.item);
+    let outside = Outside::of(&unit.item, &survey);
+    // The GPU's build refuses any other item from outside. Without it, such an item might have a destructor.
+    let (checks, is_open) = (outside.checks(), !cfg!(feature = "gpu") && outside.is_used());
+    survey.has_destructors |= is_open;
     let lowered: Vec<Lowered> =
-        separated.functions.iter().map(|function| lower(function, unit.shared_items())).collect();
+        separated.functions.iter().map(|function| lower(function, separated.shared_items(), &survey)).collect();
     let mut sources = Vec::new();
     for (function, lowered) in separated.functions.iter().zip(&lowered).filter(|_| device::is_wanted()) {
         let (mut item, mut kernel) = (separated.item.clone(), kernel(function, lowered));
-        device::make_portable(&mut item);
-        device::make_portable(&mut kernel);
+        let mut copies = Vec::from_iter(lowered.copies.values().cloned());
+        copies.iter_mut().chain([&mut item, &mut kernel]).for_each(device::make_portable);
         for instance in function.instances() {
             let (declaration, conditions) = (kernel_type(function), conditions(function));
-            let beside = quote!(#conditions const _: () = { #declaration #kernel ::rolling::device_entries!(__Kernel<#(#instance),*>); };);
+            let beside = quote!(#conditions const _: () = { #declaration #kernel ::rolling::device_entries!(__Kernel<#(#instance),*>); }; #(#copies)*);
             sources.push(DeviceSource::new(with_beside(item.clone(), beside)));
         }
     }
@@ -64,11 +72,12 @@ fn compile(unit: &Unit) -> TokenStream {
         Ok(built) => {
             let mut built = built.into_iter();
             let functions = unit.functions.iter().zip(&separated.functions).zip(&lowered);
-            functions
-                .map(|((function, separated), lowered)| {
-                    interface(function, kernel(separated, lowered), lowered, &mut built)
-                })
-                .collect()
+            let interfaces = functions.map(|((function, separated), lowered)| {
+                interface(function, kernel(separated, lowered), lowered, &mut built)
+            });
+            let copies: BTreeMap<_, _> = lowered.iter().flat_map(|lowered| &lowered.copies).collect();
+            let (copies, checks, lints) = (copies.values(), cfg!(feature = "gpu").then_some(checks), any_lint());
+            quote!(#(#interfaces)* #(#[allow(#lints)] #copies)* #checks)
         }
         Err(error) => unit.functions.iter().map(stub).chain([report(unit, error)]).collect(),
     }
@@ -76,17 +85,7 @@ fn compile(unit: &Unit) -> TokenStream {
 
 /// A function that did not build still has an `apply`, so that its callers add no errors.
 fn stub(function: &Function) -> TokenStream {
-    let body = quote!(::core::unreachable!());
-    let lowered = Lowered {
-        body,
-        loops: Vec::new(),
-        repeats: false,
-        nests: false,
-        may_coast: false,
-        shared: 0,
-        kept: 0,
-        notes: Vec::new(),
-    };
+    let lowered = Lowered { body: quote!(::core::unreachable!()), ..Lowered::default() };
     interface(function, kernel(function, &lowered), &lowered, &mut std::iter::empty())
 }
 
@@ -151,6 +150,14 @@ fn kernel_type(function: &Function) -> TokenStream {
     quote!(pub struct __Kernel<#(#types),*>(::core::marker::PhantomData<(#(#types,)*)>);)
 }
 
+/// Copies of the user's code are not linted. The original is, under whatever the user has allowed there.
+fn any_lint() -> TokenStream {
+    quote! {
+        warnings, unused, unstable_name_collisions, arithmetic_overflow, unconditional_panic, overflowing_literals,
+        clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
+    }
+}
+
 fn kernel(function: &Function, lowered: &Lowered) -> Item {
     let Lowered { body, loops, repeats, nests, may_coast, shared, .. } = lowered;
     let (name, output, generics) = (&function.item.sig.ident, function.output(), generics(function));
@@ -160,10 +167,17 @@ fn kernel(function: &Function, lowered: &Lowered) -> Item {
         let (kind, element) = (format_ident!("{}Of", format!("{:?}", param.kind)), &param.element);
         quote!((::rolling::engine::#kind<#element>, #rest))
     });
-    let arguments = (0..function.params.len()).map(|index| nth(quote!(__args), index));
+    let arguments = function.params.iter().enumerate().map(|(index, param)| {
+        let argument = nth(quote!(__args), index);
+        match param.kind {
+            ParamKind::Window | ParamKind::Slice => quote!(::rolling::engine::lent(#argument, &__call)),
+            ParamKind::Current | ParamKind::Scalar => argument,
+        }
+    });
+    let lints = any_lint();
     parse_quote! {
         #[automatically_derived]
-        #[allow(warnings, unused, unstable_name_collisions, clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction)]
+        #[allow(#lints)]
         unsafe impl #impl_generics ::rolling::engine::Udf for __Kernel #types #bounds {
             type Params = #params;
             type Output = #output;
@@ -175,6 +189,7 @@ fn kernel(function: &Function, lowered: &Lowered) -> Item {
 
             #[inline(always)]
             fn as_written(__args: ::rolling::engine::Args<Self>) -> Self::Output {
+                let __call = ();
                 #name #turbofish(#(#arguments),*)
             }
 
@@ -206,7 +221,7 @@ fn interface(
     let instances = function.instances().into_iter().map(|instance| {
         let device = built.next().unwrap_or_else(|| quote!(::rolling::engine::DeviceCode::NONE));
         quote! {
-            impl ::rolling::engine::Compiled for __Kernel<#(#instance),*> {
+            unsafe impl ::rolling::engine::Compiled for __Kernel<#(#instance),*> {
                 const CODE: &'static ::rolling::engine::Code =
                     &::rolling::engine::Code { name: #text, params: &[#(#params),*], place: #place, file: ::core::file!(), notes: &[#(#notes),*], kept: #kept, device: #device };
             }

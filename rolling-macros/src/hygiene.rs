@@ -8,6 +8,8 @@ use quote::format_ident;
 use syn::Expr;
 use syn::visit_mut::{self, VisitMut};
 
+use crate::names::word;
+
 /// Equal for identifiers from the same macro expansion. Contexts cannot be compared, but they can be printed.
 fn context(ident: &Ident) -> String {
     format!("{:?}", Span::call_site().resolved_at(ident.span()))
@@ -67,7 +69,7 @@ fn with_parentheses(tokens: TokenStream) -> TokenStream {
 pub fn separate_locals(item: &mut syn::Item) {
     let mut seen: HashMap<String, Vec<(String, bool)>> = HashMap::new();
     let record = |ident: &mut Ident, binds: bool| {
-        let (uses, context) = (seen.entry(ident.to_string()).or_default(), context(ident));
+        let (uses, context) = (seen.entry(word(ident)).or_default(), context(ident));
         match uses.iter_mut().find(|(known, _)| *known == context) {
             Some((_, bound)) => *bound |= binds,
             None => uses.push((context, binds)),
@@ -80,7 +82,7 @@ pub fn separate_locals(item: &mut syn::Item) {
         return;
     }
     let rename = |ident: &mut Ident, _| {
-        let uses = seen.get(&ident.to_string()).map_or(&[][..], Vec::as_slice);
+        let uses = seen.get(&word(ident)).map_or(&[][..], Vec::as_slice);
         if let Some(index) = uses.iter().position(|(known, bound)| *bound && *known == context(ident)) {
             *ident = format_ident!("{}_{index}_", *ident, span = ident.span());
         }

@@ -4,8 +4,10 @@
 mod closure;
 mod device;
 mod expand;
+mod harmless;
 mod hygiene;
 mod lower;
+mod names;
 mod parse;
 mod validate;
 

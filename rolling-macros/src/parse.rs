@@ -5,8 +5,10 @@ use quote::{ToTokens, format_ident};
 use rolling_core::engine::ParamKind;
 use syn::parse::Parser;
 use syn::punctuated::Punctuated;
+use syn::visit_mut::VisitMut;
 use syn::{
-    Attribute, Error, FnArg, GenericArgument, Ident, Item, ItemFn, Meta, Pat, PathArguments, Result, Token, Type,
+    Attribute, Error, Expr, FnArg, GenericArgument, Ident, Item, ItemFn, ItemType, Meta, Pat, PathArguments, Result,
+    Token, Type,
 };
 
 /// What one `#[rolling_udf]` covers: a function, or a module with functions and the code that they share.
@@ -28,6 +30,8 @@ pub struct Param {
     pub pattern: Pat,
     /// The name in `apply`.
     pub name: Ident,
+    /// With an alias of the module written out.
+    pub ty: Type,
     /// The `T` of `Window<T>`, `Masked<T>` or `&[T]`, or else the whole type.
     pub element: Type,
 }
@@ -37,7 +41,7 @@ impl Unit {
         let mut item: Item = syn::parse2(item)?;
         crate::hygiene::keep_precedence(&mut item);
         let functions = match &mut item {
-            Item::Fn(function) => vec![Function::new(arguments, function.clone())?],
+            Item::Fn(function) => vec![Function::new(arguments, function.clone(), &[])?],
             Item::Mod(syn::ItemMod { content: Some((_, items)), ident, .. }) => {
                 if !arguments.is_empty() {
                     return Err(Error::new_spanned(
@@ -45,12 +49,12 @@ impl Unit {
                         "list types on each generic function, not on the module",
                     ));
                 }
-                let mut functions = Vec::new();
+                let (mut functions, aliases) = (Vec::new(), aliases(items));
                 for item in items {
                     if let Item::Fn(function) = item
                         && let Some(arguments) = take_mark(&mut function.attrs)
                     {
-                        functions.push(Function::new(arguments, function.clone())?);
+                        functions.push(Function::new(arguments, function.clone(), &aliases)?);
                     }
                 }
                 if functions.is_empty() {
@@ -67,12 +71,13 @@ impl Unit {
     pub fn with_separate_locals(&self) -> Self {
         let mut item = self.item.clone();
         crate::hygiene::separate_locals(&mut item);
+        let aliases = aliases(self.shared_items());
         let functions = self.functions.iter().map(|function| {
             let mut renamed = Item::Fn(function.item.clone());
             crate::hygiene::separate_locals(&mut renamed);
             let Item::Fn(item) = renamed else { unreachable!("renaming keeps a function a function") };
-            let params =
-                item.sig.inputs.iter().enumerate().filter_map(|(index, input)| Param::new(index, input).ok()).collect();
+            let inputs = item.sig.inputs.iter().enumerate();
+            let params = inputs.filter_map(|(index, input)| Param::new(index, input, &aliases).ok()).collect();
             Function { params, listed: function.listed.clone(), item }
         });
         Self { item, functions: functions.collect() }
@@ -87,6 +92,34 @@ impl Unit {
     }
 }
 
+fn aliases(items: &[Item]) -> Vec<ItemType> {
+    let aliases = items.iter().filter_map(|item| if let Item::Type(alias) = item { Some(alias) } else { None });
+    aliases.filter(|alias| !crate::names::is_conditional(alias)).cloned().collect()
+}
+
+/// Writes out a type whose outermost name is one of the `aliases`.
+fn without_alias(ty: &Type, aliases: &[ItemType]) -> Type {
+    struct Substitution<'a>(Vec<(&'a Ident, &'a Type)>);
+
+    impl VisitMut for Substitution<'_> {
+        fn visit_type_mut(&mut self, ty: &mut Type) {
+            match self.0.iter().find(|(param, _)| matches!(&ty, Type::Path(name) if name.path.is_ident(*param))) {
+                Some((_, argument)) => *ty = (*argument).clone(),
+                None => syn::visit_mut::visit_type_mut(self, ty),
+            }
+        }
+    }
+
+    let Type::Path(syn::TypePath { qself: None, path, .. }) = ungrouped(ty) else { return ty.clone() };
+    let is_named = |alias: &ItemType| path.segments.len() == 1 && path.segments[0].ident == alias.ident;
+    let Some(index) = aliases.iter().position(is_named) else { return ty.clone() };
+    let params = aliases[index].generics.type_params().map(|param| &param.ident);
+    let mut written_out = (*aliases[index].ty).clone();
+    Substitution(params.zip(type_arguments(&path.segments[0])).collect()).visit_type_mut(&mut written_out);
+    // An alias is used once, so a cycle of them ends.
+    without_alias(&written_out, &[&aliases[..index], &aliases[index + 1..]].concat())
+}
+
 fn take_mark(attributes: &mut Vec<Attribute>) -> Option<TokenStream> {
     let is_mark =
         |attribute: &Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "rolling_udf");
@@ -98,7 +131,7 @@ fn take_mark(attributes: &mut Vec<Attribute>) -> Option<TokenStream> {
 }
 
 impl Function {
-    fn new(arguments: TokenStream, item: ItemFn) -> Result<Self> {
+    fn new(arguments: TokenStream, item: ItemFn, aliases: &[ItemType]) -> Result<Self> {
         let mut listed = Vec::new();
         let parser = syn::meta::parser(|meta| {
             if !meta.path.is_ident("types") {
@@ -110,7 +143,7 @@ impl Function {
             Ok(())
         });
         parser.parse2(arguments)?;
-        let params = item.sig.inputs.iter().enumerate().map(|(index, input)| Param::new(index, input));
+        let params = item.sig.inputs.iter().enumerate().map(|(index, input)| Param::new(index, input, aliases));
         Ok(Self { params: params.collect::<Result<_>>()?, listed, item })
     }
 
@@ -136,24 +169,25 @@ impl Function {
 }
 
 impl Param {
-    fn new(index: usize, input: &FnArg) -> Result<Self> {
+    fn new(index: usize, input: &FnArg, aliases: &[ItemType]) -> Result<Self> {
         let FnArg::Typed(input) = input else {
             return Err(Error::new_spanned(input, "a rolling function cannot take `self`; make it a free function"));
         };
-        let (kind, element) = match (ungrouped(&input.ty), named_type(&input.ty)) {
+        let ty = &without_alias(&input.ty, aliases);
+        let (kind, element) = match (ungrouped(ty), named_type(ty)) {
             (_, Some((name, Some(element)))) if name == "Window" => (ParamKind::Window, element),
             (_, Some((name, Some(element)))) if name == "Masked" => (ParamKind::Current, element),
             (Type::Reference(reference), _) if reference.mutability.is_none() => match ungrouped(&reference.elem) {
                 Type::Slice(slice) => (ParamKind::Slice, &*slice.elem),
-                _ => (ParamKind::Scalar, &*input.ty),
+                _ => (ParamKind::Scalar, ty),
             },
-            _ => (ParamKind::Scalar, &*input.ty),
+            _ => (ParamKind::Scalar, ty),
         };
         let name = match &*input.pat {
             Pat::Ident(pattern) => pattern.ident.clone(),
             _ => format_ident!("argument_{index}"),
         };
-        Ok(Self { kind, pattern: (*input.pat).clone(), name, element: element.clone() })
+        Ok(Self { kind, pattern: (*input.pat).clone(), name, ty: ty.clone(), element: element.clone() })
     }
 }
 
@@ -169,10 +203,24 @@ pub fn ungrouped(ty: &Type) -> &Type {
 pub fn named_type(ty: &Type) -> Option<(&Ident, Option<&Type>)> {
     let Type::Path(path) = ungrouped(ty) else { return None };
     let last = path.path.segments.last()?;
-    let PathArguments::AngleBracketed(arguments) = &last.arguments else { return Some((&last.ident, None)) };
-    let argument = arguments.args.iter().find_map(|argument| match argument {
-        GenericArgument::Type(ty) => Some(ty),
-        _ => None,
-    });
-    Some((&last.ident, argument))
+    Some((&last.ident, type_arguments(last).next()))
+}
+
+pub fn type_arguments(segment: &syn::PathSegment) -> impl Iterator<Item = &Type> {
+    let list = if let PathArguments::AngleBracketed(list) = &segment.arguments { Some(&list.args) } else { None };
+    list.into_iter().flatten().filter_map(|given| if let GenericArgument::Type(ty) = given { Some(ty) } else { None })
+}
+
+/// Sees through parentheses, and the invisible ones that `macro_rules!` adds.
+pub fn bare(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(syn::ExprParen { expr, .. }) | Expr::Group(syn::ExprGroup { expr, .. }) => bare(expr),
+        _ => expr,
+    }
+}
+
+/// Whether this is `+=` or one of its kin.
+pub fn is_assignment(operator: &syn::BinOp) -> bool {
+    let text = operator.to_token_stream().to_string();
+    text.ends_with('=') && !matches!(text.as_str(), "==" | "!=" | "<=" | ">=")
 }

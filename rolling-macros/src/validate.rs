@@ -110,6 +110,19 @@ impl Checker {
         self.errors.push(Error::new_spanned(tokens, message));
     }
 
+    /// A name that the macro does not know may be an alias of a type that would do.
+    fn refuse_type(&mut self, ty: &Type, message: &str) {
+        let advice = match named_type(ty) {
+            Some((name, _)) if !["String", "Vec", "char", "str", "Option"].iter().any(|known| name == known) => {
+                format!(
+                    ". If `{name}` is an alias, write the type out, or put it with the function in a `#[rolling_udf] mod`"
+                )
+            }
+            _ => String::new(),
+        };
+        self.refuse(ty, format!("{message}{advice}"));
+    }
+
     /// One vector is usually named more than once, and is one mistake.
     fn refuse_allocation(&mut self, tokens: impl ToTokens) {
         if !std::mem::replace(&mut self.allocates, true) {
@@ -137,6 +150,9 @@ impl Checker {
         }
         let errors_before = self.errors.len();
         for param in &function.params {
+            if crate::names::words(&param.ty).iter().any(|word| word == "static") {
+                self.refuse(&param.ty, "an argument lives only as long as the call; leave `'static` out");
+            }
             if self.is_element(function, &param.element) {
                 continue;
             }
@@ -146,7 +162,7 @@ impl Checker {
                 }
                 _ => "the values must be numbers, `bool`, `Date` or `Timestamp`; text can only be a group key",
             };
-            self.refuse(&param.element, message);
+            self.refuse_type(&param.element, message);
         }
         if self.errors.len() == errors_before && !function.params.iter().any(|param| param.kind.is_column()) {
             self.refuse(
@@ -187,7 +203,7 @@ impl Checker {
                     format!("the function has {count} type parameters; list a tuple for more than one"),
                 );
             } else if let Some(ty) = instance.iter().find(|ty| !self.is_element(function, ty)) {
-                self.refuse(ty, "the listed types must be numbers, `bool`, `Date` or `Timestamp`");
+                self.refuse_type(ty, "the listed types must be numbers, `bool`, `Date` or `Timestamp`");
             }
         }
     }
@@ -209,7 +225,10 @@ impl Checker {
             (_, Some((name, Some(inner)))) if name == "Option" || name == "Masked" => self.results(function, inner),
             _ if self.is_element(function, ty) => 1,
             _ => {
-                self.refuse(ty, "return a number, `bool` or time, an `Option` or `Masked` of one, or a tuple of those");
+                self.refuse_type(
+                    ty,
+                    "return a number, `bool` or time, an `Option` or `Masked` of one, or a tuple of those",
+                );
                 0
             }
         }

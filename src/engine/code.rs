@@ -35,13 +35,15 @@ pub struct Code {
 pub struct DeviceCode {
     pub id: u64,
     pub deflated_ptx: &'static [u8],
+    /// What the GPU's build stated, for `Traits::unpack`.
+    pub traits: u128,
     pub files: &'static [&'static str],
     /// For each line of the device crate from the second: a file's index and a column as `u16`s, and a line as `u32`.
     pub places: &'static [u8],
 }
 
 impl DeviceCode {
-    pub const NONE: Self = Self { id: 0, deflated_ptx: &[], files: &[], places: &[] };
+    pub const NONE: Self = Self { id: 0, deflated_ptx: &[], traits: 0, files: &[], places: &[] };
 
     /// The user's token on a line of the device crate.
     pub fn place(&self, line: u32) -> Option<Place> {
@@ -51,11 +53,13 @@ impl DeviceCode {
     }
 }
 
+/// # Safety
+/// The device code was built from this very function, for these types.
 #[diagnostic::on_unimplemented(
     message = "this function was not built for these types",
     label = "add them to its `#[rolling_udf(types(..))]`, or use a listed type"
 )]
-pub trait Compiled {
+pub unsafe trait Compiled {
     const CODE: &'static Code;
 }
 
@@ -81,3 +85,25 @@ impl Program {
 pub const fn depend_on<T>(_: fn() -> T) -> usize {
     size_of::<T>()
 }
+
+/// A value for the macro's check that a name in a pattern is not a constant from outside the marked item. If it is a
+/// variable, `is_variable` makes the value a `Variable`; if it is a constant, the value has the constant's type.
+pub fn anything<T>() -> T {
+    unreachable!("the check is compiled, and never run")
+}
+
+pub fn is_variable<T>(_: T)
+where
+    Variable: NotConstant<T>,
+{
+}
+
+pub struct Variable;
+
+#[diagnostic::on_unimplemented(
+    message = "this pattern names a constant that is out of reach of the GPU's build, which sees only the marked item",
+    label = "define it inside the function, or put both in a `#[rolling_udf] mod`"
+)]
+pub trait NotConstant<T> {}
+
+impl NotConstant<Self> for Variable {}

@@ -11,7 +11,7 @@ mod team;
 
 #[cfg(feature = "arrow")]
 pub use crate::column::arrow::{data_type_of, element_of};
-pub use code::{Code, Compiled, DeviceCode, Place, Program, depend_on};
+pub use code::{Code, Compiled, DeviceCode, Place, Program, anything, depend_on, is_variable};
 pub use cpu::Walk;
 #[cfg(feature = "gpu")]
 pub use gpu::simulate;

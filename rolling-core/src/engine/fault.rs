@@ -36,6 +36,22 @@ pub(crate) fn raise(fault: Fault) -> ! {
     panic!("{}", fault.message().unwrap_or_default());
 }
 
+#[cfg(not(target_arch = "nvptx64"))]
+static RERUNS: AtomicU64 = AtomicU64::new(0);
+
+/// Notes that a faster form has failed, and that the function as written is taking over.
+#[cfg(not(target_arch = "nvptx64"))]
+pub fn count_rerun() {
+    RERUNS.fetch_add(1, core::sync::atomic::Ordering::Relaxed);
+}
+
+/// How often that has happened in this process. A rerun gives the right answer even when a kernel is broken, so the
+/// tests check this too.
+#[cfg(not(target_arch = "nvptx64"))]
+pub fn reruns() -> u64 {
+    RERUNS.load(core::sync::atomic::Ordering::Relaxed)
+}
+
 /// Where the threads of one call report.
 #[derive(Clone, Copy)]
 #[repr(C)]

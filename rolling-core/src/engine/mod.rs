@@ -19,11 +19,12 @@ pub(crate) mod portable;
 pub(crate) mod task;
 pub(crate) mod team;
 pub(crate) mod tile;
+pub(crate) mod traits;
 pub(crate) mod udf;
 
 #[cfg(target_arch = "nvptx64")]
 pub use nvptx::*;
 pub use {
     abi::*, arena::*, bitmap::*, fault::*, footprint::*, frame::*, kernel::*, lockstep::*, order::*, output::*,
-    params::*, plan::*, portable::*, task::*, team::*, tile::*, udf::*,
+    params::*, plan::*, portable::*, task::*, team::*, tile::*, traits::*, udf::*,
 };

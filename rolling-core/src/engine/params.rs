@@ -69,7 +69,37 @@ pub struct Site {
     pub count: Option<usize>,
 }
 
-/// Arguments claim to be `'static`. None escapes: the function as written has been checked with real lifetimes.
+/// A window or a slice, for no longer than `call` lives.
+#[inline(always)]
+pub fn lent<'a, T: Lend>(argument: T, _call: &'a ()) -> T::For<'a> {
+    argument.lend()
+}
+
+pub trait Lend {
+    type For<'a>;
+
+    fn lend<'a>(self) -> Self::For<'a>;
+}
+
+impl<T> Lend for &'static [T] {
+    type For<'a> = &'a [T];
+
+    #[inline(always)]
+    fn lend<'a>(self) -> &'a [T] {
+        self
+    }
+}
+
+impl<T> Lend for Window<'static, T> {
+    type For<'a> = Window<'a, T>;
+
+    #[inline(always)]
+    fn lend<'a>(self) -> Window<'a, T> {
+        self
+    }
+}
+
+/// Arguments claim to be `'static`. None escapes, since the function as written must compile with them [`lent`].
 pub trait Param: 'static {
     type Arg: Copy;
 

@@ -9,7 +9,8 @@ pub type Args<U> = <<U as Udf>::Params as Params>::Args;
 pub type Items<U> = <<U as Udf>::Params as Params>::Items;
 
 /// # Safety
-/// The lowered form awaits nothing but its own pauses, each in one place, numbered as `LOOPS` is.
+/// The lowered form awaits nothing but its own pauses, each in one place, numbered as `LOOPS` is. Its plan, and with
+/// `MAY_COAST` its loops, may run on any values: they always end, and never panic or break memory.
 pub unsafe trait Udf: Sized + 'static {
     type Params: Params;
     type Output: Output;
@@ -24,8 +25,8 @@ pub unsafe trait Udf: Sized + 'static {
     const NESTS: bool;
 
     /// Whether a row that has returned from inside a loop may go on through it, as if it had skipped that value, with
-    /// its first result kept. That spares testing every row at every step. It needs loop bodies that cannot hang, and
-    /// no locals with destructors.
+    /// its first result kept. That spares testing every row at every step. It needs loop bodies that are harmless on
+    /// any value, and no locals with destructors.
     const MAY_COAST: bool;
 
     /// The number of entries in the plan.

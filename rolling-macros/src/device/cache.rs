@@ -3,6 +3,7 @@
 
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::toolchain::{self, Failure};
@@ -11,9 +12,11 @@ use super::{host, ptx};
 pub struct Module {
     pub id: u64,
     pub deflated: Vec<u8>,
+    pub traits: u128,
 }
 
 const DEFLATED: &str = "module.ptx.deflate";
+const TRAITS: &str = "traits";
 
 /// The directory `name`, which `make` fills if it does not exist yet.
 fn entry(name: &str, make: impl FnOnce(&Path) -> Result<(), Failure>) -> Result<PathBuf, Failure> {
@@ -59,7 +62,10 @@ pub fn module(source: &str, in_halves: bool) -> Result<Module, Failure> {
         let ptx =
             super::in_parallel(parts, |halves| compile(halves)).into_iter().collect::<Result<String, Failure>>()?;
         fs::write(work.join("source.rs"), source)?;
+        fs::write(work.join(TRAITS), ptx::stated_traits(&ptx).to_le_bytes())?;
         Ok(fs::write(work.join(DEFLATED), miniz_oxide::deflate::compress_to_vec(ptx.as_bytes(), 1))?)
     })?;
-    Ok(Module { id, deflated: fs::read(built.join(DEFLATED))? })
+    let mut traits = [0; 16];
+    File::open(built.join(TRAITS))?.read_exact(&mut traits)?;
+    Ok(Module { id, deflated: fs::read(built.join(DEFLATED))?, traits: u128::from_le_bytes(traits) })
 }

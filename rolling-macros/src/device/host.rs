@@ -37,6 +37,12 @@ fn switch(option: &str) -> Option<bool> {
     value(option).map(|value| !matches!(value, "n" | "no" | "off" | "false"))
 }
 
+/// Whether integer overflow panics on the host.
+pub fn checks_overflow() -> bool {
+    switch("-Coverflow-checks")
+        .unwrap_or(switch("-Cdebug-assertions").unwrap_or(matches!(value("-Copt-level"), None | Some("0"))))
+}
+
 /// The flags that give `source` the meaning that it has on the host.
 pub fn flags(source: &str) -> Vec<String> {
     let assertions = switch("-Cdebug-assertions").unwrap_or(matches!(value("-Copt-level"), None | Some("0")));

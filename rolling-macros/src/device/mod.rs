@@ -12,7 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use proc_macro2::{Literal, Span, TokenStream};
 use quote::quote;
 
-pub use host::is_wanted;
+pub use host::{checks_overflow, is_wanted};
 pub use portable::{is_cfg_test, make_portable};
 pub use source::{DeviceSource, place};
 
@@ -32,9 +32,9 @@ pub fn build(sources: &[DeviceSource]) -> Result<Vec<TokenStream>, BuildError> {
     let texts: Vec<&str> = sources.iter().map(|source| source.text.as_str()).collect();
     let built = in_parallel(&texts, |text| cache::module(text, texts.len() == 1 && text.contains("device_entries")));
     let embed = |(source, built): (&DeviceSource, Result<cache::Module, Failure>)| match built {
-        Ok(cache::Module { id, deflated }) => {
+        Ok(cache::Module { id, deflated, traits }) => {
             let (ptx, places) = (Literal::byte_string(&deflated), source.places());
-            Ok(quote!(::rolling::engine::DeviceCode { id: #id, deflated_ptx: #ptx, #places }))
+            Ok(quote!(::rolling::engine::DeviceCode { id: #id, deflated_ptx: #ptx, traits: #traits, #places }))
         }
         Err(Failure::Toolchain(_)) if REPORTED.swap(true, Ordering::Relaxed) => Err(BuildError::Reported),
         Err(Failure::Toolchain(message)) => Err(BuildError::Toolchain(message)),

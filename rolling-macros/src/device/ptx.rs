@@ -2,6 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use rolling_core::engine::Traits;
+
 use super::toolchain::Failure;
 
 const CHECK: &str = "rolling_check_stack";
@@ -29,6 +31,7 @@ pub fn finish(ptx: &str) -> Result<String, Failure> {
             Some(limit) if limit.starts_with(".maxnreg") && !lines[body..=body].contains(&limit) => {
                 lines.insert(body, limit)
             }
+            Some(_) if line.trim_start().starts_with(Traits::MARK) => lines.push(line),
             Some(_) => {}
             None => lines.push(line),
         }
@@ -56,6 +59,11 @@ pub fn finish(ptx: &str) -> Result<String, Failure> {
         }
     }
     Ok(finished)
+}
+
+/// The packed `Traits` that a function's kernels state. The tasks' state none.
+pub fn stated_traits(ptx: &str) -> u128 {
+    ptx.lines().find_map(|line| line.trim_start().strip_prefix(Traits::MARK)?.parse().ok()).unwrap_or_default()
 }
 
 /// A call through a pointer could lead anywhere.

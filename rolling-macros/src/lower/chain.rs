@@ -1,13 +1,16 @@
 //! Recognises a walk over a window: a source, some adaptors, and a `for` loop or a consuming call.
 
+use proc_macro2::TokenTree;
+use quote::ToTokens;
 use rolling_core::engine::ParamKind;
 use syn::spanned::Spanned;
 use syn::{Expr, ExprForLoop, ExprMethodCall, RangeLimits};
 
 use super::Lowerer;
-use super::scope::{Binding, bare};
-use super::shared::reduction_of;
+use super::scope::Binding;
 use super::view::{View, call_of};
+use crate::names::{flattened, word};
+use crate::parse::bare;
 
 pub struct Chain {
     pub source: Source,
@@ -87,19 +90,23 @@ impl Chain {
             Some(view) => Open::new(Source::Rows(view)),
             None => Open::parse(lowerer, &looping.expr)?,
         };
-        Some(check_closures(lowerer, &looping.expr).and(open).map(|open| open.close(Consumer::Loop(looping.clone()))))
+        Some(
+            check_parts(lowerer, &looping.expr)
+                .and(open)
+                .and_then(|open| open.close(lowerer, Consumer::Loop(looping.clone()))),
+        )
     }
 
     pub fn of_call(lowerer: &Lowerer, expr: &Expr) -> Recognised<Self> {
         let Expr::MethodCall(call) = expr else { return None };
         let (open, consumer) = match lowerer.view(&call.receiver) {
-            Some(view) => (Open::new(Source::Rows(view)), Consumer::Reduce(reduction_of(call)?)),
+            Some(view) => (Open::new(Source::Rows(view)), Consumer::Reduce(lowerer.reduction_of(call)?)),
             None => {
                 CONSUMERS.iter().find(|(name, count)| call.method == name && call.args.len() == *count)?;
                 (Open::parse(lowerer, &call.receiver)?, Consumer::Call(call.clone()))
             }
         };
-        Some(check_closures(lowerer, expr).and(open).map(|open| open.close(consumer)))
+        Some(check_parts(lowerer, expr).and(open).and_then(|open| open.close(lowerer, consumer)))
     }
 }
 
@@ -132,8 +139,16 @@ impl Open {
         }
     }
 
-    fn close(self, consumer: Consumer) -> Chain {
-        Chain { source: self.source, reversed: self.reversed, adaptors: self.adaptors, consumer }
+    fn close(self, lowerer: &Lowerer, consumer: Consumer) -> Result<Chain, &'static str> {
+        let Self { source, reversed, adaptors } = self;
+        // Taking a chain apart changes when its closures, arguments and items are dropped. A bare loop has none.
+        let is_bare = matches!(consumer, Consumer::Loop(_))
+            && !matches!(&source, Source::Rows(view) | Source::Valid(view) if view.is_mapped())
+            && adaptors.iter().all(|adaptor| matches!(adaptor, Adaptor::Enumerate | Adaptor::ZipRows(_)));
+        if lowerer.survey.has_destructors && !is_bare {
+            return Err("it may hold a value that has a destructor");
+        }
+        Ok(Chain { source, reversed, adaptors, consumer })
     }
 
     /// `None` if `expr` does not start at a window.
@@ -204,17 +219,28 @@ impl Open {
     }
 }
 
-/// Closures are made anew at each step, which a `move` closure with copies of mutable variables would notice.
-fn check_closures(lowerer: &Lowerer, expr: &Expr) -> Result<(), &'static str> {
+/// Checks that each call of a chain means what the library's does, and can be taken apart.
+fn check_parts(lowerer: &Lowerer, expr: &Expr) -> Result<(), &'static str> {
     match bare(expr) {
-        Expr::MethodCall(call) => {
-            call.args.iter().chain([&*call.receiver]).try_for_each(|part| check_closures(lowerer, part))
+        Expr::MethodCall(call) if lowerer.survey.trait_methods.contains(&word(&call.method)) => {
+            Err("one of your traits has a method of the same name as one in it")
         }
-        Expr::Closure(closure)
-            if closure.capture.is_some()
-                && lowerer.scope.captures(expr).iter().any(|used| matches!(used, Binding::Mutable)) =>
-        {
-            Err("a `move` closure in it copies a mutable variable")
+        Expr::MethodCall(call) => {
+            call.args.iter().chain([&*call.receiver]).try_for_each(|part| check_parts(lowerer, part))
+        }
+        // Closures are made anew at each step, so one would see changes to a variable that it should have copied.
+        Expr::Closure(closure) if closure.capture.is_some() => {
+            let may_be_mutable = |token: TokenTree| match token {
+                TokenTree::Ident(name) => {
+                    matches!(lowerer.scope.get(&name), Some(Binding::Mutable))
+                        || lowerer.survey.macros.contains(&word(&name))
+                }
+                // A format string can name anything.
+                TokenTree::Literal(text) => text.to_string().contains('{'),
+                _ => false,
+            };
+            let copies = flattened(closure.body.to_token_stream()).into_iter().any(may_be_mutable);
+            if copies { Err("a `move` closure in it copies a mutable variable") } else { Ok(()) }
         }
         _ => Ok(()),
     }

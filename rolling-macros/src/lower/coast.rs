@@ -1,55 +1,66 @@
 //! Decides `Udf::MAY_COAST`.
 
+use rolling_core::engine::ParamKind;
 use syn::visit::{self, Visit};
-use syn::{Block, Expr};
+use syn::{Expr, Ident};
 
-use super::scope::is_plain_macro;
+use super::Lowerer;
+use super::scope::Binding;
+use crate::harmless::{Meaning, Ty};
 
-/// Whether the body can return from inside a loop, and running more of it than was asked for could neither hang nor be unsound:
-/// it defines no types, has no `unsafe`, no macros and no unbounded range, and no loops but the `lowered` ones.
-pub fn is_harmless(body: &Block, lowered: usize) -> bool {
-    let mut survey = Survey { exits: false, returns: false, risky: false, for_loops: 0 };
-    survey.visit_block(body);
-    survey.returns && !survey.risky && survey.for_loops <= lowered
+impl Lowerer<'_> {
+    /// Whether the function can return from inside a loop, and would come to no harm if it went on instead. The analysis
+    /// needs the types of the variables in that loop, so it is given all the statements up to it.
+    pub fn may_coast(&mut self) -> bool {
+        let statements = &self.function.item.block.stmts;
+        let returns_from_loop = |statement| {
+            let mut exits = Exits { depth: 0, found: false };
+            exits.visit_stmt(statement);
+            exits.found
+        };
+        let Some(last) = statements.iter().rposition(returns_from_loop) else { return false };
+        // A macro further on could hide another `return`.
+        if self.progress.loops.is_empty() || self.progress.repeats || !self.survey.macros.is_empty() {
+            return false;
+        }
+        let mut scope = self.scope.clone();
+        scope.open(statements, true, self.survey);
+        let meaning = |name: &Ident| match scope.get(name) {
+            None | Some(Binding::Declared) => Meaning::Declared,
+            Some(&Binding::Param(index, kind)) => {
+                self.elements[index].clone().map_or_else(Meaning::Unavailable, |element| {
+                    Meaning::Available(match kind {
+                        ParamKind::Window => Ty::Window(element.into()),
+                        ParamKind::Current => Ty::Masked(element.into()),
+                        ParamKind::Scalar => element,
+                        ParamKind::Slice => Ty::slice_of(element),
+                    })
+                })
+            }
+            Some(_) => Meaning::Unavailable("its type is not known"),
+        };
+        self.analysis.are_harmless(&statements[..=last], &meaning)
+    }
 }
 
-struct Survey {
-    /// Whether the loop being visited has a `return` or a `?`, and whether any loop has.
-    exits: bool,
-    returns: bool,
-    risky: bool,
-    for_loops: usize,
+/// Finds a `return`, a `?` or a macro, which could hold either, inside a `for` loop.
+struct Exits {
+    depth: usize,
+    found: bool,
 }
 
-impl Visit<'_> for Survey {
-    fn visit_item(&mut self, _: &syn::Item) {
-        self.risky = true;
-    }
+impl Visit<'_> for Exits {
+    fn visit_item(&mut self, _: &syn::Item) {}
 
-    fn visit_macro(&mut self, call: &syn::Macro) {
-        self.risky |= !is_plain_macro(call);
-    }
-
-    /// Endless iterators come from `iter::repeat` and its kin, from `cycle`, and from ranges.
-    fn visit_ident(&mut self, name: &syn::Ident) {
-        self.risky |= ["repeat", "repeat_with", "successors", "from_fn", "cycle"].iter().any(|endless| name == endless);
+    fn visit_macro(&mut self, _: &syn::Macro) {
+        self.found |= self.depth > 0;
     }
 
     fn visit_expr(&mut self, expr: &Expr) {
-        match expr {
-            Expr::Return(_) | Expr::Try(_) => self.exits = true,
-            Expr::ForLoop(looping) => {
-                self.for_loops += 1;
-                let before = std::mem::take(&mut self.exits);
-                self.visit_expr(&looping.expr);
-                self.visit_block(&looping.body);
-                self.returns |= std::mem::replace(&mut self.exits, before);
-                return;
-            }
-            Expr::While(_) | Expr::Loop(_) | Expr::Unsafe(_) => self.risky = true,
-            Expr::Range(range) => self.risky |= range.end.is_none(),
-            _ => {}
-        }
+        let is_loop = usize::from(matches!(expr, Expr::ForLoop(_)));
+        self.found |= self.depth > 0 && matches!(expr, Expr::Return(_) | Expr::Try(_));
+        self.depth += is_loop;
         visit::visit_expr(self, expr);
+        self.depth -= is_loop;
     }
 }

@@ -7,14 +7,17 @@ use rolling_core::engine::{left, walking};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMethodCall, Ident, Pat};
 
-use super::Lowerer;
 use super::chain::{Adaptor, Chain, Consumer, Source};
-use super::scope::{Binding, bare};
+use super::scope::Binding;
+use super::{IN_CLOSURE, Lowerer};
+use crate::parse::bare;
 
 /// The parts of one loop, in the order in which they run.
 struct Loop<'l, 'a> {
     lowerer: &'l mut Lowerer<'a>,
-    /// Evaluates the arguments, and declares the state.
+    /// The user's expressions that are evaluated once, each with the variable that then holds it.
+    arguments: Vec<(Ident, TokenStream)>,
+    /// Declares the state.
     setup: Vec<TokenStream>,
     /// Ends the walk before the next value is looked at.
     guards: Vec<TokenStream>,
@@ -25,21 +28,29 @@ struct Loop<'l, 'a> {
     item: Binding,
 }
 
+/// The rows that a loop covers.
+enum Rows {
+    Window(TokenStream),
+    /// The function's window, and a start and an end in it.
+    Indices(TokenStream),
+}
+
 impl Lowerer<'_> {
     /// `None` if the loop's body has a loop of its own, which gains more from lockstep.
     pub fn emit(&mut self, chain: Chain, original: &Expr) -> Option<Expr> {
         let Chain { source, reversed, adaptors, consumer } = chain;
-        let step = format_ident!("__step_{}", self.scope.open(&[]));
-        let mut parts =
-            Loop { lowerer: self, setup: Vec::new(), guards: Vec::new(), body: Vec::new(), step, item: Binding::Other };
+        let step = format_ident!("__step_{}", self.scope.mark());
+        let (arguments, setup, guards, body) = Default::default();
+        let mut parts = Loop { lowerer: self, arguments, setup, guards, body, step, item: Binding::Other };
         let mut in_position = !matches!(source, Source::Valid(_));
         let is_mapped = matches!(&source, Source::Rows(view) if view.is_mapped());
-        let mut place = parts.source(source);
+        let mut rows = parts.source(source);
         let mut adaptors = adaptors.into_iter().peekable();
-        if let Some(Adaptor::ZipSlice(slice)) =
-            adaptors.next_if(|first| !is_mapped && matches!(first, Adaptor::ZipSlice(_)))
+        if let Rows::Window(place) = &mut rows
+            && let Some(Adaptor::ZipSlice(slice)) =
+                adaptors.next_if(|first| !is_mapped && matches!(first, Adaptor::ZipSlice(_)))
         {
-            place = parts.zip_within(place, &slice, reversed);
+            *place = parts.zip_within(place, &slice, reversed);
         }
         for adaptor in adaptors {
             let keeps_positions = adaptor.keeps_positions();
@@ -78,13 +89,17 @@ impl Lowerer<'_> {
             }
         };
 
-        let Loop { setup, guards, body, step, .. } = parts;
+        let Loop { arguments, setup, guards, body, step, .. } = parts;
         let (walking, left) = (walking(self.progress.loops.len()), left(self.progress.loops.len()));
         self.progress.loops.push(reversed);
         let refresh = self.refresh();
+        let enter = match rows {
+            Rows::Window(place) => quote!(enter(#place)),
+            Rows::Indices(range) => quote!(enter_indices(#range)),
+        };
         let mut lowered = quote!({
             #(#setup)*
-            __lane.enter(#place);
+            __lane.#enter;
             #label loop {
                 __lane = __lane.pause::<#walking>().await;
                 let ::core::option::Option::Some(#step) = __lane.step() else { break };
@@ -95,6 +110,16 @@ impl Lowerer<'_> {
             __lane = __lane.pause::<#left>().await;
             #result
         });
+        if !arguments.is_empty() {
+            // Unlike a `let`, a `match` keeps the arguments' temporaries to the end of the statement, as the chain did.
+            let (names, values): (Vec<_>, Vec<_>) = arguments.iter().cloned().unzip();
+            lowered = quote!(match (#(#values,)*) { (#(mut #names,)*) => #lowered });
+        }
+        if let Expr::MethodCall(call) = original
+            && let Some(check) = check_of_method(call, arguments.is_empty())
+        {
+            lowered = quote!(if false { #check } else { #lowered });
+        }
         if let Some(total) = stepwise {
             lowered = quote!(match ::rolling::engine::Stepwise::<#total, _>::new() {
                 ::core::option::Option::Some(__stepwise) => #lowered,
@@ -114,19 +139,24 @@ impl Loop<'_, '_> {
         name
     }
 
-    /// Evaluates an argument before the loop.
-    fn evaluated(&mut self, mut argument: Expr) -> Ident {
+    /// Evaluates an argument before the loop, and passes it through `conversion`.
+    fn converted(&mut self, mut argument: Expr, conversion: TokenStream) -> Ident {
         self.lowerer.visit_expr_mut(&mut argument);
-        self.state(argument)
+        let name = format_ident!("__argument_{}", self.arguments.len());
+        self.arguments.push((name.clone(), quote!(#conversion(#argument))));
+        name
     }
 
-    fn count(&mut self, mut argument: Expr) -> Ident {
-        self.lowerer.visit_expr_mut(&mut argument);
-        self.state(quote!(::core::convert::identity::<usize>(#argument)))
+    fn evaluated(&mut self, argument: Expr) -> Ident {
+        self.converted(argument, quote!())
+    }
+
+    fn count(&mut self, argument: Expr) -> Ident {
+        self.converted(argument, quote!(::core::convert::identity::<usize>))
     }
 
     fn bind_item(&mut self, pattern: &Pat) -> usize {
-        let mark = self.lowerer.scope.open(&[]);
+        let mark = self.lowerer.scope.mark();
         self.lowerer.scope.bind_as(pattern, self.item.clone());
         mark
     }
@@ -142,7 +172,7 @@ impl Loop<'_, '_> {
         };
         // `Chain` has refused closures whose own copies could change, so borrowing means the same as moving.
         closure.capture = None;
-        let mark = self.lowerer.scope.open(&[]);
+        let mark = self.lowerer.scope.mark();
         for (index, input) in closure.inputs.iter().enumerate() {
             if item == Some(index) {
                 _ = self.bind_item(input)
@@ -150,15 +180,12 @@ impl Loop<'_, '_> {
                 self.lowerer.scope.bind_as(input, Binding::Other)
             }
         }
-        let outer = std::mem::replace(&mut self.lowerer.in_closure, true);
-        self.lowerer.visit_expr_mut(&mut closure.body);
-        self.lowerer.in_closure = outer;
+        self.lowerer.without_pauses(IN_CLOSURE, |lowerer| lowerer.visit_expr_mut(&mut closure.body));
         self.lowerer.scope.close(mark);
         closure.into_token_stream()
     }
 
-    /// Gives the expression for the rows that the loop covers.
-    fn source(&mut self, source: Source) -> TokenStream {
+    fn source(&mut self, source: Source) -> Rows {
         let step = self.step.clone();
         let (mut view, only_valid) = match source {
             Source::Rows(view) => (view, false),
@@ -168,7 +195,7 @@ impl Loop<'_, '_> {
                 let window = super::view::View::Param(self.lowerer.windows().next().unwrap_or_default()).place();
                 self.body.push(quote!(let __item = #step.offset;));
                 self.item = Binding::RowIndex(step);
-                return quote!(::rolling::engine::rows(#window, #start, #end));
+                return Rows::Indices(quote!(#window, #start, #end));
             }
         };
         let place = if view.is_sliced() {
@@ -186,14 +213,14 @@ impl Loop<'_, '_> {
         } else {
             quote!(let __item = #row;)
         });
-        place
+        Rows::Window(place)
     }
 
     /// Zips with a slice, and gives the rows of `place` that it has items for. A loop that covers only those has no
     /// exit, so all rows stay in step. Nothing before it may have an effect, since std looks at one more row.
-    fn zip_within(&mut self, place: TokenStream, slice: &Expr, reversed: bool) -> TokenStream {
+    fn zip_within(&mut self, place: &TokenStream, slice: &Expr, reversed: bool) -> TokenStream {
         let (step, items) = (&self.step, quote!(::core::iter::IntoIterator::into_iter(#slice)));
-        self.body.push(quote!(let __item = (__item, #items.nth(#step.index).unwrap());));
+        self.body.push(quote!(let __item = (__item, ::core::iter::Iterator::nth(&mut #items, #step.index).unwrap());));
         self.item = Binding::Pair([self.item.clone(), Binding::Other].into());
         let rows = if reversed { quote!(__rows.len() - __count..) } else { quote!(..__count) };
         quote!({
@@ -208,8 +235,9 @@ impl Loop<'_, '_> {
         let (method, turbofish) = (&call.method, &call.turbofish);
         let by_value = ["map", "filter_map", "map_while", "for_each", "any", "all", "find_map", "position"];
         let item = by_value.iter().any(|name| method == name).then_some(0);
+        let receiver = if BORROWING.iter().any(|name| method == name) { quote!(&mut #receiver) } else { receiver };
         let function = call.args.first().map(|function| self.function(function.clone(), item));
-        quote!(#receiver.#method #turbofish(#function))
+        quote!(::core::iter::Iterator::#method #turbofish(#receiver, #function))
     }
 
     fn adaptor(&mut self, adaptor: Adaptor, in_position: bool) {
@@ -217,11 +245,11 @@ impl Loop<'_, '_> {
         let statement = match adaptor {
             Adaptor::Transform(call) | Adaptor::Sift(call) => {
                 let item = self.on_item(&call, once());
-                some_or(quote!(#item.next()), quote!(continue))
+                some_or(next(item), quote!(continue))
             }
             Adaptor::Cut(call) => {
                 let item = self.on_item(&call, once());
-                some_or(quote!(#item.next()), quote!(break))
+                some_or(next(item), quote!(break))
             }
             Adaptor::Enumerate if in_position => quote!(let __item = (#step.index, __item);),
             Adaptor::Enumerate => {
@@ -244,8 +272,9 @@ impl Loop<'_, '_> {
             }
             Adaptor::SkipWhile(test) => {
                 let (test, skipping, once) = (self.function(test, None), self.state(quote!(true)), once());
+                let kept = next(quote!(::core::iter::Iterator::skip_while(#once, #test)));
                 let item = some_or(
-                    quote!(if #skipping { #once.skip_while(#test).next() } else { #once.next() }),
+                    quote!(if #skipping { #kept } else { ::core::option::Option::Some(__item) }),
                     quote!(continue),
                 );
                 quote!(#item #skipping = false;)
@@ -258,11 +287,12 @@ impl Loop<'_, '_> {
                 let row = self.lowerer.row_at(&view, &step);
                 quote!(let __item = (__item, #row);)
             }
-            Adaptor::ZipSlice(slice) => zipped(quote!(::core::iter::IntoIterator::into_iter(#slice).nth(#step.index))),
+            Adaptor::ZipSlice(slice) => zipped(
+                quote!(::core::iter::Iterator::nth(&mut ::core::iter::IntoIterator::into_iter(#slice), #step.index)),
+            ),
             Adaptor::Zip(other) => {
-                let other = self.evaluated(other);
-                let other = self.state(quote!(::core::iter::IntoIterator::into_iter(#other)));
-                zipped(quote!(::core::iter::Iterator::next(&mut #other)))
+                let other = self.converted(other, quote!(::core::iter::IntoIterator::into_iter));
+                zipped(next(other))
             }
         };
         self.body.push(statement);
@@ -309,7 +339,11 @@ impl Loop<'_, '_> {
                 let (initial, function) =
                     (self.evaluated(call.args[0].clone()), self.function(call.args[1].clone(), Some(1)));
                 let turbofish = &call.turbofish;
-                self.accumulate(quote!(#initial), |total| quote!(#once.fold #turbofish(#total, #function)), quote!())
+                self.accumulate(
+                    quote!(#initial),
+                    |total| quote!(::core::iter::Iterator::fold #turbofish(#once, #total, #function)),
+                    quote!(),
+                )
             }
             "for_each" => {
                 let call = self.on_item(&call, once);
@@ -336,15 +370,39 @@ impl Loop<'_, '_> {
             }
             name @ ("min_by_key" | "max_by_key") => {
                 let (key, choose) = (self.function(call.args[0].clone(), None), format_ident!("{}", &name[..6]));
-                let update = |best: &Ident| quote!(::rolling::engine::both(#best, ::rolling::engine::keyed(__item, #key)).#choose(::rolling::engine::by_key));
+                let update = |best: &Ident| {
+                    let both = quote!(::rolling::engine::both(#best, ::rolling::engine::keyed(__item, #key)));
+                    quote!(::core::iter::Iterator::#choose(#both, ::rolling::engine::by_key))
+                };
                 self.accumulate(none, update, quote!(.map(|__keyed| __keyed.1)))
             }
             _ => {
-                let choice = self.on_item(&call, quote!());
-                self.accumulate(none, |best| quote!(::rolling::engine::both(#best, __item) #choice), quote!())
+                let best = self.state(none);
+                let choice = self.on_item(&call, quote!(::rolling::engine::both(#best, __item)));
+                self.body.push(quote!(#best = #choice;));
+                quote!(#best)
             }
         }
     }
+}
+
+/// The consumers that borrow their iterator.
+const BORROWING: &[&str] = &["any", "all", "position", "find", "find_map"];
+
+/// A trait from outside the marked item could have a method of such a name that takes the iterator by value, and Rust
+/// would choose that one. This code, which never runs, then fails to compile.
+fn check_of_method(call: &ExprMethodCall, has_no_temporaries: bool) -> Option<TokenStream> {
+    // What `find` gives could borrow from a temporary, which would not outlive the check.
+    let names = if has_no_temporaries { BORROWING } else { &BORROWING[..3] };
+    let iterator = Ident::new("__taken_by_a_trait_outside_the_marked_item", call.method.span());
+    let (receiver, on_variable) =
+        (&call.receiver, ExprMethodCall { receiver: syn::parse_quote!(#iterator), ..call.clone() });
+    let check = quote!(match (#receiver,) { (mut #iterator,) => { let __found = #on_variable; &#iterator; __found } });
+    names.iter().any(|name| call.method == name).then_some(check)
+}
+
+fn next(iterator: impl ToTokens) -> TokenStream {
+    quote!(::core::iter::Iterator::next(&mut #iterator))
 }
 
 fn once() -> TokenStream {

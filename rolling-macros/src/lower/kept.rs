@@ -1,15 +1,18 @@
-//! Moves the costly parts of a loop's body that depend on its value alone out into the plan, where they are computed
-//! once for each row instead of once for each window.
+//! Moves the costly parts of a loop's body that depend on its value alone into the plan, where they are computed once
+//! for each row instead of once for each window.
 
 use std::collections::BTreeMap;
 
 use quote::{ToTokens, quote};
-use rolling_core::engine::ParamKind;
-use syn::{BinOp, Expr, Ident, Lit, UnOp, parse_quote};
+use syn::{Expr, Ident, parse_quote};
 
 use super::Lowerer;
-use super::scope::{Binding, bare};
+use super::recipe::{Recipe, meaning_in_plan};
+use super::scope::Binding;
+use super::shared::picked;
 use super::view::View;
+use crate::harmless::{Meaning, Ty};
+use crate::parse::{bare, is_assignment};
 
 /// The methods of `Float` that take much longer than reading a table.
 const COSTLY: &[&str] = &[
@@ -18,81 +21,73 @@ const COSTLY: &[&str] = &[
     "ln_gamma",
 ];
 
-/// Those that may stand between them.
-const CHEAP: &[&str] = &["abs", "min", "max", "recip", "mul_add"];
-
 /// What a piece of arithmetic is made of.
 #[derive(Default)]
-struct Survey {
+struct Parts {
     /// The names that stand for a window's value, and that window's parameter.
     values: BTreeMap<Ident, usize>,
     step: Option<Ident>,
     is_costly: bool,
-}
-
-/// Whether this code defines a trait, whose methods could have those names and do anything.
-pub fn may_define_methods(code: &impl ToTokens) -> bool {
-    let text = code.to_token_stream().to_string();
-    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| word == "trait")
+    /// Whether it names an item, which the same words could fail to name elsewhere.
+    has_items: bool,
 }
 
 impl Lowerer<'_> {
     pub fn try_kept(&mut self, expr: &Expr) -> Option<Expr> {
-        let mut survey = Survey::default();
-        if !self.is_arithmetic(expr, &mut survey) || !survey.is_costly || self.has_own_methods {
+        let mut parts = Parts::default();
+        if !self.is_arithmetic(expr, &mut parts) || !parts.is_costly {
             return None;
         }
-        let windows = survey.values.values().map(|&param| View::Param(param));
+        let around = |name: &Ident| match parts.values.get(name) {
+            Some(&param) => self.elements[param].clone().map_or_else(Meaning::Unavailable, Meaning::Available),
+            None => meaning_in_plan(&self.scope, &self.elements, name),
+        };
+        self.analysis.value(expr, &around).ok().filter(|ty| *ty == Ty::Float)?;
+        let windows = parts.values.values().map(|&param| View::Param(param));
         let windows = windows.reduce(|left, right| View::Zip(left.into(), right.into()))?;
-        let names = survey.values.keys().map(ToTokens::to_token_stream).reduce(|left, right| quote!((#left, #right)));
-        let values = self.values(&View::Map(windows.into(), parse_quote!(|#names| #expr)));
-        let known = self.progress.plan.len();
-        let (table, step) = (self.entry(quote!(::rolling::engine::kept::<Self::Params, _>(#values))), survey.step);
+        let names = parts.values.keys().map(ToTokens::to_token_stream).reduce(|left, right| quote!((#left, #right)));
+        let row = windows.unmapped_row(&quote!(__items));
+        let row = quote!(#row.map(|#names| #expr));
+        let (key, known) = ((!parts.has_items).then(|| row.to_string()), self.progress.plan.len());
+        let closure =
+            self.recipe_closure(&Recipe::unchecked(row, Ty::Float), &quote!(::rolling::engine::Inferred::NEW));
+        let values = picked(&windows, closure, true);
+        let (entry, table) = self.entry_in_place(key, quote!(::rolling::engine::kept::<Self::Params, _>(#values)));
         self.progress.kept += self.progress.plan.len() - known;
-        Some(parse_quote!(#table.at(#step)))
+        let step = parts.step;
+        // The branch that is never taken gives the result its type.
+        Some(parse_quote!((if false { #expr } else { #entry ::rolling::engine::KeptValues::at(#table, #step) })))
     }
 
-    /// Whether `expr` is arithmetic on one step's values, scalars and literals. If it also has a costly method, it is
-    /// all in floats, and so cannot panic.
-    fn is_arithmetic(&self, expr: &Expr, survey: &mut Survey) -> bool {
+    /// Whether `expr` has no more than operators and methods, and takes its values from one step of a loop.
+    fn is_arithmetic(&self, expr: &Expr, parts: &mut Parts) -> bool {
         match bare(expr) {
-            Expr::Unary(unary) => matches!(unary.op, UnOp::Neg(_)) && self.is_arithmetic(&unary.expr, survey),
-            Expr::Binary(binary) => {
-                matches!(binary.op, BinOp::Add(_) | BinOp::Sub(_) | BinOp::Mul(_) | BinOp::Div(_))
-                    && self.is_arithmetic(&binary.left, survey)
-                    && self.is_arithmetic(&binary.right, survey)
-            }
+            Expr::Lit(_) => true,
+            Expr::Unary(syn::ExprUnary { expr, .. }) => self.is_arithmetic(expr, parts),
             Expr::Cast(cast) => {
-                matches!(cast.ty.to_token_stream().to_string().as_str(), "f32" | "f64")
-                    && self.is_operand(&cast.expr, survey)
+                crate::names::is_primitive(&cast.ty.to_token_stream().to_string())
+                    && self.is_arithmetic(&cast.expr, parts)
             }
-            Expr::MethodCall(call) => match call.method.to_string().as_str() {
-                "to_f64" => call.args.is_empty() && self.is_operand(&call.receiver, survey),
-                "powi" => {
-                    self.is_arithmetic(&call.receiver, survey)
-                        && call.args.iter().all(|power| self.is_operand(power, survey))
+            Expr::Binary(binary) => {
+                !is_assignment(&binary.op)
+                    && self.is_arithmetic(&binary.left, parts)
+                    && self.is_arithmetic(&binary.right, parts)
+            }
+            Expr::MethodCall(call) => {
+                parts.is_costly |= COSTLY.iter().any(|name| call.method == name);
+                call.turbofish.is_none()
+                    && call.args.iter().chain([&*call.receiver]).all(|part| self.is_arithmetic(part, parts))
+            }
+            Expr::Path(name) => match self.scope.of(expr) {
+                Some(Binding::Value(step, param)) => {
+                    parts.values.insert(name.path.segments[0].ident.clone(), *param);
+                    parts.step.get_or_insert_with(|| step.clone()) == step
                 }
-                name => {
-                    survey.is_costly |= COSTLY.contains(&name);
-                    (COSTLY.contains(&name) || CHEAP.contains(&name))
-                        && call.args.iter().chain([&*call.receiver]).all(|part| self.is_arithmetic(part, survey))
+                binding => {
+                    parts.has_items |= !matches!(binding, Some(Binding::Param(..)));
+                    true
                 }
             },
-            operand => self.is_operand(operand, survey),
-        }
-    }
-
-    fn is_operand(&self, expr: &Expr, survey: &mut Survey) -> bool {
-        match (bare(expr), self.scope.of(expr)) {
-            (Expr::Lit(literal), _) => matches!(literal.lit, Lit::Float(_) | Lit::Int(_)),
-            (_, Some(Binding::Param(_, ParamKind::Scalar))) => true,
-            // A pattern in capitals may have been a constant.
-            (Expr::Path(name), Some(Binding::Value(step, param)))
-                if !quote!(#name).to_string().starts_with(char::is_uppercase) =>
-            {
-                survey.values.insert(name.path.segments[0].ident.clone(), *param);
-                survey.step.get_or_insert_with(|| step.clone()) == step
-            }
             _ => false,
         }
     }

@@ -1,31 +1,41 @@
 //! The lowering pass. It rewrites a function's body into the future that `rolling_core::engine::lockstep` drives:
 //!
 //! - a loop or an iterator chain over a window becomes a loop that awaits its values (`chain`, `emit`);
-//! - a reduction or a quantile of a whole window moves out into the plan (`shared`), and so does costly arithmetic on
-//!   a loop's value (`kept`).
+//! - a reduction or a quantile of a whole window becomes an entry of the plan (`shared`, `recipe`), and so does costly
+//!   arithmetic on a loop's value (`kept`).
 //!
-//! The pass has no types to go by. It recognises windows by following names from the parameters (`scope`, `view`),
-//! and leaves alone whatever it is not sure of, which is always correct.
+//! The pass has no types to go by. It recognises windows by following names from the parameters (`scope`, `view`), and
+//! leaves alone whatever it is not sure of, which is always correct. It never decides for itself that code may run
+//! early: it asks `harmless`.
 
 mod chain;
 mod coast;
 mod emit;
 mod kept;
+mod lending;
+mod recipe;
 mod scope;
 mod shared;
 mod view;
+mod walk;
 
-use proc_macro2::{Span, TokenStream};
-use quote::quote;
+use std::collections::BTreeMap;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
 use rolling_core::engine::{MAX_LOOPS, ParamKind};
 use syn::spanned::Spanned;
 use syn::visit_mut::VisitMut;
-use syn::{Block, Expr, Item, Stmt, parse_quote};
+use syn::{Expr, Item, Stmt, parse_quote};
 
 use self::chain::Chain;
-use self::scope::{Binding, Scope, Scoped};
+use self::lending::Lent;
+use self::scope::{Binding, Scope};
+use crate::harmless::{Analysis, Doubt, Ty};
+use crate::names::{Survey, word};
 use crate::parse::Function;
 
+#[derive(Default)]
 pub struct Lowered {
     /// The body of `Udf::lower`, whose argument is `__visitor`.
     pub body: TokenStream,
@@ -39,26 +49,39 @@ pub struct Lowered {
     pub kept: usize,
     /// The places that missed the fast path, and why.
     pub notes: Vec<(Span, &'static str)>,
+    /// The checked copies of the module's items that the plan calls. Another function's copy has the same key.
+    pub copies: BTreeMap<usize, Item>,
 }
 
+const IN_CLOSURE: &str = "it is inside a closure";
+
 /// `neighbours` are the other items that the function can name.
-pub fn lower(function: &Function, neighbours: &[Item]) -> Lowered {
-    let mut lowerer = Lowerer::new(function);
+pub fn lower(function: &Function, neighbours: &[Item], survey: &Survey) -> Lowered {
+    let mut lowerer = Lowerer::new(function, neighbours, survey);
     let mut block = (*function.item.block).clone();
-    lowerer.has_own_methods = kept::may_define_methods(&block) || neighbours.iter().any(kept::may_define_methods);
-    // The plan's closures need the body's own items too. A macro stays as well, since it may name locals.
-    let items: Vec<Stmt> = block.stmts.iter().filter(|statement| matches!(statement, Stmt::Item(_))).cloned().collect();
-    block.stmts.retain(|statement| !matches!(statement, Stmt::Item(item) if !matches!(item, Item::Macro(_))));
+    if survey.has_reserved_names {
+        lowerer.note(function.item.sig.ident.span(), "it has a name that starts with `__`, as generated names do");
+    } else {
+        lowerer.visit_block_mut(&mut block);
+    }
+    let may_coast = lowerer.may_coast();
+    let Progress { loops, repeats, nests, plan, kept, notes, .. } = lowerer.progress;
+    let (own_copies, copies) = lowerer.analysis.into_copies();
+    block.stmts.splice(..0, own_copies.into_iter().map(Stmt::Item));
 
     let patterns = function.params.iter().map(|param| &param.pattern);
     let arguments = (0..function.params.len()).map(|index| nth(quote!(__lane.given().args), index));
-    let output = function.output();
-    lowerer.visit_block_mut(&mut block);
-    let Progress { loops, repeats, nests, plan, kept, notes, .. } = lowerer.progress;
-    let entries = plan.iter().rev().fold(quote!(()), |rest, entry| quote!((#entry, #rest)));
+    let (output, slots) = (function.output(), (0..plan.len()).map(slot_name));
+    let entries = plan.iter().enumerate().rev().fold(quote!(()), |rest, (index, entry)| {
+        let slot = slot_name(index);
+        entry
+            .up_front
+            .as_ref()
+            .map_or(quote!((unsafe { #slot.conjure() }, #rest)), |entry| quote!((#slot.value(#entry), #rest)))
+    });
     let body = quote! {
-        #(#items)*
-        __visitor.visit(#entries, |__start| ::core::convert::identity(#[inline(always)] async move {
+        #(let #slots = ::rolling::engine::Inferred::NEW;)*
+        __visitor.visit(#entries, move |__start| ::core::convert::identity(#[inline(always)] async move {
             if false {
                 // Fixes the type that `?` and `return` convert to.
                 let __typed: #output = loop {};
@@ -70,14 +93,26 @@ pub fn lower(function: &Function, neighbours: &[Item]) -> Lowered {
             #block
         }))
     };
-    let may_coast = neighbours.is_empty() && !repeats && coast::is_harmless(&function.item.block, loops.len());
-    Lowered { body, loops, repeats, nests, may_coast, shared: plan.len(), kept, notes }
+    Lowered { body, loops, repeats, nests, may_coast, shared: plan.len(), kept, notes, copies }
 }
 
 /// Element `index` of nested pairs.
 pub fn nth(list: TokenStream, index: usize) -> TokenStream {
     let rest = (0..index).map(|_| quote!(.1));
     quote!(#list #(#rest)* .0)
+}
+
+/// The `Inferred` that has the type of a plan's entry.
+fn slot_name(index: usize) -> Ident {
+    format_ident!("__entry_{index}")
+}
+
+#[derive(Clone)]
+struct Entry {
+    /// Entries with the same key do the same work on the same types.
+    key: Option<String>,
+    /// The entry itself, if it has none of the user's code. The others are written where that code is.
+    up_front: Option<TokenStream>,
 }
 
 #[derive(Clone, Default)]
@@ -87,27 +122,37 @@ struct Progress {
     /// The loops met so far that are not lowered, and whether any is inside one that is.
     other_loops: usize,
     nests: bool,
-    plan: Vec<TokenStream>,
+    plan: Vec<Entry>,
     kept: usize,
+    /// The recipes that have been given names.
+    recipes: usize,
     notes: Vec<(Span, &'static str)>,
 }
 
 struct Lowerer<'a> {
     function: &'a Function,
+    survey: &'a Survey,
+    analysis: Analysis<'a>,
+    /// The type of each parameter's values.
+    elements: Vec<Result<Ty, Doubt>>,
+    lent: Lent,
     scope: Scope,
     progress: Progress,
-    /// Nothing can be awaited inside a closure.
-    in_closure: bool,
-    has_own_methods: bool,
+    /// Why no loop may pause here, if none may.
+    no_pauses: Option<&'static str>,
+    /// Whether the function's own block has been entered.
+    is_in_body: bool,
 }
 
 impl<'a> Lowerer<'a> {
-    fn new(function: &'a Function) -> Self {
-        let mut scope = Scope::default();
+    fn new(function: &'a Function, neighbours: &'a [Item], survey: &'a Survey) -> Self {
+        let (mut scope, mut analysis) = (Scope::default(), Analysis::new(function, neighbours, survey));
         for (index, param) in function.params.iter().enumerate() {
             scope.bind_as(&param.pattern, Binding::Param(index, param.kind));
         }
-        Self { function, scope, progress: Progress::default(), in_closure: false, has_own_methods: false }
+        let elements = function.params.iter().map(|param| analysis.signature_type(&param.element)).collect();
+        let (lent, progress) = (Lent::in_body(&function.item.block, survey), Progress::default());
+        Self { function, survey, analysis, elements, lent, scope, progress, no_pauses: None, is_in_body: false }
     }
 
     fn windows(&self) -> impl Iterator<Item = usize> {
@@ -121,13 +166,11 @@ impl<'a> Lowerer<'a> {
         }
     }
 
-    /// Binds again, from `args`, the parameters that still go by their names. What is bound after a pause is not
-    /// carried across it, which keeps the future small.
-    fn rebind_params(&self, args: &TokenStream, wanted: impl Fn(ParamKind) -> bool) -> TokenStream {
+    /// Binds again, from `args`, the `wanted` parameters that still go by their names.
+    fn rebind_params(&self, args: &TokenStream, wanted: impl Fn(&crate::parse::Param) -> bool) -> TokenStream {
         let params = self.function.params.iter().enumerate();
         let visible = params.filter(|(index, param)| {
-            wanted(param.kind)
-                && matches!(self.scope.get(&param.name), Some(Binding::Param(bound, _)) if bound == index)
+            wanted(param) && matches!(self.scope.get(&param.name), Some(Binding::Param(bound, _)) if bound == index)
         });
         let bindings = visible.map(|(index, param)| {
             let (name, value) = (&param.name, nth(args.clone(), index));
@@ -136,12 +179,13 @@ impl<'a> Lowerer<'a> {
         bindings.collect()
     }
 
+    /// What is bound after a pause is not carried across it, which keeps the future small.
     fn refresh(&self) -> Vec<Stmt> {
-        let params = self.rebind_params(&quote!(__lane.given().args), |_| true);
-        parse_quote! {
-            let (__totals, __observations) = (__lane.given().totals, __lane.given().observations);
-            #params
-        }
+        let params =
+            self.rebind_params(&quote!(__lane.given().args), |param| !self.lent.param(&word(&param.name), param.kind));
+        let totals = quote!(let (__totals, __observations) = (__lane.given().totals, __lane.given().observations););
+        let totals = (!self.lent.totals).then_some(totals);
+        parse_quote!(#totals #params)
     }
 
     /// Runs `visit`, and tells whether it lowered a loop.
@@ -158,91 +202,27 @@ impl<'a> Lowerer<'a> {
         self.progress.other_loops += 1;
     }
 
+    fn without_pauses(&mut self, reason: &'static str, visit: impl FnOnce(&mut Self)) {
+        let outer = self.no_pauses;
+        self.no_pauses = outer.or(Some(reason));
+        visit(self);
+        self.no_pauses = outer;
+    }
+
     fn try_loop(&mut self, expr: &Expr) -> Option<Expr> {
         let (span, chain) = match expr {
             Expr::ForLoop(looping) => (looping.expr.span(), Chain::of_loop(self, looping)?),
             _ => (expr.span(), Chain::of_call(self, expr)?),
         };
-        let lowered = match chain {
-            _ if self.in_closure => Err("it is inside a closure"),
-            Ok(chain) => {
-                let before = self.progress.clone();
-                let lowered = self.emit(chain, expr).filter(|_| self.progress.loops.len() <= MAX_LOOPS);
-                self.progress.nests |= self.progress.other_loops > before.other_loops;
-                if lowered.is_none() {
-                    self.progress = before;
-                }
-                lowered.ok_or("only a function's first eight innermost loops run in lockstep")
+        let lowered = self.no_pauses.map_or(chain, Err).and_then(|chain| {
+            let before = self.progress.clone();
+            let lowered = self.emit(chain, expr).filter(|_| self.progress.loops.len() <= MAX_LOOPS);
+            self.progress.nests |= self.progress.other_loops > before.other_loops;
+            if lowered.is_none() {
+                self.progress = before;
             }
-            Err(reason) => Err(reason),
-        };
+            lowered.ok_or("only a function's first eight innermost loops run in lockstep")
+        });
         lowered.inspect_err(|reason| self.note(span, reason)).ok()
     }
-}
-
-impl Scoped for Lowerer<'_> {
-    fn scope(&mut self) -> &mut Scope {
-        &mut self.scope
-    }
-
-    fn meaning(&self, value: &Expr) -> Binding {
-        self.binding_for(value)
-    }
-}
-
-impl VisitMut for Lowerer<'_> {
-    fn visit_item_mut(&mut self, _: &mut Item) {}
-
-    fn visit_block_mut(&mut self, block: &mut Block) {
-        let (mark, opening) = (self.scope.open(&block.stmts), self.refresh());
-        let (count, mut statements, mut any_lowered) = (block.stmts.len(), Vec::new(), false);
-        for (index, mut statement) in block.stmts.drain(..).enumerate() {
-            let lowered = self.lowers(|this| this.walk_statement(&mut statement));
-            statements.push(statement);
-            if lowered && index + 1 < count {
-                statements.extend(self.refresh());
-            }
-            any_lowered |= lowered;
-        }
-        block.stmts = opening.into_iter().filter(|_| any_lowered).chain(statements).collect();
-        self.scope.close(mark);
-    }
-
-    fn visit_expr_mut(&mut self, expr: &mut Expr) {
-        let rewritten = self.try_shared(expr).or_else(|| self.try_kept(expr)).or_else(|| self.try_row(expr));
-        if let Some(rewritten) = rewritten.or_else(|| self.try_loop(expr)) {
-            *expr = rewritten;
-            return;
-        }
-        match expr {
-            Expr::Closure(_) | Expr::Const(_) => {
-                let outer = std::mem::replace(&mut self.in_closure, true);
-                self.walk_expr(expr);
-                self.in_closure = outer;
-            }
-            Expr::ForLoop(looping) => {
-                self.visit_expr_mut(&mut looping.expr);
-                self.repeating(|this| {
-                    this.walk_bound(&looping.pat, Binding::Other, |this| this.visit_block_mut(&mut looping.body))
-                });
-            }
-            Expr::While(_) | Expr::Loop(_) => self.repeating(|this| this.walk_expr(expr)),
-            // Loops are numbered in the order in which they run, and an assignment starts with its right side.
-            Expr::Assign(syn::ExprAssign { left, right, .. }) => {
-                [right, left].into_iter().for_each(|side| self.visit_expr_mut(side))
-            }
-            Expr::Binary(syn::ExprBinary { left, op, right, .. }) if is_assignment(op) => {
-                [right, left].into_iter().for_each(|side| self.visit_expr_mut(side));
-            }
-            _ => {
-                self.note_stray_window(expr);
-                self.walk_expr(expr);
-            }
-        }
-    }
-}
-
-fn is_assignment(operator: &syn::BinOp) -> bool {
-    let text = quote!(#operator).to_string();
-    text.ends_with('=') && !matches!(text.as_str(), "==" | "!=" | "<=" | ">=")
 }

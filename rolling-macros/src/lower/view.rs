@@ -7,8 +7,10 @@ use quote::quote;
 use rolling_core::engine::ParamKind;
 use syn::{BinOp, Expr, ExprMethodCall, parse_quote};
 
-use super::scope::{Binding, bare};
+use super::recipe::Recipe;
+use super::scope::Binding;
 use super::{Lowerer, nth};
+use crate::parse::bare;
 
 #[derive(Clone)]
 pub enum View {
@@ -17,8 +19,8 @@ pub enum View {
     Zip(Box<View>, Box<View>),
     Map(Box<View>, Box<Expr>),
     Slice(Box<View>, Box<Expr>),
-    /// A variable, and the view that it was given.
-    Named(Box<View>, Box<Expr>),
+    /// A variable, the view that it was given and, if that has maps, the recipe that was made where they were written.
+    Named(Box<View>, Box<Expr>, Option<Recipe>),
 }
 
 impl View {
@@ -26,7 +28,7 @@ impl View {
         match self {
             Self::Param(_) => Vec::new(),
             Self::Zip(left, right) => vec![left, right],
-            Self::Map(inner, _) | Self::Slice(inner, _) | Self::Named(inner, _) => vec![inner],
+            Self::Map(inner, _) | Self::Slice(inner, _) | Self::Named(inner, ..) => vec![inner],
         }
     }
 
@@ -44,7 +46,7 @@ impl View {
 
     /// Whether one of its maps was written elsewhere, where names may mean other things.
     pub fn has_named_map(&self) -> bool {
-        self.any(&|view| matches!(view, Self::Named(inner, _) if inner.is_mapped()))
+        self.any(&|view| matches!(view, Self::Named(inner, ..) if inner.is_mapped()))
     }
 
     pub fn params(&self) -> BTreeSet<usize> {
@@ -60,7 +62,7 @@ impl View {
             Self::Param(_) => Vec::new(),
             Self::Zip(left, right) => left.maps_mut().into_iter().chain(right.maps_mut()).collect(),
             Self::Map(inner, map) => inner.maps_mut().into_iter().chain([&mut **map]).collect(),
-            Self::Slice(inner, _) | Self::Named(inner, _) => inner.maps_mut(),
+            Self::Slice(inner, _) | Self::Named(inner, ..) => inner.maps_mut(),
         }
     }
 
@@ -70,7 +72,7 @@ impl View {
             Self::Zip(left, right) => Self::Zip(left.without_maps().into(), right.without_maps().into()),
             Self::Map(inner, _) => inner.without_maps(),
             Self::Slice(inner, range) => Self::Slice(inner.without_maps().into(), range.clone()),
-            Self::Named(inner, name) => Self::Named(inner.without_maps().into(), name.clone()),
+            Self::Named(inner, name, _) => Self::Named(inner.without_maps().into(), name.clone(), None),
         }
     }
 
@@ -94,7 +96,7 @@ impl View {
         }
     }
 
-    fn unmapped_row(&self, items: &TokenStream) -> TokenStream {
+    pub fn unmapped_row(&self, items: &TokenStream) -> TokenStream {
         match self {
             Self::Param(index) => nth(items.clone(), *index),
             _ => self
@@ -112,7 +114,7 @@ impl View {
             Self::Param(index) => Binding::Value(step.clone(), *index),
             Self::Zip(left, right) => Binding::Pair([left.value_at(step), right.value_at(step)].into()),
             Self::Map(..) => Binding::Other,
-            Self::Slice(inner, _) | Self::Named(inner, _) => inner.value_at(step),
+            Self::Slice(inner, _) | Self::Named(inner, ..) => inner.value_at(step),
         }
     }
 
@@ -120,7 +122,7 @@ impl View {
     pub fn place(&self) -> Expr {
         match self {
             Self::Param(index) => Expr::Verbatim(nth(quote!(__lane.given().args), *index)),
-            Self::Named(_, name) if self.is_sliced() => (**name).clone(),
+            Self::Named(_, name, _) if self.is_sliced() => (**name).clone(),
             Self::Slice(inner, range) => {
                 let inner = inner.place();
                 parse_quote!(#inner.slice(#range))
@@ -142,11 +144,16 @@ impl Lowerer<'_> {
     pub fn view(&self, expr: &Expr) -> Option<View> {
         match (self.scope.of(expr), bare(expr)) {
             (Some(Binding::Param(index, ParamKind::Window)), _) => Some(View::Param(*index)),
-            (Some(Binding::View(view)), name) => Some(View::Named(view.clone().into(), name.clone().into())),
+            (Some(Binding::View(view, recipe)), name) => {
+                Some(View::Named(view.clone().into(), name.clone().into(), recipe.clone()))
+            }
             (_, Expr::MethodCall(call)) if call.args.len() == 1 && call.turbofish.is_none() => {
                 let (inner, argument) = (Box::new(self.view(&call.receiver)?), &call.args[0]);
                 match call.method.to_string().as_str() {
-                    "map" => Some(View::Map(inner, argument.clone().into())),
+                    // Any other expression would have to be evaluated once, and in its turn.
+                    "map" if matches!(bare(argument), Expr::Closure(_) | Expr::Path(_)) => {
+                        Some(View::Map(inner, argument.clone().into()))
+                    }
                     "slice" => Some(View::Slice(inner, argument.clone().into())),
                     "zip" => Some(View::Zip(inner, self.view(argument)?.into())).filter(|view| !view.is_sliced()),
                     _ => None,
@@ -180,8 +187,7 @@ impl Lowerer<'_> {
 
     pub fn binding_for(&self, value: &Expr) -> Binding {
         match self.view(value) {
-            // A map's names are looked up now, while they still mean what they did.
-            Some(view) if !view.is_mapped() || self.is_shareable(&view) => Binding::View(view),
+            Some(view) if !view.is_mapped() => Binding::View(view, None),
             _ if self.is_len(value) => Binding::Len,
             _ => match call_of(value, "get", 0).and_then(|call| self.scope.of(&call.receiver)) {
                 Some(Binding::Masked(value)) => Binding::Optional(value.clone()),

@@ -8,8 +8,8 @@ use std::array::from_fn;
 use std::mem::MaybeUninit;
 
 use rolling_core::engine::{
-    Alone, DONE, Items, Job, MAX_RESULTS, Outcome, Params, Plan, Results, START, Scene, Span, State, Step, Summaries,
-    Tile, Udf, entered, resume,
+    Alone, Args, DONE, Given, Items, Job, MAX_RESULTS, Outcome, Params, Plan, Results, START, Scene, Span, State, Step,
+    Summaries, Tile, Udf, entered, resume,
 };
 use rolling_core::for_each_loop;
 
@@ -185,14 +185,14 @@ impl Rows {
 /// A closure gives each place that calls this a copy of its own. LLVM optimises that apart, while the future is still
 /// behind a pointer and its state easy to follow, and then inlines it whatever its size, as it has one caller.
 #[inline]
-unsafe fn resume_here<const AT: u32, F: Future, G, V>(
+unsafe fn resume_here<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: Copy>(
     future: *mut F,
-    given: G,
-    step: Option<Step<V>>,
+    given: Given<Args<U>, T>,
+    step: Option<Step<Items<U>>>,
     _: impl FnOnce(),
 ) -> Outcome<F::Output> {
     // SAFETY: the caller's promise.
-    unsafe { resume::<AT, F, G, V>(future, given, step) }
+    unsafe { resume::<AT, U, F, T>(future, given, step) }
 }
 
 /// `WIDE` only keeps the copies for each instruction set apart.
@@ -243,7 +243,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool
         unsafe {
             let given =
                 self.scene.given(span, rows.observations[lane], self.summaries.totals(*self.states.add(lane), span));
-            match resume_here::<AT, F, _, _>(self.slot.cast(), given, step, site) {
+            match resume_here::<AT, U, F, _>(self.slot.cast(), given, step, site) {
                 Outcome::Walking => return true,
                 Outcome::Paused(at) => self.at[lane] = at as usize,
                 Outcome::Entered(at, rows) => {

@@ -4,8 +4,10 @@ mod simulator;
 
 use std::ffi::c_void;
 
-use rolling_core::engine::{ANNOUNCEMENT_BYTES, Entry, Failure, GRANULE, Job, Launch, Memory, Task};
-use rolling_gpu::{Allocation, MAX_BLOCK_OUTPUTS, Module, ReportSlot, Schedule, Shape, Stream};
+use rolling_core::engine::{
+    ANNOUNCEMENT_BYTES, Entry, Failure, GRANULE, Job, Launch, Memory, Task, Traits, count_rerun,
+};
+use rolling_gpu::{Allocation, Limits, MAX_BLOCK_OUTPUTS, Module, ReportSlot, Schedule, Shape, Stream};
 pub use simulator::simulate;
 
 use super::batch::Panicked;
@@ -58,12 +60,17 @@ pub(super) unsafe fn launch_task<T: Task>(stream: &Stream, task: T, findings: *m
     }
 }
 
-fn schedule(program: &Program, launch: &Launch, as_written: bool, limits: rolling_gpu::Limits) -> Schedule {
+fn schedule(program: &Program, traits: Traits, launch: &Launch, as_written: bool, limits: Limits) -> Schedule {
     if as_written {
         Schedule::as_written(&program.footprint, launch)
     } else {
-        Schedule::new(&program.footprint, launch, limits)
+        Schedule::new(&program.footprint, traits, launch, limits)
     }
+}
+
+/// The schedule for the kernels that were built for the GPU.
+fn schedule_on(stream: &Stream, program: &Program, launch: &Launch, as_written: bool) -> Schedule {
+    schedule(program, Traits::unpack(program.code.device.traits), launch, as_written, stream.gpu.limits)
 }
 
 /// Whether the last pass needs whole-column tables, and if so whether with the plan's.
@@ -77,7 +84,7 @@ pub(super) fn strategy(
     launch: &Launch,
     as_written: bool,
 ) -> (Strategy, Option<&'static str>) {
-    let schedule = schedule(program, launch, as_written, stream.gpu.limits);
+    let schedule = schedule_on(stream, program, launch, as_written);
     let strategy = match tables_needed(&schedule) {
         None => Strategy::Tiles,
         Some(true) => Strategy::WholeColumn,
@@ -105,7 +112,7 @@ impl Queued {
 
     unsafe fn enqueue(&mut self, mut launch: Launch, as_written: bool) -> Result<()> {
         let (stream, program, module) = (&self.stream, self.program, module(&self.program.code.device)?);
-        let schedule = schedule(program, &launch, as_written, stream.gpu.limits);
+        let schedule = schedule_on(stream, program, &launch, as_written);
         launch.report = self.slot.lend();
         // These are freed in the stream's order, after the kernels that use them.
         let (_jobs, _tables, _done);
@@ -138,19 +145,19 @@ impl Queued {
         Ok(())
     }
 
-    /// Waits. A lowered kernel says only which block failed first, and may fail where the function as written would
-    /// not, since it computes ahead. So the function as written has the last word: over that block, and if it does not
-    /// fail there, over everything.
+    /// Waits. A lowered kernel says only which block failed first, so the function as written is run over that block
+    /// to find the row. If it does not fail there, lockstep had given up, and it computes the rows that follow too.
     ///
     /// # Safety
     /// `launch` is the one that was queued.
     pub unsafe fn finish(mut self, launch: &Launch) -> Result<Option<Panicked>> {
         let Some(suspect) = self.slot.wait()? else { return Ok(None) };
+        count_rerun();
         let first = suspect.output / GRANULE * GRANULE;
-        let block = Launch { first, outputs: launch.outputs.min(first + MAX_BLOCK_OUTPUTS), ..*launch };
-        for launch in [block, *launch] {
-            // SAFETY: the caller's promise.
-            unsafe { self.enqueue(launch, true) }?;
+        let end = launch.outputs.min(first + MAX_BLOCK_OUTPUTS);
+        for outputs in [first..end, end..launch.outputs].into_iter().filter(|outputs| !outputs.is_empty()) {
+            // SAFETY: these are some of the queued launch's outputs, from a multiple of the granule.
+            unsafe { self.enqueue(Launch { first: outputs.start, outputs: outputs.end, ..*launch }, true) }?;
             if let Some(Failure { output, line, fault }) = self.slot.wait()? {
                 let location = self.program.code.device.place(line).map(Into::into);
                 return Ok(Some(Panicked { output, location, message: fault.message().map(Into::into) }));

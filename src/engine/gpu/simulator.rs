@@ -41,7 +41,7 @@ fn with_memory(bytes: usize, work: impl FnOnce(*mut u8)) {
 }
 
 unsafe fn run<U: Udf>(program: &Program, launch: &Launch, as_written: bool) -> Result<()> {
-    let schedule = schedule(program, launch, as_written, limits(launch));
+    let schedule = schedule(program, (program.footprint.traits)(), launch, as_written, limits(launch));
     let (failed, lowest, with_plan) = (AtomicU32::new(0), AtomicU64::new(Failure::NONE), tables_needed(&schedule));
     let mut done = vec![false; launch.outputs.div_ceil(GRANULE) * launch.job_count];
     let done = if schedule.passes.len() > 1 { done.as_mut_ptr() } else { std::ptr::null_mut() };

@@ -18,7 +18,7 @@ const MAX_LOCKSTEP_BYTES: usize = 256;
 const MAX_ROW_BYTES: usize = 26;
 
 /// Both numbers are odd, so that a warp's reads fall in different banks of shared memory.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Crews {
     /// The rows that run together. More of them share more of each load, but their locals must fit in registers, and
     /// the code grows with the square of their number.

@@ -7,14 +7,7 @@ use core::ops::{Add, Mul};
 
 use crate::engine::hint::keep_branch;
 use crate::engine::portable::{downcast, same_type};
-use crate::window::{Source, Window};
 use crate::{Masked, Reduction};
-
-/// The rows that a loop over `start..end` visits, where `end` is within the window.
-#[inline(always)]
-pub fn rows<'a, T: Copy, S: Source<Value = T>>(window: Window<'a, T, S>, start: usize, end: usize) -> Window<'a, T, S> {
-    window.slice(start.min(end)..end)
-}
 
 #[inline(always)]
 pub fn scan<S, T, U>(state: &mut S, item: T, step: impl FnOnce(&mut S, T) -> Option<U>) -> Option<U> {

@@ -6,13 +6,14 @@ use core::ops::Range;
 use core::pin::Pin;
 use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
+use crate::engine::udf::{Args, Items, Udf};
 use crate::window::{Source, Window};
 
 /// The pause before a function's first statement. It never waits, and a new future is in this state.
 pub const START: u32 = 0;
 
 /// The pause at which loop `index` waits for a value. Pauses are numbered as the compiler numbers a future's states:
-/// from 3, in order, and `START` is the first. `resume` checks that.
+/// from 3, in order, and `START` is the first. The compiler does not promise that, so `resume` checks it.
 pub const fn walking(index: usize) -> u32 {
     4 + 2 * index as u32
 }
@@ -60,6 +61,8 @@ struct Turn<G, V> {
     resuming: bool,
     paused: u32,
     entered: Option<Range<usize>>,
+    /// Whether the function has come to a loop that lockstep cannot run.
+    gives_up: bool,
 }
 
 /// A lowered function's view of the current turn. Each pause returns a new one.
@@ -85,6 +88,18 @@ impl<G: Copy, V: Copy> Lane<G, V> {
     pub fn enter<T: Copy, S: Source<Value = T>>(self, window: Window<'_, T, S>) {
         // SAFETY: as in `given`.
         unsafe { (*self.0).entered = Some(window.offsets()) }
+    }
+
+    /// Starts a loop over the indices `start..end` of the function's window.
+    #[inline(always)]
+    pub fn enter_indices<T: Copy>(self, window: Window<'_, T>, start: usize, end: usize) {
+        // Without overflow checks, `len - 1` can wrap around to far past the window.
+        if end > window.len() {
+            // SAFETY: as in `given`.
+            unsafe { (*self.0).gives_up = true }
+        } else {
+            self.enter(window.slice(start.min(end)..end));
+        }
     }
 
     #[inline(always)]
@@ -136,31 +151,50 @@ static NEVER_WOKEN: RawWakerVTable = RawWakerVTable::new(|data| RawWaker::new(da
 /// Runs a row from the pause `AT` to its next one.
 ///
 /// # Safety
-/// `future` is a lowered function's, for these types. It is at `AT`, and at the address where it last ran.
+/// `future` is the lowered form of `U`, for these totals. It is at `AT`, and at the address where it last ran.
 #[inline(always)]
-pub unsafe fn resume<const AT: u32, F: Future, G, V>(
+pub unsafe fn resume<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: Copy>(
     future: *mut F,
-    given: G,
-    step: Option<Step<V>>,
-) -> Outcome<F::Output> {
-    let mut turn = Turn { given, step, resuming: true, paused: DONE, entered: None };
+    given: Given<Args<U>, T>,
+    step: Option<Step<Items<U>>>,
+) -> Outcome<U::Output> {
+    let mut turn = Turn { given, step, resuming: true, paused: DONE, entered: None, gives_up: false };
     // SAFETY: the future is live, and a discriminant is a plain integer; `transmute_copy` refuses one that is too
     // small.
     let state = move || unsafe { transmute_copy::<_, u32>(&discriminant(&*future)) };
-    // SAFETY: the caller's promise. The state was checked when the row paused, or is checked here.
+    // Both tests of the state compare constants, so they cost nothing.
+    if AT == START && state() != START {
+        return Outcome::Done(give_up::<U>(given.args));
+    }
+    // SAFETY: the state was checked when the row paused, or just above. The waker points to this turn, as pauses expect.
     let polled = unsafe {
-        assert!(AT != START || state() == START, "the compiler numbers states differently");
         // This is what cuts the state machine down to one pause's code.
         core::hint::assert_unchecked(state() == AT);
         let waker = ManuallyDrop::new(Waker::new((&raw mut turn).cast_const().cast(), &NEVER_WOKEN));
         Pin::new_unchecked(&mut *future).poll(&mut Context::from_waker(&waker))
     };
-    // Both sides are constants, so this costs nothing. If it fails, the function runs as written.
-    assert!(polled.is_ready() || state() == turn.paused, "the compiler numbers states differently");
     match (polled, turn.entered) {
         (Poll::Ready(result), _) => Outcome::Done(result),
+        _ if turn.gives_up || state() != turn.paused => Outcome::Done(give_up::<U>(given.args)),
         (_, Some(rows)) => Outcome::Entered(entered(turn.paused), rows),
         _ if turn.paused == AT => Outcome::Walking,
         _ => Outcome::Paused(turn.paused),
     }
+}
+
+/// Starts one row again with the function as written.
+#[cfg(not(target_arch = "nvptx64"))]
+#[cold]
+#[inline(never)]
+fn give_up<U: Udf>(args: Args<U>) -> U::Output {
+    crate::engine::fault::count_rerun();
+    U::as_written(args)
+}
+
+/// A call here would cost every kernel a stack frame. A panic on the GPU unwinds nothing: it only ends the thread, and
+/// the host then runs the function as written.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+fn give_up<U: Udf>(_: Args<U>) -> U::Output {
+    crate::engine::fault::raise(crate::engine::fault::Fault::Panic)
 }

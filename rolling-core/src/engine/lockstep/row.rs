@@ -139,7 +139,7 @@ macro_rules! advance {
         {
             // SAFETY: the caller's promise, and the row is at `AT`.
             unsafe {
-                match resume::<AT, F, _, _>(future, scene.given(self.span, self.observations, self.totals), step) {
+                match resume::<AT, U, F, _>(future, scene.given(self.span, self.observations, self.totals), step) {
                     Outcome::Walking => return true,
                     Outcome::Paused(at) => self.at = at,
                     Outcome::Entered(at, rows) => {

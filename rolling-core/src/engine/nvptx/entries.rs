@@ -15,6 +15,7 @@ macro_rules! device_entries {
             #[cfg(first_half)]
             #[unsafe(no_mangle)]
             unsafe extern "ptx-kernel" fn prepare(launch: Launch, phase: i32, with_plan: u32) {
+                Traits::state::<$udf>();
                 let block = GpuBlock::current();
                 block.announce(launch.report, 0, false);
                 // SAFETY: the report outlives the launch.

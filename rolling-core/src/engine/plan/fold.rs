@@ -18,16 +18,20 @@ pub struct Fold<V, M> {
     make: M,
 }
 
+/// One thread makes a summary, and others read it.
 #[inline(always)]
-pub fn fold<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R>(values: V, make: M) -> Fold<V, M> {
+pub fn fold<P: Params, V: Values<P>, R, M: Fn(P::Args) -> R>(values: V, make: M) -> Fold<V, M>
+where
+    R: Reduction<V::Value, State: Send + Sync>,
+{
     Fold { values, make }
 }
 
 /// A window's summary. It is finished only if the function gets as far as asking, since finishing may panic.
 #[derive(Clone, Copy)]
 pub struct Total<T: Copy, R: Reduction<T>> {
-    reduction: R,
-    state: R::State,
+    pub(super) reduction: R,
+    pub(super) state: R::State,
 }
 
 impl<T: Copy, R: Reduction<T>> Total<T, R> {
@@ -62,6 +66,7 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
     type Folds = Of<V::Value, R>;
     type Totals = Total<V::Value, R>;
     const MAPS: bool = V::KEPT;
+    const VALUE_SIZES: usize = size_of::<V::Value>();
 
     #[inline(always)]
     fn layout(arena: &mut Arena, shape: PlanShape) -> V::Table {

@@ -34,6 +34,7 @@ impl<P: Params, V: Values<P, Table = *mut <V as Values<P>>::Value>> Plan<P> for 
     type Folds = ();
     type Totals = KeptValues<V::Value>;
     const MAPS: bool = true;
+    const VALUE_SIZES: usize = size_of::<V::Value>();
 
     #[inline(always)]
     fn layout(arena: &mut Arena, shape: PlanShape) -> V::Table {

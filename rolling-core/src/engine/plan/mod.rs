@@ -1,14 +1,18 @@
 //! Work that overlapping windows share. The macro lifts a function's reductions, quantiles and costly maps out into a
 //! plan: a list of entries, which build tables over a tile and then answer for any window in it.
 
+mod checked;
 mod fold;
+mod inferred;
 mod kept;
 mod ranking;
 mod summaries;
 mod tree;
 mod values;
 
+pub use checked::{Checked, CheckedReduction, CheckedTotal, Overflow, Unchecked};
 pub use fold::{Fold, Total, fold};
+pub use inferred::Inferred;
 pub use kept::{Kept, KeptValues, kept};
 pub use ranking::{MAX_RANKED_ROWS, Ranked, Ranking, ranking};
 pub use summaries::{Summaries, Tables};
@@ -49,6 +53,9 @@ pub trait Plan<P: Params>: Copy {
 
     /// Whether it keeps mapped values.
     const MAPS: bool = false;
+
+    /// A digest of the sizes of those values.
+    const VALUE_SIZES: usize = 0;
 
     fn layout(arena: &mut Arena, shape: PlanShape) -> Self::Tables;
 
@@ -158,6 +165,7 @@ impl<P: Params, A: Plan<P>, B: Plan<P>> Plan<P> for (A, B) {
     type Totals = (A::Totals, B::Totals);
     const SORTS: bool = A::SORTS || B::SORTS;
     const MAPS: bool = A::MAPS || B::MAPS;
+    const VALUE_SIZES: usize = A::VALUE_SIZES.wrapping_add(B::VALUE_SIZES.wrapping_mul(31));
 
     #[inline(always)]
     fn layout(arena: &mut Arena, shape: PlanShape) -> Self::Tables {

@@ -45,9 +45,11 @@ impl<P, F: Copy, const SOURCES: u32, const KEPT: bool> Clone for Picked<P, F, SO
 
 impl<P, F: Copy, const SOURCES: u32, const KEPT: bool> Copy for Picked<P, F, SOURCES, KEPT> {}
 
-/// `pick` makes one row's value from the function's scalars and that row's items.
+/// `pick` makes one row's value from the function's scalars and that row's items. Other threads then read the value.
 #[inline(always)]
-pub fn picked<P: Params, V, F, const SOURCES: u32, const KEPT: bool>(pick: F) -> Picked<P, F, SOURCES, KEPT>
+pub fn picked<P: Params, V: Send + Sync, F, const SOURCES: u32, const KEPT: bool>(
+    pick: F,
+) -> Picked<P, F, SOURCES, KEPT>
 where
     F: Fn(P::Args, P::Items) -> Masked<V>,
 {

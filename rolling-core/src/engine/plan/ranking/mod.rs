@@ -95,6 +95,7 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
     type Totals = Ranked<V::Value>;
     const SORTS: bool = true;
     const MAPS: bool = V::KEPT;
+    const VALUE_SIZES: usize = size_of::<V::Value>();
 
     #[inline(always)]
     fn layout(arena: &mut Arena, PlanShape { capacity, longest, .. }: PlanShape) -> Self::Tables {
