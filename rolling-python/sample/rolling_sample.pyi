@@ -5,5 +5,7 @@ spread: Function
 above: Function
 weighted: Function
 age: Function
+peak_time: Function
+not_before: Function
 share: Function
 midpoint: Function

@@ -1,9 +1,9 @@
 //! A project to copy: `pip install .`, and then `rolling_sample.drawdown(prices, window=30)`.
 
 use rolling::prelude::*;
-use rolling::time::{Microseconds, Time, Timestamp};
+use rolling::time::{Microseconds, Nanoseconds, Time, Timestamp};
 
-rolling_python::export!(rolling_sample: drawdown, spread, above, weighted, age, share, midpoint);
+rolling_python::export!(rolling_sample: drawdown, spread, above, weighted, age, peak_time, not_before, share, midpoint);
 
 /// The deepest fall from an earlier peak.
 #[rolling_udf]
@@ -43,6 +43,23 @@ fn weighted(values: Window<f64>, weights: &[f64]) -> f64 {
 #[rolling_udf]
 fn age(times: Window<Timestamp<Microseconds>>) -> Option<f64> {
     Some(times.last().get()?.seconds_since(times.first().get()?))
+}
+
+/// The time of the highest price, unless that is one of `ignored`. It comes back in the zone of `times`.
+#[rolling_udf]
+fn peak_time(
+    prices: Window<f64>,
+    times: Window<Timestamp<Nanoseconds>>,
+    ignored: &[Timestamp<Nanoseconds>],
+) -> Option<Timestamp<Nanoseconds>> {
+    let time = times.at(prices.argmax().get()?).get()?;
+    (!ignored.contains(&time)).then_some(time)
+}
+
+/// A timestamp scalar takes a `datetime`, a NumPy or pandas time, or an ISO string.
+#[rolling_udf]
+fn not_before(time: Masked<Timestamp<Nanoseconds>>, start: Timestamp<Nanoseconds>) -> Option<Timestamp<Nanoseconds>> {
+    Some(time.get()?.max(start))
 }
 
 /// The newest value as a percentage of the window's sum. A sum of zero panics, which raises `PanicError`.
