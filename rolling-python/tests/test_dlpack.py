@@ -18,6 +18,9 @@ class ThroughDlpack(GpuArray):
     def lend(self, dtype):
         return "dlpack", self.array.__dlpack__()
 
+    def large_integers(self):
+        return self.array
+
     def adopt(self, result):
         return np.from_dlpack(result).copy()
 

@@ -93,6 +93,20 @@ def test_fills(gpu):
     assert gpu.download(rolling_udf.sum(gpu.upload(np.arange(11)), window=2, min_periods=1))[-1] == 19
 
 
+@pytest.mark.parametrize("dtype", ["i8", "u8"])
+def test_integers_become_floats_only_if_exact(gpu, dtype):
+    exact = gpu.upload(np.array([2**60, 0], dtype))
+    assert gpu.download(rolling_sample.drawdown(exact, window=2))[1] == 2.0**60
+    assert len(rolling_sample.drawdown(exact[:0], window=2)) == 0
+    with pytest.raises(ValueError, match=f"{2**53 + 1} would be rounded"):
+        rolling_sample.drawdown(gpu.upload(np.array([0, 2**53 + 1], dtype)), window=2)
+
+
+def test_unsigned_integers_stay_exact(gpu):
+    result = rolling_udf.max(gpu.upload(np.array([2**63 + 1, 2**63 + 3], "u8")), window=2, fill=2**64 - 1)
+    assert_array_equal(gpu.download(result), np.array([2**64 - 1, 2**63 + 3], "u8"), strict=True)
+
+
 def test_the_callers_stream_orders_the_work(gpu):
     with gpu.new_stream():
         x = gpu.upload(np.zeros(1 << 25))

@@ -30,7 +30,17 @@ def test_layouts(x):
 
 @pytest.mark.parametrize(
     ("given", "result"),
-    [("f4", "f4"), ("f2", "f8"), ("i4", "i4"), ("i1", "i8"), ("u4", "i8"), ("u8", "f8"), ("?", "i8")],
+    [
+        ("f4", "f4"),
+        ("f2", "f8"),
+        ("i4", "i4"),
+        ("i1", "i8"),
+        ("u4", "i8"),
+        ("u1", "i8"),
+        ("u2", "i8"),
+        ("i2", "i8"),
+        ("?", "i8"),
+    ],
 )
 def test_types(given, result):
     got = rolling_udf.sum(np.array([1, 0, 1, 1], given), window=2, min_periods=1)

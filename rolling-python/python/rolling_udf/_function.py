@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from . import _frames
+from . import _exact, _frames
 from ._containers import Container, DType, Place, container_of, library_of
+from ._scalars import as_fill, as_scalar, as_slice
 from ._window import Closed, Extent, Window, parse
 
 VERSION = "0.1.0"
@@ -135,9 +136,14 @@ class Function:
 
         lent = list(arguments)
         for index in self._scalars:
-            if dtypes[index].kind == "M":
-                lent[index] = _ticks(lent[index], dtypes[index])
+            try:
+                lent[index] = (as_slice if self._kinds[index] == "slice" else as_scalar)(lent[index], dtypes[index])
+            except (TypeError, ValueError) as error:
+                error.add_note(f"in `{self._names[index]}` of `{self.__name__}`, which takes {dtypes[index]}")
+                raise
         for index, column in zip(self._columns, columns, strict=True):
+            if column.dtype != dtypes[index] and _exact.may_change(column.dtype, dtypes[index]):
+                column.check_conversion(dtypes[index])
             lent[index] = column.lend(dtypes[index])
         fields, rows = None, only
         if window is not None:
@@ -147,13 +153,19 @@ class Function:
 
         bounds = only and (only.start, only.stop, only.step)
         results = self._kernel.run(instance, lent, fields, _place(first, device), first.nan_is_null, bounds)
-        return [
-            first.wrap(result, dtype, None if value is None else _checked_fill(value, dtype), rows)
-            for result, dtype, value in zip(results, result_dtypes, fills, strict=True)
-        ]
+        wrapped = []
+        for result, dtype, value in zip(results, result_dtypes, fills, strict=True):
+            own = first.wrap(result, dtype, None if value is None else as_fill(value, dtype), rows)
+            if _is_timestamp(dtype):
+                own = first.in_zone(own, next((column.zone for column in columns if _is_timestamp(column.dtype)), None))
+            wrapped.append(own)
+        return wrapped
 
     def _choose(self, given: tuple[DType, ...]) -> int:
-        """The instance of the columns' own types, or else the widest of their kinds to which NumPy casts safely."""
+        """The instance of the columns' own types, or else the widest of their kinds to which NumPy casts safely.
+
+        Small unsigned columns widen to a signed type if there is one, so that differences of results may be negative.
+        """
         if given in self._chosen:
             return self._chosen[given]
         built = [[dtypes[index] for index in self._columns] for dtypes, _ in self._instances]
@@ -162,7 +174,8 @@ class Function:
             casts = [(own, other) for own, other in zip(given, wanted, strict=True) if own != other]
             if all(other.kind != "V" and np.can_cast(own, other) for own, other in casts):
                 to_float = sum(own.kind != "f" and other.kind == "f" for own, other in casts)
-                costs[instance] = (len(casts), to_float, -sum(other.itemsize for _, other in casts))
+                to_unsigned = sum(other.kind == "u" for _, other in casts)
+                costs[instance] = (len(casts), to_float, -sum(other.itemsize for _, other in casts), to_unsigned)
         if not costs:
             options = " or ".join(f"({', '.join(map(str, dtypes))})" for dtypes in built)
             raise TypeError(f"{self.__name__}() is built for columns of {options}, not ({', '.join(map(str, given))})")
@@ -177,22 +190,8 @@ def _load(module: str, name: str) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
-def _ticks(times: Any, dtype: DType) -> Any:
-    # NumPy reads a pandas Timestamp as a datetime, which would drop its nanoseconds.
-    exact = np.asarray(times.to_datetime64() if hasattr(times, "to_datetime64") else times, dtype)
-    if np.isnat(exact).any():
-        raise ValueError("a scalar argument cannot be NaT")
-    return exact.astype(np.int64).tolist()
-
-
-def _checked_fill(value: Any, dtype: DType) -> Any:
-    try:
-        converted = dtype.type(value) if dtype.kind != "M" else np.asarray(value, dtype)[()]
-    except (OverflowError, TypeError, ValueError):
-        converted = None
-    if converted is None or (dtype.kind in "biu" and converted != value):
-        raise ValueError(f"fill={value!r} does not fit a result of {dtype}")
-    return converted.item() if dtype.kind != "M" else converted
+def _is_timestamp(dtype: DType) -> bool:
+    return dtype.kind == "M" and dtype != _exact.DATE
 
 
 def _place(first: Container, device: str | None) -> Place:

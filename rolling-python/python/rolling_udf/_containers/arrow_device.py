@@ -33,9 +33,12 @@ class Imported(Container):
         self.dtype, self.place = np.dtype(code), None if ordinal is None else ("gpu", ordinal, None, None)
 
     def lend(self, dtype: DType) -> Loan:
+        self.check_conversion(dtype)
+        return "arrow_device", self.capsules
+
+    def check_conversion(self, dtype: DType) -> None:
         if dtype != self.dtype:
             raise TypeError(f"an Arrow device array is not converted; cast it from {self.dtype} to {dtype} first")
-        return "arrow_device", self.capsules
 
     def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
         if fill is not None or dtype.kind == "b":

@@ -2,13 +2,11 @@
 
 import importlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from functools import cache
 from typing import Any
 
-import numpy as np
-
-DType = np.dtype[Any]
+from .._exact import DType as DType
 
 Place = tuple[str, int, int | None, Any]
 """A kind of device, its ordinal, a CUDA stream's address, and the object that keeps that stream alive."""
@@ -26,6 +24,9 @@ class Container(ABC):
     place: Place | None = None
     """`None` is the host."""
 
+    zone: Any = None
+    """The time zone of timestamps, as a name or a `tzinfo`."""
+
     nan_is_null = False
 
     @abstractmethod
@@ -35,6 +36,14 @@ class Container(ABC):
     @abstractmethod
     def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
         """`result` has a value for each of this column's `rows`."""
+
+    @abstractmethod
+    def check_conversion(self, dtype: DType) -> None:
+        """Raises an error if `dtype` cannot hold every value exactly. Called only where `may_change` holds."""
+
+    def in_zone(self, timestamps: Any, zone: Any) -> Any:
+        """A result of `wrap` as the same instants in `zone`, if this kind of container has zones."""
+        return timestamps
 
     def lend_as_order(self) -> Loan:
         if self.dtype.kind not in "iuM":
@@ -50,6 +59,8 @@ class Container(ABC):
         """The column that `on=` or `by=` stands for."""
         if given is None:
             raise ValueError("a window over keys needs on=")
+        if is_label(given):
+            raise TypeError(f"on= and by= take columns here, not the label {given!r}")
         keys = container_of(given)
         self.admit(keys)
         return keys
@@ -58,6 +69,20 @@ class Container(ABC):
         """Checks that `other` can be used in a call whose first column is this."""
         if other.place is not None and (self.place is None or other.place[:3] != self.place[:3]):
             raise ValueError("a column on a GPU must be on the same GPU and stream as the first column")
+
+
+def is_label(key: Any) -> bool:
+    """Whether `on=` or `by=` names a column, as any hashable value may, and is not itself one."""
+    if isinstance(key, tuple):
+        return all(part is None or is_label(part) for part in key)
+    if isinstance(key, str | bytes | frozenset):
+        return True
+    is_column = hasattr(type(key), "__len__") or hasattr(key, "__arrow_c_device_array__")
+    return key is not None and not is_column and isinstance(key, Hashable)
+
+
+def no_such_label(label: Any) -> ValueError:
+    return ValueError(f"{label!r} is not the name of a column or of a level of the index")
 
 
 def no_null_for(dtype: DType, container: str) -> ValueError:

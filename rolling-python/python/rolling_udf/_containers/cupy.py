@@ -4,6 +4,7 @@ from typing import Any
 
 import cupy
 
+from .._exact import EXACT_IN_FLOAT64
 from .base import Container, DType, Loan
 from .gpu import GpuArray
 
@@ -29,6 +30,10 @@ class Array(GpuArray):
                 array = array.view(cupy.uint8) != 0 if dtype.kind == "b" else array
         # The engine works on the array's own stream, so no other stream has to wait.
         return "dlpack", array.__dlpack__(stream=-1)
+
+    def large_integers(self) -> Any:
+        with self.array.device:
+            return self.array[abs(self.array.astype(cupy.float64)) >= EXACT_IN_FLOAT64].get()
 
     def adopt(self, result: Any) -> Any:
         return cupy.from_dlpack(result)

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from typing import Any
 
+from .. import _exact
 from .base import Container, DType, no_null_for
 
 
@@ -20,6 +21,13 @@ class GpuArray(Container):
     @abstractmethod
     def put(self, values: Any, where: Any, fill: Any) -> None:
         """Writes `fill` into some of the values."""
+
+    @abstractmethod
+    def large_integers(self) -> Any:
+        """A NumPy array that holds at least the values that are beyond `EXACT_IN_FLOAT64` in size."""
+
+    def check_conversion(self, dtype: DType) -> None:
+        _exact.check(self.large_integers(), dtype)
 
     def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
         values = self.adopt(result)

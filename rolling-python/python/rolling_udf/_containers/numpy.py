@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _exact
 from .base import Container, DType, Loan, no_null_for
-
-_DATE = np.dtype("M8[D]")
 
 
 def adapt(array: Any) -> Container:
@@ -25,10 +24,11 @@ class Array(Container):
             self.dtype = self.dtype.newbyteorder("=")
 
     def lend(self, dtype: DType) -> Loan:
-        values, missing = self.values.astype(dtype, order="C", copy=False), self.missing
+        values = self._masked_as_nat() if dtype.kind == "M" else self.values
+        values, missing = values.astype(dtype, order="C", copy=False), self.missing
         if dtype.kind == "M":
-            missing = np.isnat(values) if missing is None else np.isnat(values) | missing
-            values = _days(values, missing) if dtype == _DATE else values.view(np.int64)
+            missing = np.isnat(values)
+            values = _exact.as_days(values) if dtype == _exact.DATE else values.view(np.int64)
         elif dtype.kind == "b":
             # A NumPy bool may be any byte, and a Rust one may not.
             values = values.view(np.uint8) != 0
@@ -37,25 +37,37 @@ class Array(Container):
         bitmap = np.packbits(~missing, bitorder="little") if missing is not None and missing.any() else None
         return "buffer", (values if values.flags.aligned else values.copy(), dtype.str[1:], bitmap)
 
+    def _masked_as_nat(self) -> NDArray[Any]:
+        """What lies under a mask may be out of another unit's range."""
+        if self.missing is None:
+            return self.values
+        return np.where(self.missing, np.array("NaT", self.dtype), self.values)
+
+    def check_conversion(self, dtype: DType) -> None:
+        _exact.check(self.values if self.missing is None else self.values[~self.missing], dtype)
+
     def lend_as_order(self) -> Loan:
         if self.dtype.kind not in "mM":
             return super().lend_as_order()
+        times = _exact.in_supported_unit(self._masked_as_nat())
         # The engine has no durations, but times since the epoch are as far apart.
-        times = self.values if self.dtype.kind == "M" else np.datetime64(0, "s") + self.values
-        is_known = times.dtype.str[1:] in ("M8[D]", "M8[s]", "M8[ms]", "M8[us]", "M8[ns]")
-        dtype = times.dtype.newbyteorder("=") if is_known else np.promote_types(times.dtype, "M8[s]")
-        return Array(times, self.missing).lend(dtype)
+        times = times.view(times.dtype.str.replace("m8", "M8")) if self.dtype.kind == "m" else times
+        return Array(times).lend(times.dtype)
 
     def lend_as_groups(self) -> Loan:
         if self.dtype.kind in "biu":
             return self.lend(self.dtype)
-        if self.dtype.kind == "O":
+        # NumPy cannot sort strings that have a null of their own.
+        if self.dtype.kind == "O" or hasattr(self.dtype, "na_object"):
             known: dict[Any, int] = {}
-            labels = [known.setdefault(key if key == key else None, len(known)) for key in self.values]
-            codes = np.array(labels, np.int64)
+            codes = np.array([-1 if _is_null(key) else known.setdefault(key, len(known)) for key in self.values], "i8")
         else:
             codes = np.unique(self.values, return_inverse=True)[1]
-        return Array(codes, self.missing).lend(codes.dtype)
+            if self.dtype.kind in "fcmM":
+                codes[np.isnan(self.values)] = -1
+        if self.missing is not None:
+            codes[self.missing] = -1
+        return Array(codes).lend(codes.dtype)
 
     def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
         values = values_of(result, dtype)
@@ -77,11 +89,12 @@ class Masked(Array):
         return np.ma.MaskedArray(*values_and_mask(result, dtype, fill))
 
 
-def _days(dates: NDArray[Any], missing: NDArray[np.bool_]) -> NDArray[np.int32]:
-    days = np.where(missing, 0, dates.view(np.int64))
-    if (abs(days) >= 2**31).any():
-        raise ValueError("a date is more than 2**31 days from 1970")
-    return days.astype(np.int32)
+def _is_null(key: Any) -> bool:
+    try:
+        return key is None or bool(key != key)
+    except TypeError:
+        # pandas' NA is neither equal nor unequal to itself.
+        return True
 
 
 def values_of(result: Any, dtype: DType) -> NDArray[Any]:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from .base import Container, DType, Loan, container_of
+from .base import Container, DType, Loan, container_of, is_label, no_such_label
 from .numpy import Array, values_and_mask
 
 _NULLABLE = {"b": pd.arrays.BooleanArray, "f": pd.arrays.FloatingArray, "i": pd.arrays.IntegerArray}
@@ -30,9 +30,10 @@ class Series(Container):
         elif self.is_masked:
             self.inner = Array(array.to_numpy(dtype.numpy_dtype, na_value=dtype.type(0)), array.isna())
         elif isinstance(dtype, pd.DatetimeTZDtype):
-            self.inner = Array(array.tz_convert(None).to_numpy())
+            self.inner, self.zone = Array(array.tz_convert(None).to_numpy()), dtype.tz
         elif isinstance(dtype, pd.ArrowDtype):
             self.inner = container_of(array.__arrow_array__())
+            self.zone = self.inner.zone
         self.dtype = self.inner.dtype if self.inner else np.dtype(object)
         self.nan_is_null = isinstance(self.inner, Array) and not self.is_masked
 
@@ -44,19 +45,23 @@ class Series(Container):
     def lend(self, dtype: DType) -> Loan:
         return self._values().lend(dtype)
 
+    def check_conversion(self, dtype: DType) -> None:
+        self._values().check_conversion(dtype)
+
     def lend_as_order(self) -> Loan:
         return self._values().lend_as_order()
 
     def lend_as_groups(self) -> Loan:
-        if self.dtype.kind in "biu":
-            return self.lend(self.dtype)
+        # pandas would tell apart two kinds of null in these: the mask from NaN, and a null value of a dictionary.
+        if self.dtype.kind in "biu" or self.is_masked or isinstance(self.series.dtype, pd.ArrowDtype):
+            return self._values().lend_as_groups()
         return Array(pd.factorize(self.series)[0]).lend_as_groups()
 
     def keys(self, given: Any) -> Container:
-        if self.index is not None and isinstance(given, str):
-            if given not in self.index.names:
-                raise ValueError(f"{given!r} is not the name of a column or of a level of the index")
-            given = self.index.get_level_values(given)
+        if self.index is not None and is_label(given):
+            if given not in set(self.index.names):
+                raise no_such_label(given)
+            given = self.index.get_level_values(given) if isinstance(self.index, pd.MultiIndex) else self.index
         elif given is None and not isinstance(self.index, pd.MultiIndex):
             given = self.index
         return super().keys(given)
@@ -74,6 +79,17 @@ class Series(Container):
             array = pd.arrays.ArrowExtensionArray(self._values().wrap(result, dtype, fill, rows))
         else:
             array = self._values().wrap(result, dtype, fill, rows)
-        if self.index is None:
+        return self._holding(array, self.index if rows is None or self.index is None else self.index[rows])
+
+    def in_zone(self, timestamps: Any, zone: Any) -> Any:
+        array = timestamps.array
+        if isinstance(array.dtype, pd.ArrowDtype):
+            array = pd.arrays.ArrowExtensionArray(self._values().in_zone(array.__arrow_array__(), zone))
+        elif zone is not None:
+            array = array.tz_localize("UTC").tz_convert(zone)
+        return self._holding(array, None if self.index is None else timestamps.index)
+
+    def _holding(self, array: Any, index: Any) -> Any:
+        if index is None:
             return pd.Index(array, name=self.series.name, copy=False)
-        return pd.Series(array, self.index if rows is None else self.index[rows], name=self.series.name, copy=False)
+        return pd.Series(array, index, name=self.series.name, copy=False)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from .. import _exact
 from .arrow import Exported
 from .base import Container, DType, Loan
 
@@ -23,7 +24,7 @@ class Series(Container):
     def __init__(self, series: Any) -> None:
         self.series, kind = series, series.dtype
         if isinstance(kind, pl.Datetime):
-            self.dtype = np.dtype(f"M8[{kind.time_unit}]")
+            self.dtype, self.zone = np.dtype(f"M8[{kind.time_unit}]"), kind.time_zone
         else:
             self.dtype = next((dtype for dtype, own in _TYPES.items() if kind == own), np.dtype(object))
 
@@ -33,6 +34,9 @@ class Series(Container):
             series = series.cast(_TYPES[dtype] if dtype in _TYPES else pl.Datetime(np.datetime_data(dtype)[0]))
         return "arrow_stream", series.to_frame().__arrow_c_stream__()
 
+    def check_conversion(self, dtype: DType) -> None:
+        _exact.check(self.series.drop_nulls().to_numpy(), dtype)
+
     def lend_as_groups(self) -> Loan:
         if self.dtype.kind in "biuM":
             return self.lend(self.dtype)
@@ -41,3 +45,6 @@ class Series(Container):
     def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
         series = pl.Series(Exported(result)).alias(self.series.name)
         return series if fill is None else series.fill_null(pl.lit(fill).cast(series.dtype))
+
+    def in_zone(self, timestamps: Any, zone: Any) -> Any:
+        return timestamps.cast(pl.Datetime(timestamps.dtype.time_unit, zone))

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from .. import _exact
 from .arrow import Exported
 from .base import Container, DType, Loan
 
@@ -29,13 +30,18 @@ def _dtype_of(kind: Any) -> DType:
 class Array(Container):
     def __init__(self, array: Any) -> None:
         self.array, self.dtype = array, _dtype_of(array.type)
+        if pa.types.is_timestamp(array.type):
+            self.zone = array.type.tz
 
     def lend(self, dtype: DType) -> Loan:
         array = self.array
         if dtype != self.dtype:
-            # Large integers round to floats, as in NumPy.
+            # pyarrow would refuse every large integer, even one that a float holds exactly.
             array = array.cast(pa.from_numpy_dtype(dtype), safe=dtype.kind != "f")
         return "arrow_stream", pa.table({"column": array}).__arrow_c_stream__()
+
+    def check_conversion(self, dtype: DType) -> None:
+        _exact.check(self.array.drop_null().to_numpy(zero_copy_only=False), dtype)
 
     def lend_as_groups(self) -> Loan:
         if self.dtype.kind in "biuM":
@@ -50,5 +56,8 @@ class Array(Container):
     def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
         array = pa.array(Exported(result))
         if fill is not None:
-            array = array.fill_null(pa.array(np.array([fill], dtype))[0])
+            array = array.fill_null(pa.array(np.array([fill], dtype)).cast(array.type)[0])
         return pa.chunked_array([array]) if isinstance(self.array, pa.ChunkedArray) else array
+
+    def in_zone(self, timestamps: Any, zone: Any) -> Any:
+        return timestamps.cast(pa.timestamp(timestamps.type.unit, zone))

@@ -6,6 +6,7 @@ import numpy as np
 import torch
 from torch.utils.dlpack import from_dlpack, to_dlpack
 
+from .._exact import EXACT_IN_FLOAT64
 from .base import Container, DType, Loan
 from .gpu import GpuArray
 from .numpy import Array
@@ -53,6 +54,11 @@ class CudaTensor(GpuArray):
         tensor = tensor.view(torch.uint8) != 0 if dtype.kind == "b" else tensor
         return "dlpack", to_dlpack(tensor.contiguous())
 
+    def large_integers(self) -> Any:
+        # torch cannot index a tensor of uint64.
+        large = self.tensor.double().abs() >= EXACT_IN_FLOAT64
+        return self.tensor.view(torch.int64)[large].cpu().numpy().view(self.dtype)
+
     def adopt(self, result: Any) -> Any:
         return from_dlpack(result.__dlpack__())
 
@@ -60,4 +66,7 @@ class CudaTensor(GpuArray):
         return torch.tensor([1 << bit for bit in range(8)], dtype=torch.uint8, device=self.tensor.device)
 
     def put(self, values: Any, where: Any, fill: Any) -> None:
+        if _TO_NUMPY[values.dtype] == np.uint64:
+            # torch cannot fill a tensor of uint64, so the same bits are written as an int64.
+            values, fill = values.view(torch.int64), int(np.uint64(fill).astype(np.int64))
         values.masked_fill_(where, fill)
