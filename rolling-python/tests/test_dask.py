@@ -16,7 +16,6 @@ import rolling_udf
 dask = pytest.importorskip("dask")
 da = pytest.importorskip("dask.array")
 dd = pytest.importorskip("dask.dataframe")
-distributed = pytest.importorskip("distributed")
 
 CUTS = [0, 0, 2, 3, 3, 3, 100, 104, 105, 290, 300, 300]
 
@@ -58,16 +57,6 @@ def frame(frame):
 def _no_cluster_by_default():
     with dask.config.set(scheduler="sync"):
         yield
-
-
-@pytest.fixture(scope="module")
-def client():
-    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
-    with (
-        distributed.LocalCluster(**options) as cluster,
-        distributed.Client(cluster, set_as_default=False) as client,
-    ):
-        yield client
 
 
 @pytest.mark.parametrize("keywords", WINDOWS, ids=str)
@@ -133,6 +122,45 @@ def test_borrowed_rows_raise_nothing():
     series = pd.Series([5, 5, 5, 0, 1, 1, 1, 1])
     expected = rolling_sample.share(series, window=2, min_periods=1)
     assert_series_equal(rolling_sample.share(split(series, [0, 6, 8]), window=2, min_periods=1).compute(), expected)
+
+
+FAR_APART = {
+    "nanoseconds": (np.array(["1700-01-01", "2025-01-01", "2025-01-02", "2025-01-03"], "M8[ns]"), "2D"),
+    "seconds": (np.array(["0001-01-01", "9999-01-01", "9999-01-02", "9999-01-03"], "M8[s]"), "2D"),
+    "durations": (np.array([-(2**63) + 1, 2**62, 2**62 + 1, 2**62 + 2], "m8[ns]"), "2ns"),
+    "finer window": (np.array([0, 100, 101, 102], "M8[s]"), "1500ms"),
+    "signed": (np.array([-(2**63), 2**63 - 3, 2**63 - 2, 2**63 - 1]), rolling_udf.Span(2)),
+    "small": (np.array([-128, 125, 126, 127], "i1"), rolling_udf.Span(2)),
+    "unsigned": (np.array([0, 2**64 - 3, 2**64 - 2, 2**64 - 1], "u8"), rolling_udf.Span(2)),
+}
+
+
+@pytest.mark.parametrize("kind", FAR_APART)
+@pytest.mark.parametrize("cuts", [[0, 2, 4], [0, 1, 3, 4]], ids=str)
+def test_keys_far_apart(kind, cuts):
+    keys, window = FAR_APART[kind]
+    frame = pd.DataFrame({"x": [1.0, 2, 4, 8], "key": keys})
+    frame["arrow"] = frame.key.convert_dtypes(dtype_backend="pyarrow")
+    source = split(frame, cuts)
+    for on in ["key"] if kind == "durations" else ["key", "arrow"]:
+        assert rolling_udf.sum(source.x, window=window, on=source[on]).compute().tolist() == [1, 2, 6, 12]
+        centred = {"window": window, "center": True, "closed": "both"}
+        expected = rolling_udf.sum(frame.x, on=frame[on], **centred)
+        assert_series_equal(rolling_udf.sum(source.x, on=source[on], **centred).compute(), expected)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        np.array([0.0, np.nan, -0.0, -np.nan]),
+        np.array(["a", None, "a", np.nan], object),
+        np.array(["2024-01-01", "NaT", "2024-01-01", "NaT"], "M8[D]"),
+    ],
+    ids=["floats", "objects", "dates"],
+)
+def test_equal_keys_meet_in_one_partition(keys):
+    x, keys = da.from_array(np.array([1.0, 2, 4, 8]), 1), da.from_array(keys, 1)
+    assert rolling_udf.sum(x, window=2, min_periods=1, by=keys).compute().tolist() == [1, 2, 5, 10]
 
 
 def test_unsorted_partitions_are_refused(frame):

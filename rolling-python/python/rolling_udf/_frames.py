@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from ._containers import library_of
+from ._containers import is_label, library_of, no_such_label
 from ._window import Window
 
 if TYPE_CHECKING:
@@ -22,8 +22,11 @@ def apply(
         raise TypeError(f"{function.__name__}() has several columns or results, so it takes series, not a DataFrame")
     if len(set(names)) < len(names):
         raise ValueError("the DataFrame's column names must be unique")
-    key_names = [key for key in (on, *by) if isinstance(key, str) and key in names]
-    on, *by = [frame[key] if isinstance(key, str) and key in names else key for key in (on, *by)]
+    labels = set(names)
+    key_names = {key for key in (on, *by) if is_label(key) and key in labels}
+    if is_label(on) and on not in labels and on not in _index_names(frame, library):
+        raise no_such_label(on)
+    on, *by = [frame[key] if is_label(key) and key in labels else key for key in (on, *by)]
     step = window.step if window else 1
     if library == "dask" and step > 1:
         raise TypeError("with step=, pass the columns of a Dask DataFrame one at a time")
@@ -35,7 +38,15 @@ def apply(
     results = {name: compute(name) for name in names if name not in key_names}
     if library == "polars":
         return frame.gather_every(step).with_columns(list(results.values()))
-    frame = frame.copy() if library == "dask" else frame.iloc[::step].copy(deep=False)
+    if library == "dask":
+        from ._dask import with_columns
+
+        return with_columns(frame, results)
+    frame = frame.iloc[::step].copy(deep=False)
     for name, result in results.items():
         frame[name] = result
     return frame
+
+
+def _index_names(frame: Any, library: str) -> list[Any]:
+    return [] if library == "polars" else list((frame._meta if library == "dask" else frame).index.names)

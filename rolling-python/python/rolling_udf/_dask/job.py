@@ -1,0 +1,33 @@
+"""What a task runs."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from .._window import Window
+
+if TYPE_CHECKING:
+    from .._function import Function
+
+
+@dataclass(frozen=True)
+class Job:
+    """A call whose columns are those of one frame: `x0`, `x1` and so on, `on`, and the names in `by`."""
+
+    function: "Function"
+    scalars: list[Any]
+    window: Window | None
+    by: list[str]
+    device: str | None
+    fill: Any
+
+    def run(self, frame: Any, only: slice | None = None) -> Any:
+        """The results as the columns `r0`, `r1` and so on. The step counts across partitions, so it is not applied."""
+        arguments = list(self.scalars)
+        for number, index in enumerate(self.function._columns):
+            arguments[index] = frame[f"x{number}"]
+        window, by = self.window and self.window._replace(step=1), [frame[name] for name in self.by]
+        results = self.function._run(arguments, window, frame.get("on"), by, self.device, self.fill, only)
+        columns = {f"r{number}": result.array for number, result in enumerate(results)}
+        return pd.DataFrame(columns, index=results[0].index, copy=False)

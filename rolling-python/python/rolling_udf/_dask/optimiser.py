@@ -1,0 +1,62 @@
+"""Rules that keep Dask's optimiser from moving a choice of rows in front of a call.
+
+An expression has no say over the steps further on, so importing this module adds the rules to Dask's own classes. They
+change no query that is without a call.
+"""
+
+import operator
+from typing import Any
+
+from dask.dataframe.dask_expr._expr import Blockwise, Filter, Head, Index, Partitions, Tail
+
+from .sealed import Sealed
+
+
+class FixedFilter(Blockwise):  # type: ignore[misc]
+    """Not a `Filter`, so Dask's rules for moving those do not apply."""
+
+    _parameters = ("frame", "predicate")
+    _projection_passthrough = True
+    operation = operator.getitem
+
+    def _simplify_up(self, parent: Any, dependents: Any) -> Any:
+        # Counting the rows then reads only the columns of the condition.
+        if isinstance(parent, Index):
+            return FixedFilter(self.frame.index, self.predicate)
+        return super()._simplify_up(parent, dependents)
+
+
+def _columns_of_calls(expression: Any) -> set[str]:
+    return {step._name for step in expression.walk() if isinstance(step, Sealed)}
+
+
+def _fix_filters_on_results() -> None:
+    """Dask takes a condition to depend on each row alone, and so moves filters in front of sorts, joins and filters."""
+    own_rule = Filter._simplify_down
+
+    def rule(step: Any) -> Any:
+        tested = _columns_of_calls(step.predicate)
+        # A result that is already a column of the frame moves with its rows.
+        if tested and not tested <= _columns_of_calls(step.frame):
+            return FixedFilter(step.frame, step.predicate)
+        return own_rule(step)
+
+    Filter._simplify_down = rule
+
+
+def _select_after_calls(selection: Any) -> None:
+    """Dask would select from a frame and from its result apart, and may then number their rows differently.
+
+    Partitions that are not needed are still never computed.
+    """
+    own_rule = selection._simplify_down
+
+    def rule(step: Any) -> Any:
+        return None if isinstance(step.frame, Blockwise) and _columns_of_calls(step.frame) else own_rule(step)
+
+    selection._simplify_down = rule
+
+
+_fix_filters_on_results()
+for _selection in (Head, Partitions, Tail):
+    _select_after_calls(_selection)
