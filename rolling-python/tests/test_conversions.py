@@ -146,6 +146,11 @@ def test_a_time_argument_is_not_truncated():
             as_scalar(time, np.dtype(dtype))
 
 
+def test_a_duration_is_not_a_time():
+    with pytest.raises(TypeError, match="expected one date or time"):
+        rolling_sample.not_before(TIMES, np.timedelta64(5, "D"))
+
+
 def test_time_arguments_keep_their_instant(column):
     for start in [datetime(2030, 1, 1, 2, tzinfo=timezone(timedelta(hours=2))), "2030-01-01", date(2030, 1, 1)]:
         assert rolling_sample.not_before(TIMES, start)[0] == np.datetime64("2030-01-01")

@@ -73,4 +73,5 @@ def test_null_arrow_keys():
     for convert in [lambda keys: keys, lambda keys: pd.Series(pd.arrays.ArrowExtensionArray(keys)), pl.from_arrow]:
         for keys in [in_dictionary, pa.array(["a", None, "b", None]), pa.array([np.nan, None, 1.0, None])]:
             assert_nulls_are_one_group(convert(keys))
-        assert rolling_udf.sum(X, window=2, min_periods=1, by=convert(pa.nulls(4))).tolist() == [1, 3, 6, 12]
+        for keys in [pa.nulls(4), pa.array([0.0, -0.0, 0.0, -0.0])]:
+            assert rolling_udf.sum(X, window=2, min_periods=1, by=convert(keys)).tolist() == [1, 3, 6, 12]

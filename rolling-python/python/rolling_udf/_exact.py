@@ -79,9 +79,9 @@ def as_time(value: Any, dtype: DType) -> Any:
         value = value.to_datetime64()
     elif isinstance(value, datetime) and value.utcoffset() is not None:
         value = value.astimezone(UTC).replace(tzinfo=None)
-    time = np.asarray(value, dtype if isinstance(value, int | np.integer) else "M8")
-    if time.ndim:
+    if isinstance(value, np.timedelta64) or np.ndim(value):
         raise TypeError(f"expected one date or time, not {value!r}")
+    time = np.asarray(value, dtype if isinstance(value, int | np.integer) else "M8")
     # A string's digits choose its unit, whose range may not reach its year.
     if isinstance(value, str) and not np.isnat(time) and time.astype("M8[s]") != np.datetime64(value, "s"):
         raise ValueError(f"the time {value} is out of the range of {time.dtype}")

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from .. import _exact
 from .arrow import Exported
@@ -50,6 +51,9 @@ class Array(Container):
         if pa.types.is_dictionary(keys.type):
             # Chunks may have different dictionaries, and a dictionary may repeat a value.
             keys = keys.cast(keys.type.value_type)
+        if pa.types.is_floating(keys.type):
+            # Adding zero turns -0.0 into 0.0, which pyarrow would tell apart.
+            keys = pc.add(keys.cast(pa.float64()), 0.0)
         keys = keys.combine_chunks() if isinstance(keys, pa.ChunkedArray) else keys
         return Array(keys.dictionary_encode().indices).lend_as_groups()
 

@@ -4,7 +4,6 @@ An expression has no say over the steps further on, so importing this module add
 change no query that is without a call.
 """
 
-import operator
 from typing import Any
 
 from dask.dataframe.dask_expr._expr import Blockwise, Filter, Head, Index, Partitions, Tail
@@ -17,7 +16,11 @@ class FixedFilter(Blockwise):  # type: ignore[misc]
 
     _parameters = ("frame", "predicate")
     _projection_passthrough = True
-    operation = operator.getitem
+
+    # Older Dask tells expressions apart by this function's name, so it cannot be `getitem`, as in `Filter`.
+    @staticmethod
+    def operation(frame: Any, predicate: Any) -> Any:
+        return frame[predicate]
 
     def _simplify_up(self, parent: Any, dependents: Any) -> Any:
         # Counting the rows then reads only the columns of the condition.

@@ -6,7 +6,6 @@ overlap here is a chain of small tasks, each of which hands the rows still withi
 
 from bisect import bisect_left, bisect_right
 from datetime import date, timedelta
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,15 +51,15 @@ def _rising_keys(frame: Any) -> Any:
     return keys
 
 
-def _position(window: Window, key: Any) -> int:
-    """A key in the window's unit, as a Python integer: the distance between two may not fit the keys' own type."""
+def _position(key: Any) -> int:
+    """A key, in nanoseconds if it is a time, as a Python integer: a distance may not fit the keys' own type."""
     if isinstance(key, pd.Timestamp | pd.Timedelta):
         key = key.asm8
     elif isinstance(key, date | timedelta):
         key = np.datetime64(key) if isinstance(key, date) else np.timedelta64(key)
     else:
         return int(key)
-    return int(key.view(np.int64)) * (1 if window.unit == "ticks" else NANOSECONDS[np.datetime_data(key.dtype)[0]])
+    return int(key.view(np.int64)) * NANOSECONDS[np.datetime_data(key.dtype)[0]]
 
 
 def _edge(window: Window, at_end: bool, *pieces: Any) -> Any:
@@ -70,11 +69,11 @@ def _edge(window: Window, at_end: bool, *pieces: Any) -> Any:
         return frame
     count = min(window.size + 1, len(frame))
     if window.has_keys:
-        keys, position = _rising_keys(frame), partial(_position, window)
+        keys = _rising_keys(frame)
         if at_end:
-            count = len(keys) - bisect_left(keys, position(keys[-1]) - window.size, key=position)
+            count = len(keys) - bisect_left(keys, _position(keys[-1]) - window.size, key=_position)
         else:
-            count = bisect_right(keys, position(keys[0]) + window.size, key=position)
+            count = bisect_right(keys, _position(keys[0]) + window.size, key=_position)
     return (frame.iloc[-count:] if at_end else frame.iloc[:count]).copy()
 
 
