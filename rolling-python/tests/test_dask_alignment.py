@@ -194,6 +194,12 @@ def test_parts_of_a_frame_whose_rows_dask_numbers_anew(sources, table):
     assert_same_rows(f.assign(r=total(f.x)).head(50, npartitions=-1), table.assign(r=total(table.x))[:50])
 
 
+@pytest.mark.parametrize("source", ["parquet", "arrow", "repeats"])
+def test_persisting_without_a_column_that_was_used(sources, table, source):
+    lazy, expected = (f.assign(r=total(f.x) + f.a)[["x", "r"]] for f in (sources[source], table))
+    assert_same_rows(lazy.persist().compute(), expected)
+
+
 def test_the_first_rows_need_only_the_first_partition(table):
     def first_only(part, partition_info=None):
         assert partition_info["number"] == 0

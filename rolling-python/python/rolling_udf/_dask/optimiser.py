@@ -1,12 +1,12 @@
-"""Rules that keep Dask's optimiser from moving a choice of rows in front of a call.
+"""Rules that keep Dask's optimiser from changing the rows or columns that a call is given.
 
 An expression has no say over the steps further on, so importing this module adds the rules to Dask's own classes. They
-change no query that is without a call.
+change the result of no query that is without a call.
 """
 
 from typing import Any
 
-from dask.dataframe.dask_expr._expr import Blockwise, Filter, Head, Index, Partitions, Tail
+from dask.dataframe.dask_expr._expr import Blockwise, Filter, Fused, Head, Index, Partitions, Tail
 
 from .sealed import Sealed
 
@@ -60,6 +60,16 @@ def _select_after_calls(selection: Any) -> None:
     selection._simplify_down = rule
 
 
+def _columns_given(fused: Any) -> list[Any]:
+    """Dask takes fused steps to need only the columns that they return.
+
+    `persist` optimises twice. The second round would then narrow a read that they share with a call, and lose the
+    tasks that they refer to.
+    """
+    return [column for operand in fused.dependencies() if operand.ndim for column in operand.columns]
+
+
+Fused._projection_columns = property(_columns_given)
 _fix_filters_on_results()
 for _selection in (Head, Partitions, Tail):
     _select_after_calls(_selection)
