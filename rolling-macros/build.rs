@@ -1,28 +1,22 @@
-//! Records what the macro needs and cannot find out while it expands: the compiler, and the source of `rolling-core`.
+//! Records the compiler, and a hash of how device code is built, which names what is cached.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use std::{env, fs, io};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let rustc = env::var("RUSTC")?;
-    let ask = |question: &str| Command::new(&rustc).arg(question).output().map(|output| output.stdout);
-    let core = env::var("DEP_ROLLING_CORE_SRC")?;
-
+    let ask = |question: &str| -> io::Result<String> {
+        Ok(String::from_utf8_lossy(&Command::new(&rustc).arg(question).output()?.stdout).trim().into())
+    };
+    let version = ask("--version")?;
     let mut hasher = DefaultHasher::new();
-    ask("-vV")?.hash(&mut hasher);
-    println!("cargo::rustc-env=ROLLING_TOOLCHAIN_HASH={:016x}", hasher.finish());
-    hash_tree(Path::new(&core), &mut hasher)?;
+    version.hash(&mut hasher);
     hash_tree(Path::new("src/device"), &mut hasher)?;
-    println!("cargo::rustc-env=ROLLING_CORE_HASH={:016x}", hasher.finish());
-
-    // `OUT_DIR` is `target/<profile>/build/<package>/out`, and all profiles can share one cache.
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    println!("cargo::rustc-env=ROLLING_CACHE={}", out.ancestors().nth(4).unwrap_or(&out).join("rolling").display());
-    println!("cargo::rustc-env=ROLLING_SYSROOT={}", String::from_utf8(ask("--print=sysroot")?)?.trim());
-    println!("cargo::rustc-env=ROLLING_CORE_SRC={core}");
-    println!("cargo::rerun-if-changed={core}");
+    println!("cargo::rustc-env=ROLLING_RECIPE_HASH={:016x}", hasher.finish());
+    println!("cargo::rustc-env=ROLLING_RUSTC_VERSION={version}");
+    println!("cargo::rustc-env=ROLLING_SYSROOT={}", ask("--print=sysroot")?);
     println!("cargo::rerun-if-changed=src/device");
     println!("cargo::rerun-if-env-changed=DOCS_RS");
     Ok(())

@@ -1,12 +1,13 @@
 //! What a rolling function is written with, and the kernels that run it. This crate is compiled twice: by cargo for
 //! the host, and by `#[rolling_udf]` for the GPU. Use it through the `rolling` crate.
 #![no_std]
-#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch, core_intrinsics, link_llvm_intrinsics, abi_ptx))]
-#![cfg_attr(target_arch = "nvptx64", allow(internal_features))]
+#![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
 
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
+#[cfg(target_arch = "nvptx64")]
+mod aids;
 mod element;
 #[doc(hidden)]
 pub mod engine;
@@ -15,6 +16,9 @@ mod math;
 mod number;
 pub mod reduce;
 mod scratch;
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(hidden)]
+pub mod source;
 pub mod time;
 pub mod window;
 

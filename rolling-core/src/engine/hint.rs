@@ -67,7 +67,7 @@ pub fn small(position: u32) -> u32 {
 #[inline(always)]
 pub fn is_worth_knowing(condition: bool) -> bool {
     #[cfg(target_arch = "nvptx64")]
-    return core::intrinsics::is_val_statically_known(condition) && condition;
+    return crate::aids::is_known(condition) && condition;
     #[cfg(not(target_arch = "nvptx64"))]
     condition
 }

@@ -39,7 +39,7 @@ macro_rules! out_of_line {
 /// `1 / x` to within a unit in the last place, for a normal `x` whose reciprocal is normal.
 #[inline(always)]
 pub fn reciprocal(x: core::primitive::f64) -> core::primitive::f64 {
-    use core::intrinsics::fmaf64 as mul_add;
+    use crate::aids::f64::mul_add;
     let rough;
     // SAFETY: this only computes.
     unsafe {
@@ -53,8 +53,9 @@ pub fn reciprocal(x: core::primitive::f64) -> core::primitive::f64 {
 /// takes twice as long, since it may neither fuse operations nor approximate a reciprocal.
 #[inline(always)]
 fn ordinary_ln(x: core::primitive::f64) -> Option<core::primitive::f64> {
-    use core::intrinsics::fmaf64 as mul_add;
     use core::primitive::f64;
+
+    use crate::aids::f64::mul_add;
     /// ln 2, in a part with few enough bits to multiply exactly, and the rest.
     const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
     const ROOT_HALF: u32 = (core::f64::consts::FRAC_1_SQRT_2.to_bits() >> 32) as u32;
@@ -77,14 +78,9 @@ fn ordinary_ln(x: core::primitive::f64) -> Option<core::primitive::f64> {
 }
 
 macro_rules! backend {
-    ($t:ident $register:ident $bits:literal: $($name:ident($($arg:ident),*) = $intrinsic:ident),*) => {
+    ($t:ident $register:ident $bits:literal) => {
         pub mod $t {
-            $(
-                #[inline(always)]
-                pub fn $name($($arg: $t),*) -> $t {
-                    core::intrinsics::$intrinsic($($arg),*)
-                }
-            )*
+            pub use crate::aids::$t::*;
 
             out_of_line!($t $register $bits:
                 fmod(x, y) = fmod, cbrt(x) = cbrt, hypot(x, y) = hypot, powf(x, y) = pow, exp(x) = exp, exp2(x) = exp2,
@@ -93,6 +89,12 @@ macro_rules! backend {
                 sinh(x) = sinh, cosh(x) = cosh, tanh(x) = tanh, asinh(x) = asinh, acosh(x) = acosh, atanh(x) = atanh,
                 erf(x) = erf, erfc(x) = erfc, gamma(x) = tgamma, ln_gamma(x) = lgamma
             );
+
+            /// Adding a whole half would carry the number just below a half up to 1.
+            #[inline(always)]
+            pub fn round(x: $t) -> $t {
+                trunc(x + const { $t::next_down(0.5) }.copysign(x))
+            }
 
             #[inline(always)]
             pub fn fract(x: $t) -> $t {
@@ -132,11 +134,5 @@ macro_rules! backend {
         }
     };
 }
-backend!(f32 reg32 "32":
-    floor(x) = floorf32, ceil(x) = ceilf32, round(x) = roundf32, round_ties_even(x) = round_ties_even_f32,
-    trunc(x) = truncf32, sqrt(x) = sqrtf32, mul_add(x, a, b) = fmaf32
-);
-backend!(f64 reg64 "64":
-    floor(x) = floorf64, ceil(x) = ceilf64, round(x) = roundf64, round_ties_even(x) = round_ties_even_f64,
-    trunc(x) = truncf64, sqrt(x) = sqrtf64, mul_add(x, a, b) = fmaf64
-);
+backend!(f32 reg32 "32");
+backend!(f64 reg64 "64");

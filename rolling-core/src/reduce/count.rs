@@ -24,7 +24,7 @@ impl Counted {
     #[inline(always)]
     pub fn and(self, other: Self) -> Self {
         #[cfg(target_arch = "nvptx64")]
-        return Self(core::intrinsics::fadd_algebraic(self.0, other.0));
+        return Self(crate::aids::regroupable_sum(self.0, other.0));
         #[cfg(not(target_arch = "nvptx64"))]
         Self(self.0 + other.0)
     }

@@ -4,9 +4,10 @@
 use std::fs::{self, File};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use super::toolchain::{self, Failure};
-use super::{host, ptx};
+use super::{arguments, host, ptx};
 
 pub struct Module {
     pub id: u64,
@@ -15,9 +16,21 @@ pub struct Module {
 
 const DEFLATED: &str = "module.ptx.deflate";
 
+/// The cache lies beside the directories of cargo's profiles, so that they all share it. It is found from the paths
+/// that the compiler was given, since a target directory can be moved, and its depth varies with cargo's release.
+pub static DIRECTORY: LazyLock<PathBuf> = LazyLock::new(|| {
+    let libraries = arguments::OPTIONS.iter().filter_map(|option| option.strip_prefix("--extern=")?.split_once('='));
+    let out = arguments::value("--out-dir");
+    let is_profile = |directory: &&Path| directory.join("build").is_dir() && directory.join("incremental").is_dir();
+    let mut paths = libraries.map(|(_, path)| path).chain(out);
+    let target = paths.find_map(|path| Path::new(path).ancestors().find(is_profile)?.parent());
+    let cache = target.unwrap_or(Path::new(out.unwrap_or_default())).join("rolling");
+    std::path::absolute(&cache).unwrap_or(cache)
+});
+
 /// The directory `name`, which `make` fills if it does not exist yet.
-fn entry(name: &str, make: impl FnOnce(&Path) -> Result<(), Failure>) -> Result<PathBuf, Failure> {
-    let cache = Path::new(env!("ROLLING_CACHE"));
+pub fn entry(name: &str, make: impl FnOnce(&Path) -> Result<(), Failure>) -> Result<PathBuf, Failure> {
+    let cache = &*DIRECTORY;
     let path = cache.join(name);
     if !path.exists() {
         fs::create_dir_all(cache)?;
@@ -37,21 +50,14 @@ fn entry(name: &str, make: impl FnOnce(&Path) -> Result<(), Failure>) -> Result<
 pub fn module(source: &str, in_halves: bool) -> Result<Module, Failure> {
     let flags = host::flags(source);
     let mut hasher = DefaultHasher::new();
-    (env!("ROLLING_CORE_HASH"), source, &flags).hash(&mut hasher);
+    (toolchain::RECIPE, source, &flags).hash(&mut hasher);
     let id = hasher.finish();
     let built = entry(&format!("module-{id:016x}"), |work| {
-        let sysroot = entry(concat!("sysroot-", env!("ROLLING_TOOLCHAIN_HASH")), toolchain::build_sysroot)?;
-        let core = entry(concat!("core-", env!("ROLLING_CORE_HASH")), |work| toolchain::build_core(work, &sysroot))?;
+        let compiler = toolchain::compiler()?;
         let compile = |halves: &[&str]| {
             let flags = flags.iter().cloned().chain(halves.iter().map(|half| format!("--cfg={half}_half")));
             let scratch = tempfile::tempdir_in(work)?;
-            let ptx = ptx::finish(&toolchain::build_module(
-                scratch.path(),
-                &sysroot,
-                &core,
-                source,
-                &flags.collect::<Vec<_>>(),
-            )?)?;
+            let ptx = ptx::finish(&compiler.build_module(scratch.path(), source, &flags.collect::<Vec<_>>())?)?;
             fs::write(work.join(format!("{}.ptx", halves[0])), &ptx)?;
             Ok(ptx)
         };

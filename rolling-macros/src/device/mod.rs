@@ -1,5 +1,6 @@
 //! Compiles device crates to PTX with the host's own rustc.
 
+mod arguments;
 mod cache;
 mod host;
 mod portable;

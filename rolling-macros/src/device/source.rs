@@ -6,7 +6,7 @@ use quote::quote;
 
 use crate::hygiene::needs_parentheses;
 
-const PREAMBLE: &str = "#![no_std] #![feature(abi_ptx)] extern crate core as std; use rolling::prelude::*;\n";
+pub const PREAMBLE: &str = "#![no_std] #![feature(abi_ptx)] extern crate core as std; use rolling::prelude::*;\n";
 
 pub struct DeviceSource {
     pub text: String,

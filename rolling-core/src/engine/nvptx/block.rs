@@ -4,6 +4,7 @@ use core::arch::{asm, global_asm};
 use core::mem::MaybeUninit;
 
 use super::runtime::Announcement;
+use crate::aids::{assume_shared, block_index, block_threads, grid_blocks, is_known, thread_index};
 use crate::engine::abi::GRANULE;
 use crate::engine::fault::Report;
 use crate::engine::hint::keep_rolled;
@@ -11,30 +12,13 @@ use crate::engine::team::{ANNOUNCEMENT_BYTES, Block, Team};
 
 global_asm!(".extern .shared .align 16 .b8 rolling_shared[];");
 
-#[allow(improper_ctypes)]
-unsafe extern "C" {
-    #[link_name = "llvm.nvvm.isspacep.shared"]
-    fn is_shared(pointer: *const u8) -> bool;
-    #[link_name = "llvm.nvvm.read.ptx.sreg.tid.x"]
-    pub(super) safe fn thread_index() -> u32;
-    #[link_name = "llvm.nvvm.read.ptx.sreg.ntid.x"]
-    safe fn block_threads() -> u32;
-    #[link_name = "llvm.nvvm.read.ptx.sreg.ctaid.x"]
-    safe fn block_index() -> u32;
-    #[link_name = "llvm.nvvm.read.ptx.sreg.nctaid.x"]
-    safe fn grid_blocks() -> u32;
-}
-
 #[inline(always)]
 pub(super) fn shared_memory() -> *mut u8 {
     let base: *mut u8;
     // SAFETY: this only takes an address, which is in shared memory.
     unsafe {
         asm!("cvta.shared.u64 {}, rolling_shared;", out(reg64) base, options(pure, nomem, nostack));
-        // The assumption turns generic loads into `ld.shared`. It would be dropped as unused without the `asm!`.
-        let shared = is_shared(base);
-        asm!("// {}", in(reg16) u16::from(shared), options(nomem, nostack));
-        core::hint::assert_unchecked(shared);
+        assume_shared(base);
     }
     base
 }
@@ -254,7 +238,7 @@ impl Block for GpuBlock {
     fn agree(self, condition: bool) -> bool {
         // SAFETY: the vote is among the threads that are here.
         unsafe {
-            if core::intrinsics::is_val_statically_known(condition) {
+            if is_known(condition) {
                 return condition;
             }
             let all: u32;

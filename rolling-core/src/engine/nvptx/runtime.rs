@@ -4,7 +4,8 @@ use core::arch::asm;
 use core::panic::{Location, PanicInfo};
 use core::sync::atomic::Ordering::Relaxed;
 
-use super::block::{shared_memory, thread_index};
+use super::block::shared_memory;
+use crate::aids::thread_index;
 use crate::engine::fault::{Failure, Fault, Report};
 use crate::engine::team::{ANNOUNCEMENT_BYTES, RECURSION_BYTES};
 
