@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::marker::PhantomData;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, Mutex};
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
@@ -11,8 +12,9 @@ use crate::error::{check, driver};
 use crate::memory::Pool;
 use crate::module::Kernels;
 use crate::report::Slots;
+use crate::stack::StackUsers;
 use crate::transfer::Staging;
-use crate::{GpuError, Limits, Result, lock};
+use crate::{GpuError, Limits, Result, fork, lock};
 
 /// Kernels are PTX 7.8 for `sm_75`.
 const OLDEST_DRIVER: i32 = 11_080;
@@ -26,10 +28,12 @@ pub struct Gpu {
     pub(crate) copies_asynchronously: bool,
     context: sys::CUcontext,
     pub(crate) default_stream: sys::CUstream,
-    pub(crate) pool: Pool,
+    /// Some virtual GPUs have none.
+    pub(crate) pool: Option<Pool>,
     pub(crate) kernels: Kernels,
     pub(crate) slots: Slots,
     pub(crate) staging: Staging,
+    pub(crate) stack_users: StackUsers,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -40,6 +44,7 @@ unsafe impl Sync for Gpu {}
 impl Gpu {
     pub fn open(ordinal: usize) -> Result<&'static Self> {
         static OPEN: Mutex<BTreeMap<usize, &'static Gpu>> = Mutex::new(BTreeMap::new());
+        fork::check()?;
         let mut open = lock(&OPEN);
         if let Some(gpu) = open.get(&ordinal) {
             return Ok(gpu);
@@ -49,22 +54,13 @@ impl Gpu {
         Ok(gpu)
     }
 
-    fn new(ordinal: usize) -> Result<Self> {
-        // SAFETY: this only tries to load the library. Any other call would panic without it.
-        static HAS_DRIVER: LazyLock<bool> = LazyLock::new(|| unsafe { sys::is_culib_present() });
-        if !*HAS_DRIVER {
-            return Err(GpuError::NoDriver);
+    pub(crate) fn new(ordinal: usize) -> Result<Self> {
+        let count = start_driver()?;
+        if ordinal >= count {
+            return Err(GpuError::NoDevice { ordinal, count });
         }
-        // SAFETY: the driver is loaded, and its version is checked before any call that an old one lacks.
+        // SAFETY: the driver is started, and its version is checked before any call that an old one lacks.
         unsafe {
-            let count = match sys::cuInit(0) {
-                CUresult::CUDA_ERROR_STUB_LIBRARY => return Err(GpuError::NoDriver),
-                CUresult::CUDA_ERROR_NO_DEVICE => 0,
-                code => check("cuInit", code).and_then(|()| driver!(cuDeviceGetCount(_)))? as usize,
-            };
-            if ordinal >= count {
-                return Err(GpuError::NoDevice { ordinal, count });
-            }
             let version = driver!(cuDriverGetVersion(_))?;
             if version < OLDEST_DRIVER {
                 return Err(GpuError::OldDriver { version });
@@ -85,9 +81,11 @@ impl Gpu {
             };
             let context = driver!(cuDevicePrimaryCtxRetain(_, device))?;
             let _current = Current::new(context)?;
-            let pool = Pool::new(ordinal, driver!(cuDeviceTotalMem_v2(_, device))?)?;
+            let total_bytes = driver!(cuDeviceTotalMem_v2(_, device))?;
+            let has_pools = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
+            let pool = has_pools.then(|| Pool::of(ordinal, total_bytes)).transpose()?;
             let default_stream = driver!(cuStreamCreate(_, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
-            let (kernels, slots, staging) = Default::default();
+            let (kernels, slots, staging, stack_users) = Default::default();
             Ok(Self {
                 ordinal,
                 name,
@@ -99,12 +97,14 @@ impl Gpu {
                 kernels,
                 slots,
                 staging,
+                stack_users,
             })
         }
     }
 
     /// Makes this the thread's context until the guard is dropped, and then restores the user's.
     pub(crate) fn enter(&self) -> Result<Current> {
+        fork::check()?;
         Current::new(self.context)
     }
 
@@ -121,6 +121,51 @@ impl Gpu {
         let mut total = 0;
         // SAFETY: the context is current.
         unsafe { driver!(cuMemGetInfo_v2(_, &mut total)) }
+    }
+}
+
+/// Gives the number of GPUs.
+fn start_driver() -> Result<usize> {
+    static HAS_DRIVER: LazyLock<bool> = LazyLock::new(has_driver);
+    // A forked child has no GPU either, and must not take the driver's refusal there for a fault.
+    static HAS_NO_GPU: AtomicBool = AtomicBool::new(false);
+    if !*HAS_DRIVER {
+        return Err(GpuError::NoDriver);
+    } else if HAS_NO_GPU.load(Ordering::Relaxed) {
+        return Ok(0);
+    }
+    // SAFETY: the library is loaded, and every version of it has these calls.
+    unsafe {
+        match sys::cuInit(0) {
+            CUresult::CUDA_ERROR_STUB_LIBRARY => Err(GpuError::NoDriver),
+            // This is its answer in a child of a process in which another library had started it.
+            CUresult::CUDA_ERROR_NOT_INITIALIZED => Err(GpuError::Forked),
+            CUresult::CUDA_ERROR_NO_DEVICE => {
+                HAS_NO_GPU.store(true, Ordering::Relaxed);
+                Ok(0)
+            }
+            code => {
+                check("cuInit", code)?;
+                fork::watch();
+                Ok(driver!(cuDeviceGetCount(_))? as usize)
+            }
+        }
+    }
+}
+
+/// Without the driver's library, any other call of cudarc's would panic.
+fn has_driver() -> bool {
+    // Another crate can make cudarc link the library instead of loading it. cudarc then has no such function, so the
+    // import below does not hide this one, and a program that has started has the library.
+    #[allow(dead_code)]
+    unsafe fn is_culib_present() -> bool {
+        true
+    }
+    // SAFETY: it only tries to load the driver's library, which may be done at any time.
+    unsafe {
+        #[allow(unused_imports)]
+        use sys::*;
+        is_culib_present()
     }
 }
 

@@ -16,6 +16,12 @@ pub enum GpuError {
     /// There is no such GPU.
     #[error("there is no GPU {ordinal}; the driver sees {count}")]
     NoDevice { ordinal: usize, count: usize },
+    /// The process was forked from one that had used CUDA.
+    #[error(
+        "a GPU cannot be used in a process that was forked after CUDA started; \
+         start the process afresh (in Python, with the \"spawn\" method of `multiprocessing`), or use the CPU"
+    )]
+    Forked,
     /// The driver is too old.
     #[error("the driver supports CUDA {}.{}; 11.8 or later is needed (driver 520)", version / 1000, version % 1000 / 10)]
     OldDriver { version: i32 },
@@ -50,7 +56,7 @@ pub(crate) fn check(call: &'static str, code: CUresult) -> Result<()> {
 pub(crate) unsafe fn fetch<T>(call: &'static str, write: impl FnOnce(*mut T) -> CUresult) -> Result<T> {
     let mut value = MaybeUninit::uninit();
     check(call, write(value.as_mut_ptr()))?;
-    // SAFETY: the caller's promise.
+    // SAFETY: the call succeeded, so it wrote the value.
     Ok(unsafe { value.assume_init() })
 }
 

@@ -3,10 +3,13 @@
 
 mod context;
 mod error;
+mod fork;
 mod memory;
 mod module;
 mod plan;
 mod report;
+mod shared;
+mod stack;
 mod stream;
 mod transfer;
 
@@ -17,6 +20,7 @@ pub use memory::Allocation;
 pub use module::{Module, Shape, with_asynchronous_copies};
 pub use plan::{Limits, MAX_BLOCK_OUTPUTS, Pass, Schedule};
 pub use report::ReportSlot;
+pub use shared::{adopt_shared_state, shared_state_address};
 pub use stream::Stream;
 
 type Result<T, E = GpuError> = std::result::Result<T, E>;

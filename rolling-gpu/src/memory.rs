@@ -1,11 +1,11 @@
-//! Device memory, from a stream-ordered pool.
+//! Device memory, from a stream-ordered pool where the GPU has those.
 
 use std::mem::MaybeUninit;
 
 use cudarc::driver::sys::{self, CUresult};
 
 use crate::error::{check, driver};
-use crate::{Gpu, GpuError, Result, Stream};
+use crate::{Gpu, GpuError, Result, Stream, shared};
 
 /// Mapping a gigabyte takes longer than a kernel over it, so freed memory is kept for the next call: up to this share
 /// of the card, to leave room for other libraries.
@@ -14,9 +14,23 @@ const KEPT_SHARE: usize = 3;
 pub(crate) struct Pool(sys::CUmemoryPool);
 
 impl Pool {
+    /// The process's one pool on that GPU.
+    ///
     /// # Safety
-    /// The device's context is current.
-    pub unsafe fn new(ordinal: usize, total_bytes: usize) -> Result<Self> {
+    /// The GPU's context is current.
+    pub unsafe fn of(ordinal: usize, total_bytes: usize) -> Result<Self> {
+        shared::with_gpu(ordinal, |gpu| {
+            if gpu.pool == 0 {
+                // SAFETY: this runs on the calling thread, whose context is the GPU's.
+                gpu.pool = unsafe { Self::new(ordinal, total_bytes) }?.0 as usize;
+            }
+            Ok(Self(gpu.pool as sys::CUmemoryPool))
+        })
+    }
+
+    /// # Safety
+    /// The GPU's context is current.
+    unsafe fn new(ordinal: usize, total_bytes: usize) -> Result<Self> {
         // SAFETY: the properties are plain integers, and those that matter are set before they are read.
         unsafe {
             let mut properties = MaybeUninit::<sys::CUmemPoolProps>::zeroed();
@@ -35,11 +49,12 @@ impl Pool {
 }
 
 impl Gpu {
-    /// Returns the memory that is kept for later calls.
+    /// Returns the memory that is kept for later calls, in the pool and as threads' stacks.
     pub fn trim(&self) -> Result<()> {
         self.synchronize()?;
+        self.restore_stack_limit()?;
         // SAFETY: the pool lives as long as the process.
-        unsafe { driver!(cuMemPoolTrimTo(self.pool.0, 0)) }
+        self.pool.as_ref().map_or(Ok(()), |pool| unsafe { driver!(cuMemPoolTrimTo(pool.0, 0)) })
     }
 }
 
@@ -52,11 +67,19 @@ pub struct Allocation {
 impl Allocation {
     pub fn new(stream: &Stream, bytes: usize) -> Result<Self> {
         let _current = stream.gpu.enter()?;
-        let mut pointer = 0;
-        // SAFETY: the pool and the stream are live.
-        match unsafe { sys::cuMemAllocFromPoolAsync(&mut pointer, bytes.max(1), stream.gpu.pool.0, stream.raw) } {
+        let (mut pointer, size) = (0, bytes.max(1));
+        // SAFETY: the context is current, and the pool and the stream are live.
+        let (call, code) = unsafe {
+            match &stream.gpu.pool {
+                Some(pool) => {
+                    ("cuMemAllocFromPoolAsync", sys::cuMemAllocFromPoolAsync(&mut pointer, size, pool.0, stream.raw))
+                }
+                None => ("cuMemAlloc", sys::cuMemAlloc_v2(&mut pointer, size)),
+            }
+        };
+        match code {
             CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(GpuError::OutOfMemory { bytes }),
-            code => check("cuMemAllocFromPoolAsync", code).map(|()| Self { pointer, stream: stream.clone() }),
+            code => check(call, code).map(|()| Self { pointer, stream: stream.clone() }),
         }
     }
 
@@ -67,8 +90,40 @@ impl Allocation {
 
 impl Drop for Allocation {
     fn drop(&mut self) {
-        let _current = self.stream.gpu.enter();
-        // SAFETY: the memory is ours, and whoever uses it on another stream keeps it alive until that work is done.
-        let _ = unsafe { driver!(cuMemFreeAsync(self.pointer, self.stream.raw)) };
+        let Ok(_current) = self.stream.gpu.enter() else { return };
+        // SAFETY: the memory is ours, and is freed after its stream's work. Whoever uses it on another stream keeps it
+        // alive until that work is done.
+        let _ = unsafe {
+            match self.stream.gpu.pool {
+                Some(_) => driver!(cuMemFreeAsync(self.pointer, self.stream.raw)),
+                None => self.stream.synchronize().and_then(|()| driver!(cuMemFree_v2(self.pointer))),
+            }
+        };
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs a GPU"]
+    fn memory_works_without_a_pool() {
+        let mut gpu = Gpu::new(0).unwrap();
+        gpu.pool = None;
+        let stream = Stream::default_of(Box::leak(Box::new(gpu)));
+        let (free, bytes) = (stream.gpu.free_bytes().unwrap(), 1 << 30);
+        let memory = Allocation::new(&stream, bytes).unwrap();
+        let mut last = [MaybeUninit::new(0)];
+        // SAFETY: both stay within the allocation, and `last` is initialised.
+        unsafe {
+            stream.fill(memory.pointer(), bytes, 7).unwrap();
+            stream.download(memory.pointer().add(bytes - 1), &mut last).unwrap();
+            assert_eq!(last[0].assume_init(), 7);
+        }
+        drop(memory);
+        assert!(stream.gpu.free_bytes().unwrap() > free - bytes / 2);
+        assert!(matches!(Allocation::new(&stream, 1 << 50), Err(GpuError::OutOfMemory { .. })));
+        stream.gpu.trim().unwrap();
     }
 }

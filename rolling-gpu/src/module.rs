@@ -5,14 +5,11 @@ use std::ffi::{CStr, CString, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUjit_option, CUlimit, CUresult};
+use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUjit_option, CUresult};
 use rolling_core::engine::RECURSION_BYTES;
 
 use crate::error::{check, driver};
 use crate::{Gpu, GpuError, Result, Stream, lock};
-
-/// CUDA's limit on a thread's local memory.
-const MAX_STACK_BYTES: usize = 512 << 10;
 
 /// One or more PTX files, with several kernels.
 #[derive(Clone, Copy)]
@@ -58,7 +55,6 @@ type Loading = Arc<Mutex<Option<Kernel>>>;
 pub(crate) struct Kernels {
     loaded: Mutex<HashMap<(u64, &'static str), Loading>>,
     loads: AtomicUsize,
-    stack_limit: Mutex<usize>,
 }
 
 /// The module for compute capability 8.0 and later: each line that has a comment for those becomes that comment.
@@ -125,26 +121,9 @@ impl Gpu {
             let shared = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             driver!(cuFuncSetAttribute(function, shared, self.limits.shared_bytes as i32))?;
             let fixed_stack = driver!(cuFuncGetAttribute(_, Attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function))?;
-            let stack_bytes =
-                recursive_stack(ptx).map_or(Ok(fixed_stack as usize), |bytes| self.reserve_stack(bytes))?;
+            let stack_bytes = recursive_stack(ptx).unwrap_or(fixed_stack as usize);
             Ok(Kernel { function: function as usize, stack_bytes })
         }
-    }
-
-    /// The driver sizes the stack itself, except for recursion.
-    unsafe fn reserve_stack(&self, bytes: usize) -> Result<usize> {
-        let mut limit = lock(&self.kernels.stack_limit);
-        if bytes > *limit {
-            // SAFETY: the context is current.
-            unsafe {
-                if driver!(cuCtxGetLimit(_, CUlimit::CU_LIMIT_STACK_SIZE))? < bytes {
-                    driver!(cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, bytes))
-                        .map_err(|_| GpuError::Stack { bytes })?;
-                }
-            }
-            *limit = bytes;
-        }
-        Ok(bytes)
     }
 }
 
@@ -162,19 +141,18 @@ impl Stream {
     ) -> Result<()> {
         let _current = self.gpu.enter()?;
         let Kernel { function, stack_bytes } = self.gpu.kernel(module, entry)?;
-        if stack_bytes > MAX_STACK_BYTES {
-            return Err(GpuError::Stack { bytes: stack_bytes });
-        }
         let [blocks, threads, shared] =
             [shape.blocks, shape.threads, shape.shared_bytes].map(|n| n.try_into().unwrap_or(u32::MAX));
         let (params, extra) = (params.as_mut_ptr(), std::ptr::null_mut());
-        // SAFETY: the caller's promise.
-        match unsafe {
-            sys::cuLaunchKernel(function as _, blocks, 1, 1, threads, 1, 1, shared, self.raw, params, extra)
-        } {
-            // All that a launch allocates is the stacks of the threads that can be resident.
-            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(GpuError::Stack { bytes: stack_bytes }),
-            code => check("cuLaunchKernel", code),
-        }
+        self.with_stack(stack_bytes, || {
+            // SAFETY: the context is current, the kernel is loaded in it, and `params` and the shape suit the kernel.
+            match unsafe {
+                sys::cuLaunchKernel(function as _, blocks, 1, 1, threads, 1, 1, shared, self.raw, params, extra)
+            } {
+                // All that a launch allocates is the stacks of the threads that can be resident.
+                CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(GpuError::Stack { bytes: stack_bytes }),
+                code => check("cuLaunchKernel", code),
+            }
+        })
     }
 }

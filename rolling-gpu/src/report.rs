@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use rolling_core::engine::{Failure, Report};
 
 use crate::error::driver;
-use crate::{Result, Stream, lock};
+use crate::{Result, Stream, fork, lock};
 
 const SLOTS_AT_ONCE: usize = 1024;
 
@@ -24,6 +24,7 @@ pub struct ReportSlot {
 
 impl ReportSlot {
     pub fn new(stream: &Stream) -> Result<Self> {
+        fork::check()?;
         let mut free = lock(&stream.gpu.slots.0);
         if free.is_empty() {
             let _current = stream.gpu.enter()?;
@@ -64,6 +65,7 @@ impl ReportSlot {
             self.stream.synchronize()?;
         }
         self.in_use = false;
+        self.stream.gpu.release_unused_stack()?;
         Ok(failure)
     }
 }
@@ -71,7 +73,7 @@ impl ReportSlot {
 impl Drop for ReportSlot {
     /// Waits if it must, so whoever drops this first may then drop what the kernels were using.
     fn drop(&mut self) {
-        if !self.in_use || self.wait().is_ok() {
+        if fork::check().is_ok() && (!self.in_use || self.wait().is_ok()) {
             lock(&self.stream.gpu.slots.0).push((self.failed.as_ptr() as usize, self.lowest));
         }
     }

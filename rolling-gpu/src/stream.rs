@@ -8,6 +8,10 @@ use cudarc::driver::sys;
 use crate::error::driver;
 use crate::{Gpu, Result};
 
+/// CUDA's fixed handles for its two kinds of default stream.
+const LEGACY: sys::CUstream = 1 as _;
+const PER_THREAD: sys::CUstream = 2 as _;
+
 #[derive(Clone)]
 pub struct Stream {
     pub gpu: &'static Gpu,
@@ -36,7 +40,9 @@ impl Stream {
     /// # Safety
     /// `raw` is a stream of the GPU's primary context, which lives as long as `owner`, or as this and its clones.
     pub unsafe fn borrowed(gpu: &'static Gpu, raw: sys::CUstream, owner: Option<Arc<dyn Any + Send + Sync>>) -> Self {
-        Self { gpu, raw, _owner: owner }
+        // That handle means another stream on each thread, and our work is queued from several. The legacy stream
+        // waits for all of those streams, and they for it.
+        Self { gpu, raw: if raw == PER_THREAD { LEGACY } else { raw }, _owner: owner }
     }
 
     pub fn synchronize(&self) -> Result<()> {
@@ -60,7 +66,7 @@ impl Stream {
     /// The bytes are device memory that nothing else is using.
     pub unsafe fn fill(&self, pointer: *mut u8, bytes: usize, value: u8) -> Result<()> {
         let _current = self.gpu.enter()?;
-        // SAFETY: the caller's promise.
+        // SAFETY: the context is current, and the bytes are device memory that nothing else is using.
         unsafe { driver!(cuMemsetD8Async(pointer as u64, value, bytes, self.raw)) }
     }
 }
@@ -69,6 +75,7 @@ struct Owned(Stream);
 
 impl Drop for Owned {
     fn drop(&mut self) {
+        let Ok(_current) = self.0.gpu.enter() else { return };
         // SAFETY: this is the last handle; the driver lets queued work finish.
         let _ = unsafe { driver!(cuStreamDestroy_v2(self.0.raw)) };
     }
@@ -84,6 +91,11 @@ impl Event {
             let event = Self(driver!(cuEventCreate(_, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))?);
             driver!(cuEventRecord(event.0, stream.raw)).map(|()| event)
         }
+    }
+
+    pub fn is_pending(&self) -> bool {
+        // SAFETY: the event is live.
+        unsafe { sys::cuEventQuery(self.0) == sys::CUresult::CUDA_ERROR_NOT_READY }
     }
 
     pub fn wait(&self) -> Result<()> {

@@ -58,8 +58,9 @@ impl Stream {
     /// `from` is initialised device memory of that size.
     pub unsafe fn download(&self, from: *const u8, to: &mut [MaybeUninit<u8>]) -> Result<()> {
         let from = from as u64;
+        // In a forked child this fails, where rayon would hang.
+        let _current = self.gpu.enter()?;
         if to.len() <= CHUNK_BYTES {
-            let _current = self.gpu.enter()?;
             // SAFETY: the caller's promise, and the copy is waited for.
             unsafe { driver!(cuMemcpyDtoHAsync_v2(to.as_mut_ptr().cast(), from, to.len(), self.raw)) }?;
             return self.synchronize();

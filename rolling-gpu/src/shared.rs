@@ -1,0 +1,82 @@
+//! The state that a process should have only once. Each Python extension links its own copy of this crate, perhaps from
+//! another compiler, so the copies meet in a table with C's layout.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use crate::lock;
+use crate::stack::StackLimit;
+
+/// Must change with the layout or the meaning of anything in the table. Copies that differ in it share nothing.
+const LAYOUT: u32 = 1;
+
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct SharedGpu {
+    /// The memory pool's handle, or 0 before it is made.
+    pub pool: usize,
+    pub stack_limit: StackLimit,
+}
+
+type Visitor = unsafe extern "C" fn(gpu: &mut SharedGpu, data: *mut c_void);
+
+#[repr(C)]
+pub(crate) struct Table {
+    layout: u32,
+    /// Whether this process was forked from one that had started the driver.
+    pub is_forked: AtomicBool,
+    /// Rust's locks have no fixed layout, so the copy that owns the table does the locking for all.
+    visit_locked: unsafe extern "C" fn(ordinal: usize, visitor: Visitor, data: *mut c_void),
+}
+
+static OWN: Table = Table { layout: LAYOUT, is_forked: AtomicBool::new(false), visit_locked };
+static IN_USE: OnceLock<&Table> = OnceLock::new();
+
+pub(crate) fn table() -> &'static Table {
+    IN_USE.get_or_init(|| &OWN)
+}
+
+/// The address to give to [`adopt_shared_state`] in the other copies of this crate.
+pub fn shared_state_address() -> usize {
+    std::ptr::from_ref(table()).expose_provenance()
+}
+
+/// Shares another copy's memory pools and stack limits. It does nothing once this copy has tried to open a GPU or given
+/// out its own address, or if the other's table has a different layout.
+///
+/// # Safety
+/// `address` came from [`shared_state_address`] in this process, in a library that is never unloaded.
+pub unsafe fn adopt_shared_state(address: usize) {
+    let other = std::ptr::with_exposed_provenance::<Table>(address);
+    // SAFETY: a table of any layout is a static that starts with its layout's number, and only a match is read further.
+    unsafe {
+        if other.cast::<u32>().read() == LAYOUT {
+            IN_USE.get_or_init(|| &*other);
+        }
+    }
+}
+
+/// # Safety
+/// `visitor` may be called once with `data`.
+unsafe extern "C" fn visit_locked(ordinal: usize, visitor: Visitor, data: *mut c_void) {
+    static GPUS: Mutex<BTreeMap<usize, Arc<Mutex<SharedGpu>>>> = Mutex::new(BTreeMap::new());
+    let gpu = lock(&GPUS).entry(ordinal).or_default().clone();
+    // SAFETY: this is the one call, and `data` is passed on untouched.
+    unsafe { visitor(&mut lock(&gpu), data) }
+}
+
+/// Runs `work` while no other thread, in any copy of this crate, has that GPU's state.
+pub(crate) fn with_gpu<R>(ordinal: usize, work: impl FnOnce(&mut SharedGpu) -> R) -> R {
+    type Closure<'a> = &'a mut dyn FnMut(&mut SharedGpu);
+    unsafe extern "C" fn call(gpu: &mut SharedGpu, closure: *mut c_void) {
+        // SAFETY: it points to the `Closure` below, which outlives the visit.
+        unsafe { (*closure.cast::<Closure<'_>>())(gpu) }
+    }
+    let (mut work, mut result) = (Some(work), None);
+    let mut closure: Closure<'_> = &mut |gpu| result = work.take().map(|work| work(gpu));
+    // SAFETY: `call` is given the `Closure` that it expects.
+    unsafe { (table().visit_locked)(ordinal, call, (&raw mut closure).cast()) };
+    result.unwrap_or_else(|| unreachable!("the table calls every visitor"))
+}

@@ -1,0 +1,105 @@
+//! Borrows stack from the context, and gives it back. The context reserves its stack limit for every thread that the
+//! GPU can hold, 264 MiB for each KiB on an H100, and never lowers the limit by itself.
+
+use std::sync::Mutex;
+
+use cudarc::driver::sys::CUlimit::CU_LIMIT_STACK_SIZE;
+
+use crate::error::driver;
+use crate::stream::Event;
+use crate::{Gpu, GpuError, Result, Stream, lock, shared};
+
+/// CUDA's limit on a thread's local memory.
+const MAX_STACK_BYTES: usize = 512 << 10;
+
+/// Raising the limit and lowering it again takes a millisecond or more, so this much growth stays until `Gpu::trim`.
+/// It is about a hundredth of a card.
+const KEPT_GROWTH_BYTES: usize = 3 << 10;
+
+/// What we have done to a context's limit.
+#[derive(Default)]
+#[repr(C)]
+pub(crate) struct StackLimit {
+    /// The limit as anyone else last left it.
+    theirs: usize,
+    /// The limit as we last left it. If the context has another, someone else has set it since.
+    ours: usize,
+}
+
+impl StackLimit {
+    /// Notes that the limit went from `before` to `after` by our doing.
+    fn record(&mut self, before: usize, after: usize) {
+        if before != self.ours {
+            self.theirs = before;
+        }
+        self.ours = after;
+    }
+}
+
+/// The ends of the kernels that grew the limit by more than is kept. Lowering it before them would wait for them.
+#[derive(Default)]
+pub(crate) struct StackUsers(Mutex<Vec<Event>>);
+
+impl Stream {
+    /// Runs `launch` while threads have `bytes` of stack. Nothing lowers the limit in between.
+    pub(crate) fn with_stack(&self, bytes: usize, launch: impl FnOnce() -> Result<()>) -> Result<()> {
+        if bytes == 0 {
+            return launch();
+        } else if bytes > MAX_STACK_BYTES {
+            return Err(GpuError::Stack { bytes });
+        }
+        shared::with_gpu(self.gpu.ordinal, |shared| {
+            let before = self.gpu.stack_limit()?;
+            if before < bytes {
+                self.gpu.set_stack_limit(bytes).map_err(|_| GpuError::Stack { bytes })?;
+            }
+            let launched = launch();
+            // The driver rounds the limit up, and may raise it further for the launch.
+            shared.stack_limit.record(before, self.gpu.stack_limit()?);
+            if bytes > shared.stack_limit.theirs + KEPT_GROWTH_BYTES {
+                lock(&self.gpu.stack_users.0).push(Event::record(self)?);
+            }
+            launched
+        })
+    }
+}
+
+impl Gpu {
+    /// Gives back a large stack once the last kernel that needed it has ended.
+    pub(crate) fn release_unused_stack(&self) -> Result<()> {
+        let mut users = lock(&self.stack_users.0);
+        if users.is_empty() {
+            return Ok(());
+        }
+        let _current = self.enter()?;
+        users.retain(Event::is_pending);
+        let is_unused = users.is_empty();
+        // A launch takes this lock inside the shared one.
+        drop(users);
+        if is_unused { self.restore_stack_limit() } else { Ok(()) }
+    }
+
+    /// Undoes our raising of the limit, unless someone else has set it since. The driver waits for running kernels.
+    pub(crate) fn restore_stack_limit(&self) -> Result<()> {
+        shared::with_gpu(self.ordinal, |shared| {
+            let StackLimit { theirs, ours } = shared.stack_limit;
+            if ours > theirs && self.stack_limit()? == ours {
+                self.set_stack_limit(theirs)?;
+                shared.stack_limit.record(ours, theirs);
+            }
+            Ok(())
+        })
+    }
+
+    fn stack_limit(&self) -> Result<usize> {
+        let _current = self.enter()?;
+        // SAFETY: the context is current.
+        unsafe { driver!(cuCtxGetLimit(_, CU_LIMIT_STACK_SIZE)) }
+    }
+
+    fn set_stack_limit(&self, bytes: usize) -> Result<()> {
+        let _current = self.enter()?;
+        // SAFETY: the context is current.
+        unsafe { driver!(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, bytes)) }
+    }
+}
