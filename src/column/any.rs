@@ -59,6 +59,8 @@ impl AnyColumn {
                 what()
             )));
         }
+        #[cfg(feature = "gpu")]
+        self.wait_for_cudarc_readers()?;
         let nulls = if nullable { Nulls::Bitmap(device.allocate(len.div_ceil(32) * 4)?, 0) } else { Nulls::None };
         Ok(Self { nulls, ..self.clone() })
     }

@@ -22,7 +22,10 @@ impl<T: Number> Column<T> {
             ));
         }
         // This also makes the stream wait for the slice's last write.
-        let pointer = slice.device_ptr(&stream).0 as *mut u8;
+        let (pointer, read) = slice.device_ptr(&stream);
+        // Dropping it would note a read that has not happened, in place of the slice's note of its last real one.
+        std::mem::forget(read);
+        let pointer = pointer as *mut u8;
         // SAFETY: the stream is the primary context's, and is kept alive.
         let stream = unsafe { Stream::borrowed(Gpu::open(slice.ordinal())?, stream.cu_stream(), Some(stream)) };
         let (device, len) = (Device(Backend::Gpu(stream)), slice.len());
@@ -32,5 +35,20 @@ impl<T: Number> Column<T> {
     /// The slice that this column was made over, if it was.
     pub fn into_cudarc(self) -> Option<Arc<CudaSlice<T>>> {
         self.0.values.owner.downcast().ok()
+    }
+}
+
+impl AnyColumn {
+    /// Waits until no work that cudarc has queued can still read this column's slice, if it is over one. cudarc notes
+    /// only the last reader, on whichever stream, so this waits for the whole GPU.
+    pub(super) fn wait_for_cudarc_readers(&self) -> Result<()> {
+        macro_rules! is_slice_of {
+            ($($t:ty),*) => { $(self.values.owner.is::<CudaSlice<$t>>())||* };
+        }
+        let is_slice = is_slice_of!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64);
+        match &self.device.0 {
+            Backend::Gpu(stream) if is_slice => Ok(stream.gpu.synchronize()?),
+            _ => Ok(()),
+        }
     }
 }
