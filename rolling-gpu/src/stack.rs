@@ -1,5 +1,5 @@
 //! Borrows stack from the context, and gives it back. The context reserves its stack limit for every thread that the
-//! GPU can hold, 264 MiB for each KiB on an H100, and never lowers the limit by itself.
+//! GPU can hold, 264 MiB for each KiB on an H200, and never lowers the limit by itself.
 
 use std::sync::Mutex;
 
@@ -13,7 +13,7 @@ use crate::{Gpu, GpuError, Result, Stream, lock, shared};
 const MAX_STACK_BYTES: usize = 512 << 10;
 
 /// Raising the limit and lowering it again takes a millisecond or more, so this much growth stays until `Gpu::trim`.
-/// It is about a hundredth of a card.
+/// On an H200 that is 792 MiB.
 const KEPT_GROWTH_BYTES: usize = 3 << 10;
 
 /// What we have done to a context's limit.
