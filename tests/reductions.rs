@@ -3,8 +3,9 @@
 mod support;
 
 use rand::Rng;
+use rolling::engine::{Compiled, Udf, run_untyped};
 use rolling::prelude::*;
-use rolling::{Error, Strategy, stats};
+use rolling::{Call, Error, Strategy, stats};
 use support::model::for_scenarios;
 use support::{Value, assert_matches, device, every_way};
 
@@ -293,4 +294,81 @@ fn rows_move_within_their_groups() {
     let second =
         stats::nth::apply(&device().upload(&[1, 2, 3, 4]).unwrap(), 1, &Rolling::rows(3).min_periods(1)).unwrap();
     assert_eq!(second.to_vec().unwrap(), [None, Some(2), Some(2), Some(3)]);
+}
+
+/// Asserts that each route gives what the function as written does, with every NaN and infinity in its place.
+fn assert_routes_agree<U: Udf + Compiled>(context: &str, call: impl Fn(&Device) -> Call<U>) {
+    let expected = run_untyped(call(&Device::cpu()).as_written()).unwrap()[0].iter().map(support::values).collect();
+    for (route, got) in every_way(call) {
+        let is_close = |got: Value, expected| got.is_close(expected, 1e-9, 1.0);
+        assert_matches(&got, &expected, is_close, || format!("{context}, on {route}"));
+    }
+}
+
+#[test]
+fn infinities_and_nans_give_the_same_in_every_place_and_by_every_route() {
+    let specials = [f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+    let ordinary = |row: usize| (row * row % 7) as f64 - 2.0;
+    // Each special value alone, and each pair at two distances. Windows slide, so each comes to every place in them.
+    let mut x = Vec::new();
+    for (first, second) in specials.into_iter().flat_map(|a| specials.into_iter().chain([1.0]).map(move |b| (a, b))) {
+        for distance in [1, 3] {
+            let start = x.len();
+            x.extend((start..start + 61).map(ordinary));
+            (x[start + 55], x[start + 55 + distance]) = (first, second);
+        }
+    }
+    let y: Vec<f64> = (0..x.len()).map(|row| ordinary(row + 2) + (row % 3) as f64).collect();
+    let mut windows = Vec::from([1, 2, 4, 9, 50].map(|size| Rolling::rows(size).min_periods(1)));
+    windows.extend([Rolling::expanding(), Rolling::rows(50).step(17), Rolling::rows(9).step(2)]);
+    for window in &windows {
+        macro_rules! check {
+            ($($name:ident($($column:ident),* $(; $scalar:expr)?)),*) => {$(
+                assert_routes_agree(&format!("{} over {window:?}", stringify!($name)), |device| {
+                    stats::$name::call($(&device.upload(&$column).unwrap(),)* $($scalar,)? window)
+                });
+            )*};
+        }
+        check!(count(x), sum(x), product(x), mean(x), min(x), max(x), argmin(x), argmax(x), first(x), last(x));
+        check!(var(x; 0), var(x; 1), std(x; 1), skew(x), kurt(x), median(x), quantile(x; 0.3), rank(x));
+        check!(cov(x, y; 0), cov(y, x; 1), cov(x, x; 1), corr(x, y), corr(y, x));
+    }
+}
+
+#[test]
+fn a_covariance_with_an_infinite_value_is_nan() {
+    let (x, y) = ([0.0, f64::INFINITY, 2.0, 3.0, 4.0, 5.0], [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]);
+    let call = |device: &Device| {
+        stats::cov::call(&device.upload(&x).unwrap(), &device.upload(&y).unwrap(), 1, &Rolling::rows(4))
+    };
+    for (route, got) in every_way(call) {
+        assert_eq!(got[0][3..5], [Some(Value::Float(f64::NAN)); 2], "{route}");
+    }
+}
+
+#[test]
+fn a_statistic_without_a_unit_is_right_or_nan_at_any_scale() {
+    #[track_caller]
+    fn check<U: Udf + Compiled>(expected: f64, exponent: i32, call: impl Fn(&Device) -> Call<U>) {
+        for (route, got) in every_way(call) {
+            for value in got[0][3..].iter().map(|value| value.unwrap()) {
+                let may_be_nan = exponent.abs() > 70 && value == Value::Float(f64::NAN);
+                let is_right = value.is_close(Value::Float(expected), 1e-9, 1.0);
+                assert!(is_right || may_be_nan, "{value:?} is not {expected}, at 1e{exponent} on {route}");
+            }
+        }
+    }
+    let window = Rolling::rows(4);
+    for exponent in -305..=305 {
+        let scaled = |device: &Device, values: [f64; 4], exponent: i32| {
+            device.upload(&values.map(|value| value * 10f64.powi(exponent)).repeat(3)).unwrap()
+        };
+        let x = |device: &Device| scaled(device, [1.0, 2.0, 3.0, 10.0], exponent);
+        check(3.228, exponent, |device| stats::kurt::call(&x(device), &window));
+        check(1.763_632_614_803_888, exponent, |device| stats::skew::call(&x(device), &window));
+        for other in [0, exponent, -exponent] {
+            let y = |device: &Device| scaled(device, [2.0, 1.0, 4.0, 3.0], other);
+            check(6.0 / 250f64.sqrt(), exponent, |device| stats::corr::call(&x(device), &y(device), &window));
+        }
+    }
 }

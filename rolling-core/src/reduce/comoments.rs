@@ -5,6 +5,9 @@ use super::moments::{Powers, join_with_care, rarely, sample};
 use super::{Reduction, multiply_add};
 use crate::{Float, Masked, Number};
 
+/// A smaller spread than this may be a sum of squares that have underflowed.
+const LEAST_SPREAD: f64 = 1e-290;
+
 #[derive(Clone, Copy)]
 pub struct Comoments<X, Y> {
     count: Counted,
@@ -97,10 +100,19 @@ macro_rules! statistic {
         }
     };
 }
-statistic!(Cov, |Cov { ddof }, pairs| sample(pairs.cospread(), pairs.n(), ddof));
+statistic!(Cov, |Cov { ddof }, pairs| {
+    // An infinite value leaves an infinity or NaN here, depending on the order of the terms. This makes both NaN.
+    let cospread = pairs.cospread();
+    sample(multiply_add(cospread, 0.0, cospread), pairs.n(), ddof)
+});
 statistic!(Corr, |Corr, pairs| (pairs.n() >= 2.0).then(|| {
     let (x, y) = (pairs.x.spread(pairs.n()), pairs.y.spread(pairs.n()));
-    // The product can leave `f64`'s range when neither side does.
-    let scale = if (x * y).is_normal() { Float::sqrt(x * y) } else { rarely(|| Float::sqrt(x) * Float::sqrt(y)) };
+    let is_precise = (x >= LEAST_SPREAD) & (y >= LEAST_SPREAD);
+    let scale = if is_precise & (x * y).is_normal() {
+        Float::sqrt(x * y)
+    } else {
+        // The product can leave `f64`'s range when neither side does.
+        rarely(|| if is_precise & x.is_finite() & y.is_finite() { Float::sqrt(x) * Float::sqrt(y) } else { f64::NAN })
+    };
     (pairs.cospread() / scale).clamp(-1.0, 1.0)
 }));

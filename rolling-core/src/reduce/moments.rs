@@ -84,8 +84,8 @@ impl<T: Number, const N: usize> Powers<T, N> {
     /// The count times the sum of squares about the mean.
     #[inline(always)]
     pub fn spread(self, n: f64) -> f64 {
-        let spread = multiply_add(n, self.sums[1], -self.sums[0] * self.sums[0]);
-        if spread < 0.0 { 0.0 } else { spread }
+        // It is negative only by rounding, or where the square overflows, which must not pass for no spread at all.
+        Float::abs(multiply_add(n, self.sums[1], -self.sums[0] * self.sums[0]))
     }
 }
 
@@ -119,13 +119,16 @@ impl<T: Number, const N: usize> Moments<T, N> {
         sample(self.powers.spread(self.n()), self.n(), ddof)
     }
 
-    /// The sum of the `N`th powers of the standardised values, given `N` values or more.
+    /// The sum of the `N`th powers of the standardised values, given `N` values or more. It is NaN where the powers
+    /// have left `f64`'s range, and their sums have lost their digits.
     #[inline(always)]
     fn standardised(self) -> Option<f64> {
         let about_mean = self.powers.shifted(self.n(), -per(self.powers.sums[0], self.n()));
         let variance = per(about_mean[1], self.n() - 1.0);
         let last_factor = if N == 3 { Float::sqrt(variance) } else { variance };
-        (self.n() >= N as f64).then(|| about_mean[N - 1] / variance / last_factor)
+        let scale = variance * last_factor;
+        let is_in_range = scale.is_normal() & about_mean[N - 1].is_finite();
+        (self.n() >= N as f64).then(|| if is_in_range { about_mean[N - 1] / scale } else { f64::NAN })
     }
 }
 
