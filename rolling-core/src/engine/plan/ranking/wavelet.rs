@@ -75,7 +75,7 @@ impl Matrix {
 
     #[inline(always)]
     fn level(self, level: u32) -> CountedBits<u32> {
-        let words = self.levels.wrapping_add((level * self.stride) as usize);
+        let words = self.levels.wrapping_add(level as usize * self.stride as usize);
         CountedBits::new(words, words.wrapping_add(self.words as usize))
     }
 }
@@ -154,5 +154,19 @@ impl Window {
             set
         });
         below
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::plan::MAX_RANKED_ROWS;
+
+    #[test]
+    fn the_last_level_of_the_largest_matrix_ends_where_its_keys_begin() {
+        let matrix = Matrix::layout(&mut Arena::new(core::ptr::null_mut()), MAX_RANKED_ROWS);
+        let last = matrix.level(depth(MAX_RANKED_ROWS as u32) - 1);
+        let end = last.words.wrapping_add(matrix.stride as usize).addr();
+        assert_eq!(end.next_multiple_of(16), matrix.sorted.keys.addr());
     }
 }
