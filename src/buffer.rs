@@ -6,6 +6,8 @@ use std::sync::{Arc, Mutex};
 
 use memmap2::MmapMut;
 
+use crate::host::fork::PerProcess;
+use crate::host::memory;
 use crate::{Error, Result};
 
 pub(crate) type Owner = Arc<dyn Any + Send + Sync>;
@@ -28,7 +30,7 @@ const HUGE_BYTES: usize = 2 << 20;
 /// Even so, fresh pages cost as much as a cheap function. This much freed memory is kept for the next call.
 const KEPT_BYTES: usize = 256 << 20;
 
-static KEPT: Mutex<Vec<MmapMut>> = Mutex::new(Vec::new());
+static KEPT: PerProcess<Mutex<Vec<MmapMut>>> = PerProcess::new();
 
 /// The owner of memory that someone else may be reading.
 pub(crate) struct ReadOnly(
@@ -39,7 +41,7 @@ struct Mapping(Option<MmapMut>);
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        let Ok(mut kept) = KEPT.lock() else { return };
+        let Ok(mut kept) = KEPT.get().lock() else { return };
         kept.extend(self.0.take().filter(|map| map.len() <= KEPT_BYTES));
         while kept.iter().map(|map| map.len()).sum::<usize>() > KEPT_BYTES {
             kept.remove(0);
@@ -48,7 +50,7 @@ impl Drop for Mapping {
 }
 
 pub(crate) fn release_kept_memory() {
-    if let Ok(mut kept) = KEPT.lock() {
+    if let Ok(mut kept) = KEPT.get().lock() {
         kept.clear();
     }
 }
@@ -57,15 +59,22 @@ impl Buffer {
     /// Uninitialised host memory, aligned to 16 bytes.
     pub fn host(bytes: usize) -> Result<Self> {
         if bytes < HUGE_BYTES {
-            let mut memory: Vec<MaybeUninit<u128>> = Vec::with_capacity(bytes.div_ceil(16));
+            let mut memory: Vec<MaybeUninit<u128>> = memory::with_capacity(bytes.div_ceil(16))?;
             return Ok(Self { pointer: memory.as_mut_ptr().cast(), owner: Arc::new(memory) });
         }
         let size = bytes.checked_next_multiple_of(HUGE_BYTES).ok_or(Error::OutOfMemory { bytes })?;
         let kept = KEPT
+            .get()
             .lock()
             .ok()
             .and_then(|mut kept| kept.iter().rposition(|map| map.len() == size).map(|index| kept.remove(index)));
-        let mut map = kept.map_or_else(|| MmapMut::map_anon(size), Ok).map_err(|_| Error::OutOfMemory { bytes })?;
+        let fresh = || {
+            MmapMut::map_anon(size).or_else(|_| {
+                release_kept_memory();
+                MmapMut::map_anon(size)
+            })
+        };
+        let mut map = kept.map_or_else(fresh, Ok).map_err(|_| Error::OutOfMemory { bytes })?;
         advise_huge_pages(map.as_mut_ptr(), size);
         Ok(Self { pointer: map.as_mut_ptr(), owner: Arc::new(Mapping(Some(map))) })
     }

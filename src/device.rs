@@ -8,6 +8,8 @@ use std::sync::Mutex;
 use rolling_gpu::{Allocation, Gpu, GpuError, Stream};
 
 use crate::buffer::{Buffer, advise_huge_pages, release_kept_memory};
+use crate::host::fork::PerProcess;
+use crate::host::{interrupt, memory};
 use crate::{Column, Element, Error, Result, Row};
 
 /// The CPU, or a GPU with a stream to work on. It is cheap to clone.
@@ -22,7 +24,9 @@ pub(crate) enum Backend {
 }
 
 /// The errors of calls that nobody waited for, with their GPUs' ordinals.
-static UNSEEN_ERRORS: Mutex<Vec<(Option<usize>, Error)>> = Mutex::new(Vec::new());
+static UNSEEN_ERRORS: PerProcess<Mutex<Vec<Unseen>>> = PerProcess::new();
+
+type Unseen = (Option<usize>, Error);
 
 impl Device {
     /// The first GPU, or the CPU where there is none. `ROLLING_DEVICE=cpu` or `gpu` decides instead. A GPU that is
@@ -41,7 +45,7 @@ impl Device {
         }
     }
 
-    /// All the CPU's cores, through rayon's current pool.
+    /// All the CPU's cores, through rayon's current pool. A forked child gets a pool of its own.
     pub fn cpu() -> Self {
         Self(Backend::Cpu)
     }
@@ -93,7 +97,7 @@ impl Device {
         if let Backend::Gpu(stream) = &self.0 {
             stream.gpu.synchronize()?;
         }
-        let Ok(mut unseen) = UNSEEN_ERRORS.lock() else { return Ok(()) };
+        let Ok(mut unseen) = UNSEEN_ERRORS.get().lock() else { return Ok(()) };
         let first = unseen.iter().position(|(ordinal, _)| *ordinal == self.ordinal());
         first.map_or(Ok(()), |index| Err(unseen.remove(index).1))
     }
@@ -110,7 +114,7 @@ impl Device {
     }
 
     pub(crate) fn keep_unseen(&self, error: Error) {
-        if let Ok(mut unseen) = UNSEEN_ERRORS.lock() {
+        if let Ok(mut unseen) = UNSEEN_ERRORS.get().lock() {
             unseen.push((self.ordinal(), error));
         }
     }
@@ -161,11 +165,13 @@ impl Device {
         // SAFETY: the caller's promise.
         unsafe {
             match &self.0 {
-                Backend::Cpu => to.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()),
+                Backend::Cpu => copy_on_host(bytes.as_ptr(), to, bytes.len())?,
                 #[cfg(feature = "gpu")]
-                Backend::Gpu(stream) => {
-                    stream.upload(std::slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len()), to)?
-                }
+                Backend::Gpu(stream) => stream.upload_in_parts(
+                    std::slice::from_raw_parts(bytes.as_ptr().cast(), bytes.len()),
+                    to,
+                    on_all_cores,
+                )?,
             }
         }
         Ok(())
@@ -181,7 +187,11 @@ impl Device {
                 #[cfg(feature = "gpu")]
                 Backend::Gpu(stream) => {
                     let host = Buffer::host(bytes)?;
-                    stream.download(from, std::slice::from_raw_parts_mut(host.pointer.cast(), bytes))?;
+                    stream.download_in_parts(
+                        from,
+                        std::slice::from_raw_parts_mut(host.pointer.cast(), bytes),
+                        on_all_cores,
+                    )?;
                     if self.ordinal().is_none() { Ok(host) } else { self.copy_from(&Self::cpu(), host.pointer, bytes) }
                 }
             }
@@ -200,21 +210,37 @@ impl Device {
     /// # Safety
     /// `from` is this device's memory, and holds `count` values.
     pub(crate) unsafe fn read<T: Element>(&self, from: *const u8, count: usize) -> Result<Vec<T>> {
-        let (mut values, bytes) = (Vec::<T>::new(), count * size_of::<T>());
-        values.try_reserve_exact(count).map_err(|_| Error::OutOfMemory { bytes })?;
+        let (mut values, bytes) = (memory::with_capacity::<T>(count)?, count * size_of::<T>());
         // SAFETY: the caller's promise; the copy fills what was reserved.
         unsafe {
             let to = std::slice::from_raw_parts_mut(values.as_mut_ptr().cast::<MaybeUninit<u8>>(), bytes);
             advise_huge_pages(to.as_mut_ptr().cast(), bytes);
             match &self.0 {
-                Backend::Cpu => from.copy_to_nonoverlapping(to.as_mut_ptr().cast(), bytes),
+                Backend::Cpu => copy_on_host(from, to.as_mut_ptr().cast(), bytes)?,
                 #[cfg(feature = "gpu")]
-                Backend::Gpu(stream) => stream.download(from, to)?,
+                Backend::Gpu(stream) => stream.download_in_parts(from, to, on_all_cores)?,
             }
             values.set_len(count);
         }
         Ok(values)
     }
+}
+
+/// # Safety
+/// `from` is readable and `to` is writable for that many bytes, and they do not overlap.
+unsafe fn copy_on_host(from: *const u8, to: *mut u8, bytes: usize) -> Result<()> {
+    // Large enough for the C library to copy past the caches, and small enough to be interrupted between.
+    const PIECE: usize = 64 << 20;
+    (0..bytes).step_by(PIECE).try_for_each(|start| {
+        // SAFETY: the piece lies within the first `bytes` of both.
+        unsafe { from.add(start).copy_to_nonoverlapping(to.add(start), PIECE.min(bytes - start)) };
+        interrupt::check()
+    })
+}
+
+#[cfg(feature = "gpu")]
+fn on_all_cores(parts: usize, copy: rolling_gpu::CopyPart) -> Result<()> {
+    crate::host::cores::find_first(parts, true, &|part| copy(part).err())?.map_or(Ok(()), |error| Err(error.into()))
 }
 
 impl fmt::Display for Device {

@@ -54,6 +54,11 @@ pub enum Error {
     #[error("the host has no room for {bytes} more bytes")]
     OutOfMemory { bytes: usize },
 
+    /// Only under `engine::interruptible`.
+    #[doc(hidden)]
+    #[error("the call was interrupted")]
+    Interrupted,
+
     #[error("ROLLING_DEVICE is `{0}`; it must be `cpu` or `gpu`")]
     UnknownDevice(String),
 

@@ -14,6 +14,7 @@ mod device;
 pub mod engine;
 mod error;
 mod explanation;
+mod host;
 #[cfg(feature = "stats")]
 pub mod stats;
 mod stream;

@@ -18,6 +18,7 @@ pub use module::{Module, Shape, with_asynchronous_copies};
 pub use plan::{Limits, MAX_BLOCK_OUTPUTS, Pass, Schedule};
 pub use report::ReportSlot;
 pub use stream::Stream;
+pub use transfer::CopyPart;
 
 type Result<T, E = GpuError> = std::result::Result<T, E>;
 

@@ -11,6 +11,8 @@ mod team;
 
 #[cfg(feature = "arrow")]
 pub use crate::column::arrow::{data_type_of, element_of};
+pub use crate::host::interrupt::interruptible;
+pub use crate::host::memory::reserve;
 pub use code::{Code, Compiled, DeviceCode, Place, Program, depend_on};
 pub use cpu::Walk;
 #[cfg(feature = "gpu")]

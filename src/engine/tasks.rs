@@ -1,5 +1,6 @@
 //! Runs the chores of `rolling_core::engine::task` on a device.
 
+use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 
 use rolling_core::engine::{Findings, Task};
@@ -18,9 +19,9 @@ impl Device {
         unsafe {
             match &self.0 {
                 Backend::Cpu => {
-                    let findings = <[AtomicU64; 4]>::default();
-                    task.run(HostTeam::Cores, Findings(&findings));
-                    Ok(findings.map(AtomicU64::into_inner))
+                    let (findings, failure) = (<[AtomicU64; 4]>::default(), OnceLock::new());
+                    task.run(HostTeam::Cores { runs_users_code: false, failure: &failure }, Findings(&findings));
+                    failure.into_inner().map_or(Ok(findings.map(AtomicU64::into_inner)), Err)
                 }
                 #[cfg(feature = "gpu")]
                 Backend::Gpu(stream) => {

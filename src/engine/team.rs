@@ -2,18 +2,21 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::OnceLock;
 
-use rayon::prelude::*;
 use rolling_core::engine::Team;
 
 use super::cpu::quietly;
+use crate::Error;
+use crate::host::{cores, stack};
 
 /// Less work than this is not worth waking another core for.
 const GRAIN: usize = 8192;
 
 #[derive(Clone, Copy)]
 pub(crate) enum HostTeam<'a> {
-    Cores,
+    /// Once `failure` is set, all later work is skipped, since it would read what was left unwritten.
+    Cores { runs_users_code: bool, failure: &'a OnceLock<Error> },
     /// Does no work, but notes the threads that each phase could use: for a GPU to be launched with.
     #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
     Counting(&'a RefCell<Vec<usize>>),
@@ -42,8 +45,21 @@ impl HostTeam<'_> {
         let (work, grain) = (&Shared(work), GRAIN / threads_each);
         let run = |part: usize| work.run(part * grain..count.min(part * grain + grain));
         match self {
-            Self::Cores if count <= 4 * grain => (0..count.div_ceil(grain)).for_each(run),
-            Self::Cores => (0..count.div_ceil(grain)).into_par_iter().for_each(run),
+            Self::Cores { failure, .. } if failure.get().is_some() => {}
+            Self::Cores { runs_users_code, failure } => {
+                let attempt = |part| {
+                    if runs_users_code {
+                        return stack::on_large(0, &|| run(part)).err();
+                    }
+                    run(part);
+                    None
+                };
+                if let Ok(Some(error)) | Err(error) =
+                    cores::find_first(count.div_ceil(grain), count > 4 * grain, &attempt)
+                {
+                    _ = failure.set(error);
+                }
+            }
             Self::Counting(phases) => {
                 phases
                     .borrow_mut()

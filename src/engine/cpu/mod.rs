@@ -1,4 +1,4 @@
-//! Runs a launch on the CPU: a tile for each task, on rayon's threads.
+//! Runs a launch on the CPU: a tile for each task, on all cores.
 
 mod lanes;
 mod panics;
@@ -10,9 +10,9 @@ mod tile;
 use std::cell::{Cell, RefCell};
 use std::mem::MaybeUninit;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
 pub(super) use panics::quietly;
-use rayon::prelude::*;
 use rolling_core::engine::{GRANULE, Launch, Memory};
 pub(super) use tile::run_tile;
 
@@ -20,7 +20,8 @@ use super::Program;
 use super::batch::Panicked;
 use super::team::HostTeam;
 use crate::buffer::Buffer;
-use crate::{Result, Strategy};
+use crate::host::cores;
+use crate::{Error, Result, Strategy};
 
 /// A tile of this many outputs stays in the nearest caches. A call with no more never leaves its own thread.
 const TILE_OUTPUTS: usize = 1024;
@@ -54,6 +55,8 @@ pub(crate) struct TileJob<'a> {
     /// The output that the function as written is working on.
     current: Cell<usize>,
     memory: &'a RefCell<Vec<MaybeUninit<u128>>>,
+    /// Where to say that there was no memory for the tile.
+    failure: &'a OnceLock<Error>,
 }
 
 pub(super) fn strategy(program: &Program, launch: &Launch, as_written: bool) -> (Strategy, Option<&'static str>) {
@@ -83,15 +86,16 @@ pub(super) unsafe fn run(
 ) -> Result<Option<Panicked>> {
     let (strategy, _) = strategy(program, launch, as_written);
     let (whole, mut lowered, mut launch) = (strategy != Strategy::Tiles, strategy != Strategy::PerRow, *launch);
+    let failure = &OnceLock::new();
     let _tables;
     if whole {
         _tables = Buffer::host((program.footprint.bytes)(&launch, Memory::Tables { with_plan: lowered }))?;
         launch.tables = _tables.pointer;
+        let team = HostTeam::Cores { runs_users_code: lowered, failure };
         // SAFETY: the caller's promise, and the tables are new. A panic is a map's, after the nulls' tables are built.
-        lowered &=
-            catch_unwind(AssertUnwindSafe(|| unsafe { (program.prepare)(HostTeam::Cores, &launch, lowered) })).is_ok();
+        lowered &= catch_unwind(AssertUnwindSafe(|| unsafe { (program.prepare)(team, &launch, lowered) })).is_ok();
     }
-    let tiles = Tiles { program, launch: &launch, whole };
+    let tiles = Tiles { program, launch: &launch, whole, failure };
     let is_forced = walk.is_some();
     let walk = lowered.then(|| walk.unwrap_or_else(|| race::fastest(&tiles)));
 
@@ -109,10 +113,9 @@ pub(super) unsafe fn run(
         if walk.is_none() || is_forced { Some(panicked) } else { tiles.run(outputs, None) }
     };
     let count = launch.outputs.div_ceil(size);
-    if count == 1 || launch.outputs.saturating_mul(visits_per_row) < PARALLEL_WORK {
-        return Ok((0..count).find_map(run));
-    }
-    Ok((0..count).into_par_iter().find_map_first(run))
+    let in_parallel = count > 1 && launch.outputs.saturating_mul(visits_per_row) >= PARALLEL_WORK;
+    let panicked = cores::find_first(count, in_parallel, &run)?;
+    failure.get().cloned().map_or(Ok(panicked), Err)
 }
 
 /// A launch whose tables, if it uses any, are built.
@@ -120,11 +123,16 @@ struct Tiles<'a> {
     program: &'a Program,
     launch: &'a Launch,
     whole: bool,
+    /// Once it is set, the tables may have holes, and no more tiles run.
+    failure: &'a OnceLock<Error>,
 }
 
 impl Tiles<'_> {
     /// `outputs` start at a multiple of `GRANULE`, end at one or with the column, and are no other thread's.
     fn run(&self, outputs: std::ops::Range<usize>, walk: Option<Walk>) -> Option<Panicked> {
+        if self.failure.get().is_some() {
+            return None;
+        }
         thread_local!(static MEMORY: Cell<Vec<MaybeUninit<u128>>> = const { Cell::new(Vec::new()) });
         let memory = RefCell::new(MEMORY.take());
         let job = TileJob {
@@ -134,6 +142,7 @@ impl Tiles<'_> {
             whole: self.whole,
             walk,
             memory: &memory,
+            failure: self.failure,
         };
         // SAFETY: `run`'s promise, and this method's own terms.
         let outcome = panics::catch(|| unsafe { (self.program.run_tile)(&job) });

@@ -3,9 +3,12 @@
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use crate::Location;
+use crate::host::fork::PerProcess;
+use crate::host::with_local;
 
 thread_local! {
     static QUIET: Cell<bool> = const { Cell::new(false) };
@@ -13,10 +16,15 @@ thread_local! {
 }
 
 fn install_hook() {
-    static INSTALLED: Once = Once::new();
+    static FIRST_USE: PerProcess<OnceLock<()>> = PerProcess::new();
+    static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
     // Where panics abort, their message is all that the user gets. And std forbids changing the hook in a panic.
     if cfg!(panic = "unwind") && !std::thread::panicking() {
-        INSTALLED.call_once(|| {
+        FIRST_USE.get().get_or_init(|| {
+            // A forked child has its parent's hook.
+            if IS_INSTALLED.swap(true, Relaxed) {
+                return;
+            }
             let others = panic::take_hook();
             panic::set_hook(Box::new(move |info| match QUIET.get() {
                 true => LOCATION.set(info.location().map(|at| Location {
@@ -32,15 +40,8 @@ fn install_hook() {
 
 /// Runs `work` on this thread without printing its panics.
 pub(crate) fn quietly(work: impl FnOnce()) {
-    struct Restore(bool);
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            QUIET.set(self.0);
-        }
-    }
     install_hook();
-    let _restore = Restore(QUIET.replace(true));
-    work();
+    with_local(&QUIET, true, work);
 }
 
 /// Gives the location and the message of a panic in `work`.

@@ -12,6 +12,8 @@ use super::lanes::{self, LANES, Staging};
 use super::runs::{slide, sweep};
 use super::spans::Spans;
 use super::{TileJob, Walk};
+use crate::Result;
+use crate::host::{interrupt, memory, stack};
 
 /// The rows per leaf of a tile's trees.
 const LEAF: usize = 16;
@@ -19,8 +21,28 @@ const LEAF: usize = 16;
 /// # Safety
 /// The job's launch is sound for `U`, its tables are built if it uses them, and its outputs are this thread's.
 pub(crate) unsafe fn run_tile<U: Udf>(job: &TileJob) {
-    // SAFETY: the caller's promise.
-    unsafe { if job.walk.is_some() { U::lower(Lowered(job)) } else { as_written::<U>(job) } }
+    let compute = || {
+        // SAFETY: the launch is sound for `U`, and these outputs are this thread's.
+        unsafe { if job.walk.is_some() { U::lower(Lowered(job)) } else { as_written::<U>(job) } }
+    };
+    job.unless_failed(stack::on_large(U::lower(FutureBytes), &compute));
+}
+
+struct FutureBytes;
+
+impl<U: Udf> Visitor<U> for FutureBytes {
+    type Result = usize;
+
+    fn visit<P, F, B>(self, _: P, _: B) -> usize {
+        size_of::<F>()
+    }
+}
+
+impl TileJob<'_> {
+    /// Keeps an error for the whole call to end with.
+    fn unless_failed<T>(&self, outcome: Result<T>) -> Option<T> {
+        outcome.map_err(|error| _ = self.failure.set(error)).ok()
+    }
 }
 
 /// A tile, its plan's tables, and room for each output's window and summary.
@@ -66,9 +88,9 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
     /// # Safety
     /// As for `run_tile`; the workspace is dropped before the job's memory is used again.
     #[inline(always)]
-    unsafe fn new(job: &TileJob, plan: P) -> Self {
+    unsafe fn new(job: &TileJob, plan: P) -> Option<Self> {
         let mut memory = job.memory.borrow_mut();
-        memory.reserve(Arena::measure(|arena| Self::layout(arena, job)) / 16);
+        job.unless_failed(memory::reserve(&mut memory, Arena::measure(|arena| Self::layout(arena, job)) / 16))?;
         let mut workspace = Self::layout(&mut Arena::new(memory.as_mut_ptr().cast()), job);
         if !job.whole {
             // SAFETY: the caller's promise, and the memory is this thread's.
@@ -81,7 +103,7 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
                 workspace.tables.build(Alone, plan, &workspace.tile);
             }
         }
-        workspace
+        Some(workspace)
     }
 
     #[inline(always)]
@@ -149,17 +171,37 @@ unsafe fn each_row<U: Udf>(
     unsafe { results.store(Alone, |column| window.destinations[column], first, count) }
 }
 
+/// Runs one row as written. A long window is worth a check of its own for an interruption.
+///
+/// # Safety
+/// The span is inside the scene's tile, and the slot is this thread's.
+#[inline(always)]
+unsafe fn run_unless_interrupted<U: Udf>(scene: &Scene<U, usize>, span: Span<usize>, slot: usize) {
+    const LONG: usize = 1024;
+    // SAFETY: the span is inside the tile, and either way the slot is filled.
+    unsafe {
+        if span.size() >= LONG && interrupt::is_requested() {
+            scene.results.put(slot, None);
+        } else {
+            scene.run_as_written(span, slot);
+        }
+    }
+}
+
 unsafe fn as_written<U: Udf>(job: &TileJob) {
     // SAFETY: the caller's promise; spans stay inside the tile.
     unsafe {
-        let workspace = Workspace::<U, ()>::new(job, ());
+        let Some(workspace) = Workspace::<U, ()>::new(job, ()) else { return };
         for window in job.launch.jobs() {
             let spans = workspace.spans(job, window);
             for done in (0..job.outputs.len()).step_by(LANES) {
+                if interrupt::is_requested() {
+                    return;
+                }
                 let first = job.outputs.start + done;
                 each_row::<U>(&workspace.tile, window, first, LANES.min(job.outputs.end - first), |scene, slot| {
                     job.current.set(first + slot);
-                    scene.run_as_written(spans.at(done + slot), slot);
+                    run_unless_interrupted(scene, spans.at(done + slot), slot);
                 });
             }
         }
@@ -213,7 +255,7 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
     let count = job.outputs.len();
     // SAFETY: the caller's promise; spans stay inside the tile, and every output's summary is made before use.
     unsafe {
-        let workspace = Workspace::<U, P>::new(job, plan);
+        let Some(workspace) = Workspace::<U, P>::new(job, plan) else { return };
         let Workspace { ref tile, ref tables, states, .. } = workspace;
         let summaries = tables.summaries(plan, tile);
         let is_dense = !job.launch.nulls || has_only_windows::<U>() && !tile.has_nulls();
@@ -229,6 +271,9 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
                 }
             }
             for done in (0..count).step_by(LANES) {
+                if interrupt::is_requested() {
+                    return;
+                }
                 let (spans, states, first, count) =
                     (spans.skip(done), states.add(done), job.outputs.start + done, LANES.min(count - done));
                 prefetch::<U>(job.launch, window, first + job.outputs.len());
@@ -243,6 +288,7 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
                 let compute = identity(
                     #[inline(always)]
                     |scene: &Scene<U, usize>, span, slot| match U::SHARED {
+                        0 if !U::LOOPS.is_empty() => run_unless_interrupted(scene, span, slot),
                         0 => scene.run_as_written(span, slot),
                         _ => scene.run_alone(begin, scene.count(span, summaries.totals(*states.add(slot), span)), slot),
                     },

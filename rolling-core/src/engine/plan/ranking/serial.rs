@@ -9,17 +9,22 @@ const MAX_COUNTED: usize = 256;
 /// Keys are counted in blocks of this many.
 const BLOCK: usize = 32;
 
-/// Sorts each `run` of the rows `0..count` by `key`.
+/// Sorts each `run` of the rows `0..count` by `key`. It gives `false`, and does nothing, if there is no memory for that.
 ///
 /// # Safety
 /// `sorted` has room for `count`.
 #[inline(always)]
-pub unsafe fn sort(count: usize, run: usize, key: impl Fn(usize) -> u64, sorted: Pairs) {
+pub unsafe fn sort(count: usize, run: usize, key: impl Fn(usize) -> u64, sorted: Pairs) -> bool {
     if run > MAX_COUNTED {
-        let mut pairs: Vec<(u64, u32)> = (0..count).map(|row| (key(row), row as u32)).collect();
+        let mut pairs = Vec::new();
+        if pairs.try_reserve_exact(count).is_err() {
+            return false;
+        }
+        pairs.extend((0..count).map(|row| (key(row), row as u32)));
         pairs.chunks_mut(run).for_each(|run| run.sort_unstable_by_key(|pair| pair.0));
-        // SAFETY: the caller's promise.
-        return pairs.into_iter().enumerate().for_each(|(place, pair)| unsafe { sorted.put(place, pair) });
+        // SAFETY: there are `count` pairs, and `sorted` has room for that many.
+        pairs.into_iter().enumerate().for_each(|(place, pair)| unsafe { sorted.put(place, pair) });
+        return true;
     }
     // Vectors compare signed numbers.
     let (mut keys, mut below) = ([0; MAX_COUNTED], [0; MAX_COUNTED]);
@@ -38,6 +43,7 @@ pub unsafe fn sort(count: usize, run: usize, key: impl Fn(usize) -> u64, sorted:
             *tied += 1;
         }
     }
+    true
 }
 
 /// For each of the first `len` keys, counts those of them that are below it.

@@ -29,10 +29,11 @@ pub struct Sorting {
 /// Both buffers have room for `count`, which fits in `u32`, and are this team's alone.
 #[inline(always)]
 pub unsafe fn sort(team: impl Team, Sorting { count, run, sorted, spare }: Sorting, key: impl Fn(usize) -> u64) {
+    // One core has a quicker way, if it can get the memory. The merge sort below needs no more.
     #[cfg(not(target_arch = "nvptx64"))]
-    if team.is_serial() {
-        // SAFETY: the caller's promise.
-        return unsafe { super::serial::sort(count, run, key, sorted) };
+    // SAFETY: `sorted` has room for `count`.
+    if team.is_serial() && unsafe { super::serial::sort(count, run, &key, sorted) } {
+        return;
     }
     let shares = count.div_ceil(SHARE);
     let passes = run.div_ceil(SHARE).next_power_of_two().ilog2();

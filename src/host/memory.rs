@@ -1,0 +1,55 @@
+//! Collections that grow with the input. The standard ones abort the process when memory runs out; these give an error.
+
+use std::collections::HashMap;
+use std::hash::{BuildHasher, Hash};
+
+use super::interrupt;
+use crate::{Error, Result};
+
+fn no_room_for<T>(count: usize) -> Error {
+    Error::OutOfMemory { bytes: count.saturating_mul(size_of::<T>()) }
+}
+
+/// Makes room for `more` items, so that adding them cannot fail.
+pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
+    list.try_reserve(more).map_err(|_| no_room_for::<T>(more.max(list.capacity())))
+}
+
+/// Makes room for `more` entries, so that adding them cannot fail.
+pub(crate) fn reserve_entries<K: Hash + Eq, V>(map: &mut HashMap<K, V, impl BuildHasher>, more: usize) -> Result<()> {
+    map.try_reserve(more).map_err(|_| no_room_for::<(K, V)>(more.max(map.capacity())))
+}
+
+pub(crate) fn with_capacity<T>(count: usize) -> Result<Vec<T>> {
+    let mut list = Vec::new();
+    list.try_reserve_exact(count).map_err(|_| no_room_for::<T>(count))?;
+    Ok(list)
+}
+
+pub(crate) fn push<T>(list: &mut Vec<T>, item: T) -> Result<()> {
+    reserve(list, 1).map(|()| list.push(item))
+}
+
+pub(crate) fn extend_from_slice<T: Copy>(list: &mut Vec<T>, items: &[T]) -> Result<()> {
+    reserve(list, items.len()).map(|()| list.extend_from_slice(items))
+}
+
+pub(crate) fn extend<T>(list: &mut Vec<T>, items: impl ExactSizeIterator<Item = T>) -> Result<()> {
+    reserve(list, items.len()).map(|()| list.extend(items))
+}
+
+/// `item(0)`, `item(1)` and so on. It can be interrupted.
+pub(crate) fn from_fn<T>(count: usize, mut item: impl FnMut(usize) -> T) -> Result<Vec<T>> {
+    let mut list = with_capacity(count)?;
+    interrupt::in_pieces(count, |piece| list.extend(piece.map(&mut item)))?;
+    Ok(list)
+}
+
+/// Stops at the first error.
+pub(crate) fn collect<T>(items: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let mut list = with_capacity(items.size_hint().0)?;
+    for item in items {
+        push(&mut list, item?)?;
+    }
+    Ok(list)
+}

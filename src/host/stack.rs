@@ -1,0 +1,50 @@
+//! A large stack for users' code, which may keep megabytes in a `Scratch` or an array. A pool's threads have 2 MiB,
+//! and the caller's may have less. Only the pages that are touched take memory.
+
+use std::cell::Cell;
+
+use corosensei::stack::DefaultStack;
+use corosensei::{ScopedCoroutine, Yielder};
+
+use super::with_local;
+use crate::{Error, Result};
+
+/// Eight times a main thread's, since the optimiser may put several copies of a function's locals in one frame.
+const LEAST_BYTES: usize = 64 << 20;
+
+/// Room for this many futures, since unoptimised code makes a new copy each time that it moves one.
+const FUTURE_COPIES: usize = 32;
+
+thread_local! {
+    /// The stack that this thread last used, and its size.
+    static IDLE: Cell<Option<(DefaultStack, usize)>> = const { Cell::new(None) };
+    /// Leads back to the thread's own stack while it is on the large one.
+    static WAY_BACK: Cell<*const Yielder<(), ()>> = const { Cell::new(std::ptr::null()) };
+}
+
+/// Runs `work` on this thread's large stack. `future_bytes` is the size of the lowered function's future, if it runs.
+pub(crate) fn on_large(future_bytes: usize, work: &dyn Fn()) -> Result<()> {
+    // Miri cannot switch stacks, and its own has no limit.
+    if cfg!(miri) {
+        work();
+        return Ok(());
+    }
+    let bytes = LEAST_BYTES + FUTURE_COPIES * future_bytes;
+    let (mut stack, size) = match IDLE.take().filter(|(_, size)| *size >= bytes) {
+        Some(idle) => idle,
+        None => (DefaultStack::new(bytes).map_err(|_| Error::OutOfMemory { bytes })?, bytes),
+    };
+    ScopedCoroutine::with_stack(&mut stack, |way_back, ()| with_local(&WAY_BACK, way_back, work))
+        .scope(|mut coroutine| coroutine.resume(()));
+    IDLE.set(Some((stack, size)));
+    Ok(())
+}
+
+/// Runs `work` on the thread's own stack. Python checks its depth by address, and takes any other for an overflow.
+pub(super) fn on_own<T>(work: impl FnOnce() -> T + Send) -> T {
+    // SAFETY: the pointer is set only while this thread runs the coroutine that lent it.
+    match unsafe { WAY_BACK.get().as_ref() } {
+        Some(way_back) => with_local(&WAY_BACK, std::ptr::null(), || way_back.on_parent_stack(work)),
+        None => work(),
+    }
+}
