@@ -61,14 +61,14 @@ impl<F: Function> Call<F> {
 
     /// Computes the result, and waits for it.
     pub fn run(self) -> Result<Columns<F::Output>> {
-        Ok(typed::<F>(self.request.start(None)?.finish()?.swap_remove(0)))
+        Ok(typed::<F>(self.request.run()?.swap_remove(0)))
     }
 
     /// Computes the result over the call's window and then over each of `others`, reading the inputs once for
     /// consecutive windows that have the same keys, groups and step.
     pub fn run_also_over(mut self, others: &[Rolling]) -> Result<Vec<Columns<F::Output>>> {
         self.request.windows.extend_from_slice(others);
-        Ok(self.request.start(None)?.finish()?.into_iter().map(typed::<F>).collect())
+        Ok(self.request.run()?.into_iter().map(typed::<F>).collect())
     }
 
     /// Writes the result over the values of `columns`, and waits for it. Each must have the result's length and share

@@ -90,7 +90,7 @@ fn shifted<T: Element>(column: &Column<T>, back: Offset, groups: Option<&Groups>
         8 => moved_as!(u64),
         _ => moved_as!(u128),
     };
-    AnyColumn { element: T::TYPE, ..moved }.typed()
+    AnyColumn { element: T::TYPE, zone: column.0.zone.clone(), ..moved }.typed()
 }
 
 /// Each row's value from `rows` rows earlier in its group, or null where there is none.

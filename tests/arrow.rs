@@ -57,3 +57,33 @@ fn chunks_times_and_text_keys_go_together() {
     }
     assert!(AnyColumn::from_arrow(&device(), &keys[0]).unwrap_err().to_string().contains("cannot hold Utf8View"));
 }
+
+#[rolling_udf]
+fn when_highest(price: Window<f64>, time: Window<Timestamp<Seconds>>) -> (Masked<Timestamp<Seconds>>, usize) {
+    (time.at(price.argmax().unwrap_or(0)), time.len())
+}
+
+#[test]
+fn timestamps_keep_their_zone() {
+    let tokyo = |ticks: Vec<Option<i64>>| -> ArrayRef {
+        Arc::new(TimestampSecondArray::from(ticks).with_timezone("Asia/Tokyo"))
+    };
+    let array = tokyo(vec![Some(1), Some(2), Some(3), Some(4)]);
+    let chunks = [array.slice(0, 1), array.slice(1, 3)];
+    let times: Column<Timestamp<Seconds>> = AnyColumn::from_arrow_chunks(&device(), &chunks).unwrap().typed().unwrap();
+    assert_eq!(&times.slice(1..).unwrap().to_arrow().unwrap(), &array.slice(1, 3));
+    assert_eq!(&stats::lag(&times, 3, None).unwrap().to_arrow().unwrap(), &tokyo(vec![None, None, None, Some(1)]));
+
+    let call = |device: &Device| {
+        let window = Rolling::rows(2).groups(&Groups::from_keys(device, [0, 1, 0, 1]).unwrap());
+        when_highest::call(&device.upload(&[9.0, 1.0, 2.0, 3.0]).unwrap(), &times.to_device(device).unwrap(), &window)
+    };
+    let expected = tokyo(vec![None, None, Some(1), Some(4)]);
+    let (highest, lengths) = call(&device()).run().unwrap();
+    assert_eq!(&highest.to_arrow().unwrap(), &expected);
+    assert_eq!(lengths.to_arrow().unwrap().data_type(), &arrow_schema::DataType::UInt64);
+    let mut stream = rolling::Stream::new(&device());
+    let mut parts = stream.push_grouped(call(&Device::cpu()), |row| row % 2).unwrap();
+    parts.extend(stream.finish().unwrap());
+    assert_eq!(&parts[0].columns.0.to_arrow().unwrap(), &expected);
+}

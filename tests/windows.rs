@@ -5,8 +5,9 @@ mod support;
 use std::time::Duration;
 
 use rand::Rng;
+use rolling::engine::{Argument, Selection, only};
 use rolling::prelude::*;
-use rolling::{Error, Strategy, Stream};
+use rolling::{ElementType, Error, Strategy, Stream};
 use support::model::{Grouping, Kind, Model, Scenario, for_scenarios};
 use support::{Value, assert_matches, device, every_way};
 
@@ -331,5 +332,125 @@ fn bad_windows_name_their_cause_and_their_first_bad_row() {
         (Rolling::rows_between(0.5, 0), "integers"),
     ] {
         assert!(matches!(error(window), Error::BadWindow(message) if message.contains(cause)), "{cause}");
+    }
+}
+
+#[test]
+fn selected_rows_give_what_they_give_in_the_whole_column() {
+    for_scenarios(150, 4000, |model| {
+        let step = model.scenario.step;
+        let model = Model::new(Scenario { step: 1, ..model.scenario });
+        let (scenario, values) = (model.scenario, values_of(model.scenario));
+        let mut random = support::random(scenario.seed);
+        let start = random.random_range(0..=scenario.rows / 2);
+        let rows = start..random.random_range(start..=scenario.rows);
+        let listed = Vec::from_iter(rows.clone().rev().filter(|_| random.random_bool(0.5)));
+        let hashes = model.expect(&values, |window, _| Value::Integer(window.iter().copied().fold(0, mix).into()));
+
+        let check = |is_listed: bool, wanted: &[usize]| {
+            let selection =
+                || if is_listed { Selection::Listed(wanted) } else { Selection::Range { rows: rows.clone(), step } };
+            let expected = Vec::from_iter(wanted.iter().map(|&row| hashes[row]));
+            let (x, window) =
+                (|device: &Device| device.upload(&values).unwrap(), |device: &Device| model.rolling(device));
+            let both = every_way(|device| only(fingerprint::call(&x(device), &window(device)), selection()).unwrap());
+            let loops = every_way(|device| only(looped::call(&x(device), &window(device)), selection()).unwrap());
+            for (route, got) in both.into_iter().chain(loops) {
+                assert!(got.last() == Some(&expected), "{rows:?} by {step} of {scenario:?} on {route}");
+            }
+        };
+        check(false, &Vec::from_iter(rows.clone().step_by(step)));
+        if !matches!(scenario.grouping, Grouping::Interleaved { .. }) {
+            check(true, &listed);
+        }
+    });
+}
+
+/// It never returns from a window that was cut short: one of fewer than `size` rows, unless its own row is a 0. A
+/// panic would not show, since it could be caught and ignored.
+#[rolling_udf]
+fn whole_only(w: Window<u64>, size: usize) -> u64 {
+    while w.len() < size && w.current().unwrap_or(0) != 0 {
+        core::hint::black_box(());
+    }
+    w.valid().fold(0, |sum, x| sum + x)
+}
+
+#[test]
+fn a_range_runs_in_tiles_and_no_other_row_is_called() {
+    let call = |device: &Device, step| {
+        let call =
+            whole_only::call(&device.upload(&[1; 5001]).unwrap(), 41, &Rolling::rows(41).center().min_periods(1));
+        only(call, Selection::Range { rows: 20..4981, step }).unwrap()
+    };
+    for step in [1, 3] {
+        assert_eq!(call(&device(), step).explain().unwrap().strategy, Strategy::Tiles);
+        for (route, got) in every_way(|device| call(device, step)) {
+            assert!(got[0] == vec![Some(Value::Integer(41)); 4961usize.div_ceil(step)], "{route}");
+        }
+    }
+}
+
+#[test]
+fn a_stream_never_calls_the_function_for_a_row_that_it_only_carries() {
+    const ROWS: usize = 900;
+    for (period, step) in [(1, 1), (1, 4), (3, 1), (3, 2)] {
+        // Only the first and last rows of each group rightly have short windows.
+        let values = Vec::from_iter((0..ROWS).map(|row| u64::from((2 * period..ROWS - 2 * period).contains(&row))));
+        let call = |values: &[u64]| {
+            let groups = Groups::from_keys(&Device::cpu(), (0..values.len()).map(|row| row % period)).unwrap();
+            let window = Rolling::rows(5).center().min_periods(1).groups(&groups).step(step);
+            whole_only::call(&Device::cpu().upload(values).unwrap(), 5, &window)
+        };
+        let (mut stream, mut parts) = (Stream::new(&device()), Vec::new());
+        for batch in values.chunks(150) {
+            parts.extend(stream.push_grouped(call(batch), |row| row % period).unwrap());
+        }
+        parts.extend(stream.finish().unwrap());
+        let got = Vec::from_iter(parts.iter().flat_map(|part| part.columns.to_vec().unwrap()));
+        assert_eq!(got, call(&values).run().unwrap().to_vec().unwrap());
+    }
+}
+
+#[rolling_udf]
+fn touchy(w: Window<u64>) -> u64 {
+    1 / w.current().unwrap_or(1)
+}
+
+#[test]
+fn a_panic_names_the_lowest_row_of_the_input() {
+    let failing_row = |outcome: rolling::Result<Column<u64>>| match outcome {
+        Err(Error::Panic { row, .. }) => row,
+        other => panic!("{other:?}"),
+    };
+    let (mut values, window) = (vec![1; 3000], Rolling::rows(2).min_periods(1));
+    (values[301], values[700]) = (0, 0);
+    let x = device().upload(&values).unwrap();
+    let selected = |selection| only(touchy::call(&x, &window), selection).unwrap().run();
+    assert_eq!(failing_row(selected(Selection::Range { rows: 100..900, step: 2 })), 700);
+    assert_eq!(failing_row(selected(Selection::Listed(&[5, 301, 700]))), 301);
+
+    // The even rows' group comes first, and fails later.
+    let grouped = |device: &Device| {
+        let groups = Groups::from_keys(device, (0..3000).map(|row| row % 2)).unwrap();
+        touchy::call(&device.upload(&values).unwrap(), &window.clone().groups(&groups))
+    };
+    assert_eq!(failing_row(grouped(&device()).run()), 301);
+    let mut stream = Stream::new(&device());
+    let pushed = stream.push_grouped(grouped(&Device::cpu()), |row| row % 2).and_then(|_| stream.finish());
+    assert!(matches!(pushed, Err(Error::Panic { row: 301, .. })));
+}
+
+#[test]
+fn an_argument_takes_only_bytes_that_are_values() {
+    assert!(Argument::scalar_from_bytes(ElementType::Bool, &[1]).is_ok());
+    assert!(Argument::slice_from_bytes(ElementType::U16, &[1, 2, 3, 4]).is_ok());
+    for refused in [
+        Argument::scalar_from_bytes(ElementType::Bool, &[2]),
+        Argument::scalar_from_bytes(ElementType::U8, &[1, 1]),
+        Argument::slice_from_bytes(ElementType::Bool, &[0, 1, 2]),
+        Argument::slice_from_bytes(ElementType::U16, &[1, 2, 3]),
+    ] {
+        assert!(matches!(refused, Err(Error::BadArgument(_))));
     }
 }

@@ -10,7 +10,7 @@ use rolling::{AnyColumn, ElementType, RawColumn};
 
 use crate::arrow_device::{self, Capsules};
 use crate::error::{raise, refuse};
-use crate::{dlpack, types};
+use crate::{dlpack, signals, types};
 
 #[pyclass(frozen, module = "rolling_udf")]
 #[derive(Clone)]
@@ -72,7 +72,7 @@ impl Column {
 
     /// The rows on the host, as the capsules of `__arrow_c_array__`.
     fn arrow_capsules<'py>(&self, py: Python<'py>) -> PyResult<Capsules<'py>> {
-        let array = py.detach(|| self.rows.to_arrow()).map_err(raise)?;
+        let array = signals::detach(py, || self.rows.to_arrow())?;
         let (array, schema) = arrow_array::ffi::to_ffi(&array.to_data()).map_err(refuse)?;
         let schema = PyCapsule::new_with_value(py, schema, c"arrow_schema")?;
         Ok((schema, PyCapsule::new_with_value(py, array, c"arrow_array")?))

@@ -8,7 +8,7 @@ use pyo3::types::{PyCapsule, PyString};
 use rolling::{AnyColumn, Device, RawColumn};
 
 use crate::error::{raise, refuse};
-use crate::{arrow_device, dlpack, types};
+use crate::{arrow_device, dlpack, signals, types};
 
 /// `loan` is a protocol's name and what it lends. Host memory stays on the host; GPU memory must be `device`'s.
 pub fn borrow(loan: &Bound<'_, PyAny>, device: &Device) -> PyResult<AnyColumn> {
@@ -50,10 +50,8 @@ fn from_arrow_stream(capsule: &Bound<'_, PyCapsule>) -> PyResult<AnyColumn> {
     let [field] = &schema.fields()[..] else { return Err(refuse("the table must have one column")) };
     let chunks: Vec<ArrayRef> =
         reader.map(|batch| batch.map(|batch| batch.column(0).clone())).collect::<Result<_, _>>().map_err(refuse)?;
-    let column = capsule.py().detach(|| match &chunks[..] {
+    signals::detach(capsule.py(), || match &chunks[..] {
         [] => AnyColumn::from_arrow(&Device::cpu(), &new_empty_array(field.data_type())),
-        [only] => AnyColumn::from_arrow(&Device::cpu(), only),
-        several => AnyColumn::from_arrow_chunks(&Device::cpu(), several),
-    });
-    column.map_err(raise)
+        chunks => AnyColumn::from_arrow_chunks(&Device::cpu(), chunks),
+    })
 }

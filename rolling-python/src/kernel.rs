@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use pyo3::prelude::*;
-use rolling::engine::{Argument, ParamKind, Program, Request};
-use rolling::{AnyColumn, Device, Error, Result};
+use rolling::engine::{Argument, ParamKind, Program, Request, Selection};
+use rolling::{Device, Result};
 
 use crate::arrow_device::{self, Capsules};
 use crate::column::Column;
 use crate::error::{raise, refuse};
 use crate::window::Window;
-use crate::{input, types};
+use crate::{input, signals, types};
 
 /// Wraps a function in a `rolling_udf.Function`, and adds that to `module`.
 pub fn add_function(module: &Bound<'_, PyModule>, programs: Vec<&'static Program>) -> PyResult<()> {
@@ -78,22 +78,23 @@ impl Kernel {
         let arguments = bind(program, &arguments, &device)?;
         let window = window.map(|fields| Window::borrow(&fields, &device)).transpose()?;
         // The loans outlive this closure, so they are returned to their owners with the GIL held.
-        let results = py.detach(|| {
+        let results = signals::detach(py, || {
             let rolling = window.as_ref().map(|window| window.prepare(&device)).transpose()?;
             let (mut moved, mut home) = (arguments.clone(), None);
-            for argument in &mut moved {
-                if let Argument::Column(column) = argument {
-                    home.get_or_insert_with(|| column.device().clone());
-                    *column = column.to_device(&device)?;
-                }
+            for column in moved.iter_mut().filter_map(Argument::as_column_mut) {
+                home.get_or_insert_with(|| column.device().clone());
+                *column = column.to_device(&device)?;
             }
             let mut request = Request::new(program, moved, rolling.as_ref());
             request.null_as_nan = null_as_nan;
+            if let Some((start, end, step)) = only {
+                request = request.only(Selection::Range { rows: start.min(end)..end, step })?;
+            }
             let home = home.as_ref().unwrap_or(&device);
-            compute(request, only)?.iter().map(|column| column.to_device(home)).collect::<Result<Vec<_>>>()
+            request.run()?.iter().flatten().map(|column| column.to_device(home)).collect::<Result<Vec<_>>>()
         });
         let stream = Arc::new(place.3);
-        Ok(results.map_err(raise)?.into_iter().map(|rows| Column { rows, stream: stream.clone() }).collect())
+        Ok(results?.into_iter().map(|rows| Column { rows, stream: stream.clone() }).collect())
     }
 }
 
@@ -111,7 +112,7 @@ fn bind(program: &Program, values: &[Bound<'_, PyAny>], device: &Device) -> PyRe
     let params = program.footprint.params.iter().zip(program.code.params);
     let arguments = params.zip(values).map(|((param, name), value)| {
         let argument = match param.kind {
-            ParamKind::Window | ParamKind::Current => input::borrow(value, device).map(Argument::Column),
+            ParamKind::Window | ParamKind::Current => input::borrow(value, device).map(Argument::from),
             ParamKind::Scalar => types::scalar(param.element, value),
             ParamKind::Slice => types::slice(param.element, value),
         };
@@ -124,17 +125,4 @@ fn bind(program: &Program, values: &[Bound<'_, PyAny>], device: &Device) -> PyRe
         })
     });
     arguments.collect()
-}
-
-fn compute(request: Request, only: Option<Rows>) -> Result<Vec<AnyColumn>> {
-    let every_row = || Ok(request.start(None)?.finish()?.concat());
-    let Some((start, end, step)) = only else { return every_row() };
-    // Adjacent rows are fastest computed together with the unwanted ones, but a panic in those must not count.
-    if step == 1 {
-        match every_row() {
-            Err(Error::Panic { .. }) => {}
-            columns => return columns?.iter().map(|column| column.slice(start..end)).collect(),
-        }
-    }
-    Ok(request.run_rows(&Vec::from_iter((start..end).step_by(step.max(1))))?.concat())
 }

@@ -9,6 +9,7 @@ mod dlpack;
 mod error;
 mod input;
 mod kernel;
+mod signals;
 mod types;
 mod window;
 

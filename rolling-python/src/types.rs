@@ -2,10 +2,10 @@
 
 use pyo3::prelude::*;
 use rolling::ElementType;
-use rolling::engine::Argument;
+use rolling::engine::{Argument, reserve};
 use rolling::time::TimeUnit;
 
-use crate::error::refuse;
+use crate::error::{raise, refuse};
 
 /// A date is 32 bits here and 64 in NumPy, so the Python side converts those. NumPy has no 128-bit integers.
 const CODES: [(ElementType, &str); 18] = [
@@ -66,13 +66,15 @@ fn encode(element: ElementType, value: &Bound<'_, PyAny>) -> PyResult<[u8; 16]> 
 }
 
 pub fn scalar(element: ElementType, value: &Bound<'_, PyAny>) -> PyResult<Argument> {
-    Ok(Argument::Scalar(element, encode(element, value)?))
+    Argument::scalar_from_bytes(element, &encode(element, value)?[..element.size()]).map_err(raise)
 }
 
 pub fn slice(element: ElementType, values: &Bound<'_, PyAny>) -> PyResult<Argument> {
     let mut bytes = Vec::new();
     for value in values.try_iter()? {
+        values.py().check_signals()?;
+        reserve(&mut bytes, element.size()).map_err(raise)?;
         bytes.extend_from_slice(&encode(element, &value?)?[..element.size()]);
     }
-    Ok(Argument::Slice(element, bytes))
+    Argument::slice_from_bytes(element, &bytes).map_err(raise)
 }

@@ -72,7 +72,9 @@ fn order(keys: &AnyColumn, groups: Option<&Groups>) -> Result<Order> {
     match groups.map_or_else(|| Order::ascending(keys), |groups| Order::ascending_within(keys, groups)) {
         Err(unsorted @ Error::UnsortedKey { .. }) => groups
             .map_or_else(|| Order::descending(keys), |groups| Order::descending_within(keys, groups))
-            .or(Err(unsorted)),
+            .map_err(|error| {
+                if matches!(error, Error::UnsortedKey { .. } | Error::MissingKey { .. }) { unsorted } else { error }
+            }),
         checked => checked,
     }
 }

@@ -17,6 +17,8 @@ pub struct AnyColumn {
     pub(crate) len: usize,
     pub(crate) values: Buffer,
     pub(crate) nulls: Nulls,
+    /// The time zone that timestamps are shown in. They count from UTC whatever it is.
+    pub(crate) zone: Option<Arc<str>>,
 }
 
 #[derive(Clone)]
@@ -30,7 +32,7 @@ pub(crate) enum Nulls {
 impl AnyColumn {
     /// `values` holds `len` initialised values, or will once the device's queued work is done.
     pub(crate) fn new(device: &Device, element: ElementType, len: usize, values: Buffer, nulls: Nulls) -> Self {
-        Self { device: device.clone(), element, len, values, nulls }
+        Self { device: device.clone(), element, len, values, nulls, zone: None }
     }
 
     /// A column for the caller to fill, with a bitmap of whole words if `nullable`.
@@ -110,7 +112,8 @@ impl AnyColumn {
             Nulls::Bitmap(bytes, first) => Nulls::Bitmap(bytes.offset((first + start) / 8), (first + start) % 8),
             other => other.clone(),
         };
-        Ok(Self::new(&self.device, self.element, end - start, self.values.offset(start * self.element.size()), nulls))
+        let values = self.values.offset(start * self.element.size());
+        Ok(Self { device: self.device.clone(), len: end - start, values, nulls, zone: self.zone.clone(), ..*self })
     }
 
     /// The same rows on another device. If it is this column's own, nothing is copied.
@@ -124,7 +127,8 @@ impl AnyColumn {
             Nulls::Bitmap(bytes, first) => Nulls::Bitmap(moved(bytes, (first + self.len).div_ceil(8))?, *first),
             other => other.clone(),
         };
-        Ok(Self::new(device, self.element, self.len, moved(&self.values, self.len * self.element.size())?, nulls))
+        let values = moved(&self.values, self.len * self.element.size())?;
+        Ok(Self { device: device.clone(), values, nulls, zone: self.zone.clone(), ..*self })
     }
 
     /// See [`Column::nan_as_null`]. A column that is not of floats is returned as it is.
@@ -165,6 +169,7 @@ impl AnyColumn {
     /// `picks` holds `count` rows of this column; both stay alive until `device` has done the work.
     pub(crate) unsafe fn gather(&self, device: &Device, picks: &Buffer, count: usize) -> Result<Self> {
         let mut out = Self::uninitialised(device, self.element, count, matches!(self.nulls, Nulls::Bitmap(..)))?;
+        out.zone = self.zone.clone();
         if let Nulls::Nan = self.nulls {
             out.nulls = Nulls::Nan;
         }

@@ -6,14 +6,14 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, BooleanArray, make_array, new_empty_array};
-use arrow_buffer::{BooleanBuffer, NullBuffer};
-use arrow_row::{RowConverter, SortField};
+use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer};
 use arrow_schema::{ArrowError, DataType};
 
-use super::{AnyColumn, Nulls, RawColumn};
+use super::{AnyColumn, Nulls, RawColumn, pack_bits};
 use crate::buffer::{Buffer, ReadOnly};
+use crate::host::{interrupt, memory};
 use crate::time::TimeUnit;
-use crate::{Device, ElementType, Error, Groups, Result};
+use crate::{Device, ElementType, Error, Result};
 
 /// The types with one layout on both sides. A `bool` is a bit in Arrow and a byte here.
 const TYPES: [(ElementType, DataType); 16] = [
@@ -41,7 +41,7 @@ impl From<ArrowError> for Error {
     }
 }
 
-/// The element type that holds an Arrow type. Timestamps count from UTC whatever their zone, so the zone is dropped.
+/// The element type that holds an Arrow type. Timestamps count from UTC whatever their zone.
 pub fn element_of(data_type: &DataType) -> Result<ElementType> {
     let plain = match data_type {
         DataType::Timestamp(unit, _) => DataType::Timestamp(*unit, None),
@@ -65,13 +65,8 @@ pub fn data_type_of(element: ElementType) -> Result<DataType> {
 impl AnyColumn {
     /// A column of an array's rows. On the CPU it shares the array's memory, unless that holds booleans.
     pub fn from_arrow(device: &Device, array: &dyn Array) -> Result<Self> {
-        let (element, mut data) = (element_of(array.data_type())?, array.to_data());
-        data.align_buffers();
-        let values = match array.as_boolean_opt() {
-            Some(bits) => bits.values().iter().map(u8::from).collect(),
-            None => data.buffers()[0].slice(data.offset() * element.size()),
-        };
-        let nulls = data.nulls().filter(|nulls| nulls.null_count() > 0).cloned();
+        let (element, values) = (element_of(array.data_type())?, values_of(array)?);
+        let nulls = array.nulls().filter(|nulls| nulls.null_count() > 0).cloned();
         let raw = RawColumn {
             element,
             len: array.len(),
@@ -80,17 +75,40 @@ impl AnyColumn {
             validity_offset: nulls.as_ref().map_or(0, NullBuffer::offset),
         };
         // SAFETY: Arrow's buffers are initialised and never change, and the column holds them.
-        unsafe { Self::from_raw(&Device::cpu(), raw, ReadOnly(Box::new((values, nulls)))) }?.to_device(device)
+        let column = unsafe { Self::from_raw(&Device::cpu(), raw, ReadOnly(Box::new((values, nulls)))) }?;
+        Self { zone: zone_of(array.data_type()), ..column }.to_device(device)
     }
 
     /// A column of several arrays' rows, one after another. There must be at least one.
     pub fn from_arrow_chunks(device: &Device, chunks: &[ArrayRef]) -> Result<Self> {
-        Self::from_arrow(device, &arrow_select::concat::concat(&chunks.iter().map(AsRef::as_ref).collect::<Vec<_>>())?)
+        let data_type = match chunks {
+            [] => return Err(Error::BadArgument("a column needs at least one chunk".into())),
+            [only] => return Self::from_arrow(device, only),
+            [first, ..] => first.data_type(),
+        };
+        if let Some(other) = chunks.iter().map(|chunk| chunk.data_type()).find(|other| *other != data_type) {
+            return Err(Error::BadArgument(format!("one column cannot hold chunks of {data_type} and of {other}")));
+        }
+        let (element, len) = (element_of(data_type)?, chunks.iter().map(|chunk| chunk.len()).sum());
+        let (cpu, mut filled) = (Device::cpu(), 0);
+        let values = cpu.allocate(len * element.size())?;
+        for chunk in chunks {
+            let bytes = &values_of(chunk)?[..chunk.len() * element.size()];
+            // SAFETY: the buffer is new, and as long as all the chunks together.
+            unsafe { cpu.write(bytes, values.pointer.add(filled)) }?;
+            filled += bytes.len();
+        }
+        let column = Self::new(&cpu, element, len, values, joined_nulls(chunks, len)?);
+        Self { zone: zone_of(data_type), ..column }.to_device(device)
     }
 
     /// The rows as an array. On the CPU it shares the column's memory, unless that holds booleans.
     pub fn to_arrow(&self) -> Result<ArrayRef> {
-        let (data_type, host) = (data_type_of(self.element)?, self.to_device(&Device::cpu())?);
+        let data_type = match data_type_of(self.element)? {
+            DataType::Timestamp(unit, _) => DataType::Timestamp(unit, self.zone.clone()),
+            other => other,
+        };
+        let host = self.to_device(&Device::cpu())?;
         let share = |buffer: &Buffer, bytes: usize| {
             let pointer = NonNull::new(buffer.pointer).unwrap_or(NonNull::dangling());
             // SAFETY: the buffer has these bytes, and is not written while another handle to its owner lives.
@@ -108,14 +126,12 @@ impl AnyColumn {
             (Nulls::Bitmap(bytes, first), _) => {
                 Some(BooleanBuffer::new(share(bytes, (first + len).div_ceil(8)), *first, len))
             }
-            (Nulls::Nan, ElementType::F32) => {
-                Some(values.typed_data::<f32>().iter().map(|value| !value.is_nan()).collect())
-            }
-            (Nulls::Nan, _) => Some(values.typed_data::<f64>().iter().map(|value| !value.is_nan()).collect()),
+            (Nulls::Nan, ElementType::F32) => Some(bits_of(values.typed_data::<f32>(), |value| !value.is_nan())?),
+            (Nulls::Nan, _) => Some(bits_of(values.typed_data::<f64>(), |value| !value.is_nan())?),
         };
         let nulls = validity.map(NullBuffer::new);
         if data_type == DataType::Boolean {
-            return Ok(Arc::new(BooleanArray::new(values.iter().map(|&byte| byte != 0).collect(), nulls)));
+            return Ok(Arc::new(BooleanArray::new(bits_of(&values, |&byte| byte != 0)?, nulls)));
         }
         Ok(make_array(
             new_empty_array(&data_type).to_data().into_builder().len(len).buffers(vec![values]).nulls(nulls).build()?,
@@ -123,21 +139,36 @@ impl AnyColumn {
     }
 }
 
-impl Groups {
-    /// Groups by one or more arrays of keys of any type: strings and dictionaries too.
-    pub fn from_arrow(device: &Device, keys: &[ArrayRef]) -> Result<Self> {
-        let [first, rest @ ..] = keys else { return Self::by(&[]) };
-        if let Some((index, other)) = rest.iter().enumerate().find(|(_, other)| other.len() != first.len()) {
-            return Err(Error::UnequalLengths {
-                what: format!("key column {}", index + 2),
-                expected: first.len(),
-                found: other.len(),
-            });
-        }
-        if rest.is_empty() && first.data_type().is_integer() {
-            return Self::new(&AnyColumn::from_arrow(device, first)?);
-        }
-        let converter = RowConverter::new(keys.iter().map(|keys| SortField::new(keys.data_type().clone())).collect())?;
-        Self::from_keys(device, &converter.convert_columns(keys)?)
+fn zone_of(data_type: &DataType) -> Option<Arc<str>> {
+    if let DataType::Timestamp(_, zone) = data_type { zone.clone() } else { None }
+}
+
+/// The values from the array's first row on, as a column holds them.
+fn values_of(array: &dyn Array) -> Result<arrow_buffer::Buffer> {
+    if let Some(bits) = array.as_boolean_opt() {
+        return Ok(memory::from_fn(bits.len(), |row| u8::from(bits.value(row)))?.into());
     }
+    let data = array.to_data();
+    Ok(data.buffers()[0].slice(data.offset() * element_of(array.data_type())?.size()))
+}
+
+fn bits_of<T>(values: &[T], is_set: impl Fn(&T) -> bool) -> Result<BooleanBuffer> {
+    Ok(BooleanBuffer::new(pack_bits(values, is_set)?.into(), 0, values.len()))
+}
+
+/// The nulls of `len` rows in chunks, on the host.
+fn joined_nulls(chunks: &[ArrayRef], len: usize) -> Result<Nulls> {
+    if chunks.iter().all(|chunk| chunk.null_count() == 0) {
+        return Ok(Nulls::None);
+    }
+    // With room for every bit from the start, the builder never allocates.
+    let mut bits = BooleanBufferBuilder::new_from_buffer(memory::with_capacity::<u8>(len.div_ceil(8))?.into(), 0);
+    for chunk in chunks {
+        interrupt::check()?;
+        match chunk.nulls() {
+            Some(nulls) => bits.append_buffer(nulls.inner()),
+            None => bits.append_n(chunk.len(), true),
+        }
+    }
+    Ok(Nulls::Bitmap(Device::cpu().store(bits.as_slice())?, 0))
 }

@@ -16,6 +16,7 @@ pub(crate) use any::{Nulls, Validity};
 pub use raw::RawColumn;
 
 use crate::buffer::bytes_of;
+use crate::host::memory;
 use crate::{Device, Element, Float, Result, Row};
 
 /// A column of `T` on a device. Clones share their memory.
@@ -36,17 +37,17 @@ impl<T: Element> Column<T> {
         if let Some(values) = R::plain(rows) {
             return column(values, Nulls::None);
         }
-        let values: Vec<T> = rows.iter().map(|row| row.value().unwrap_or_default()).collect();
+        let values = memory::from_fn(rows.len(), |row| rows[row].value().unwrap_or_default())?;
         if rows.iter().all(|row| row.value().is_some()) {
             return column(&values, Nulls::None);
         }
-        column(&values, Nulls::Bitmap(device.store(&pack_validity(rows, |row| row.value().is_some()))?, 0))
+        column(&values, Nulls::Bitmap(device.store(&pack_bits(rows, |row| row.value().is_some())?)?, 0))
     }
 
     /// Copies the rows to the host.
     pub fn to_vec(&self) -> Result<Vec<Option<T>>> {
         let (values, is_valid) = (self.0.read::<T>()?, self.0.read_validity()?);
-        Ok(values.into_iter().enumerate().map(|(row, value)| is_valid.at(row, value).then_some(value)).collect())
+        memory::from_fn(values.len(), |row| is_valid.at(row, values[row]).then_some(values[row]))
     }
 
     /// Copies the rows to the host, with `fill` for each null.
@@ -74,8 +75,10 @@ impl<T: Float> Column<T> {
     }
 }
 
-pub(crate) fn pack_validity<R>(rows: &[R], is_valid: impl Fn(&R) -> bool) -> Vec<u8> {
-    rows.chunks(8).map(|rows| rows.iter().rev().fold(0, |byte, row| byte << 1 | u8::from(is_valid(row)))).collect()
+/// A bitmap with a bit for each row.
+pub(crate) fn pack_bits<R>(rows: &[R], is_set: impl Fn(&R) -> bool) -> Result<Vec<u8>> {
+    let pack = |rows: &[R]| rows.iter().rev().fold(0, |byte, row| byte << 1 | u8::from(is_set(row)));
+    memory::from_fn(rows.len().div_ceil(8), |byte| pack(&rows[8 * byte..rows.len().min(8 * byte + 8)]))
 }
 
 impl<T> Clone for Column<T> {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use rolling_core::engine::{Destination, Input, Job, Launch, MAX_PARAMS, MAX_RANKED_ROWS, MAX_RESULTS, Reach, Report};
 
+use super::argument::Given;
+use super::selection::Selected;
 use super::{Argument, Program, Request, cpu};
 use crate::buffer::Buffer;
 use crate::column::Nulls;
@@ -64,15 +66,20 @@ impl Batch {
     /// The launch, without its inputs and destinations.
     fn describe(request: &Request, first: &AnyColumn, windows: &[Arc<Resolved>]) -> Box<Launch> {
         let step = windows[0].step.min(first.len.max(1));
-        // A step counts rows in the input's order, so the places of those rows are looked up.
-        let places = permutation(windows).filter(|_| step > 1).map(|moved| &moved.places);
-        let picks = request.chosen.as_ref().map(|(rows, _)| rows).or(places);
+        // Steps and ranges count rows in the input's order, so the places of those rows are looked up.
+        let places = permutation(windows).map(|moved| &moved.places);
+        let (origin, outputs, picks) = match &request.selected {
+            None => (0, first.len.div_ceil(step), places.filter(|_| step > 1)),
+            Some(Selected::Range(rows)) => (rows.start, rows.len().div_ceil(step), places),
+            Some(Selected::Listed(rows, count)) => (0, *count, Some(rows)),
+        };
         Box::new(Launch {
             inputs: [Input::NONE; MAX_PARAMS],
             rows: first.len,
             nulls: request.columns().any(|(_, column)| !matches!(column.nulls, Nulls::None)),
             first: 0,
-            outputs: request.chosen.as_ref().map_or(first.len.div_ceil(step), |(_, count)| *count),
+            outputs,
+            origin,
             step,
             picks: picks.map_or(std::ptr::null(), |picks| picks.pointer.cast()),
             keys: windows[0].keys.as_ref().map_or(std::ptr::null(), |keys| keys.pointer.cast()),
@@ -184,22 +191,42 @@ impl Batch {
         }
     }
 
+    /// The first panic in the input's order, given one in the order of the groups. The lowest place need not be the
+    /// lowest row, so the rows before the one that failed are run again.
+    fn first_by_row(&mut self, known: Panicked, moved: &Permutation) -> Result<Panicked> {
+        // SAFETY: the outputs were the places, and each has a source.
+        let row = unsafe { self.read_row(&moved.sources, known.output) }?;
+        (self.launch.picks, self.launch.outputs) = (moved.places.pointer.cast(), row);
+        self.execute(Executor::Device)?;
+        Ok(self.wait()?.unwrap_or(Panicked { output: row, ..known }))
+    }
+
+    /// # Safety
+    /// `rows` is a list of more than `index` rows, on the batch's device.
+    unsafe fn read_row(&self, rows: &Buffer, index: usize) -> Result<usize> {
+        // SAFETY: the list has an entry at `index`.
+        Ok(unsafe { self.device.read(rows.offset(index * size_of::<usize>()).pointer, 1) }?[0])
+    }
+
+    fn error_for(&self, Panicked { output, location, message }: Panicked) -> Result<Error> {
+        let row = match &self.request.selected {
+            // SAFETY: there is an output for each listed row.
+            Some(Selected::Listed(rows, _)) => unsafe { self.read_row(rows, output) }?,
+            _ => self.launch.unpicked_row_of(output),
+        };
+        let code = self.request.program.code;
+        Ok(Error::Panic { function: code.name, row, location: location.unwrap_or_else(|| code.place.into()), message })
+    }
+
     pub fn finish(mut self) -> Result<Vec<Vec<AnyColumn>>> {
-        let places =
-            permutation(&self.windows).filter(|_| self.launch.picks.is_null()).map(|moved| moved.places.clone());
-        let mut panicked = self.wait()?;
-        if let (Some(_), Some(places)) = (&panicked, &places) {
-            // The lowest place need not be the lowest row, so go through the rows in the input's order.
-            self.launch.picks = places.pointer.cast();
-            self.execute(Executor::Device)?;
-            panicked = self.wait()?.or(panicked);
+        let moved = permutation(&self.windows).filter(|_| self.launch.picks.is_null()).cloned();
+        if let Some(mut panicked) = self.wait()? {
+            if let Some(moved) = &moved {
+                panicked = self.first_by_row(panicked, moved)?;
+            }
+            return Err(self.error_for(panicked)?);
         }
-        if let Some(Panicked { output, location, message }) = panicked {
-            let Program { code, .. } = self.request.program;
-            let location = location.unwrap_or_else(|| code.place.into());
-            return Err(Error::Panic { function: code.name, row: output * self.launch.step, location, message });
-        }
-        let Some(places) = places else { return Ok(self.computed) };
+        let Some(Permutation { places, .. }) = moved else { return Ok(self.computed) };
         let mut pairs = self.computed.iter().flatten().zip(self.restored.iter().flatten());
         // SAFETY: the places are a permutation of the rows, the columns were made alike, and the work is waited for.
         let queued =
@@ -215,8 +242,8 @@ fn bind(
     permutation: Option<&Permutation>,
     input: &mut Input,
 ) -> Result<Option<Buffer>> {
-    Ok(match argument {
-        Argument::Column(column) => {
+    Ok(match &argument.0 {
+        Given::Column(column) => {
             // SAFETY: the column has been checked against the groups, and the batch holds both.
             let moved =
                 permutation.map(|moved| unsafe { column.gather(device, &moved.sources, column.len) }).transpose()?;
@@ -225,14 +252,14 @@ fn bind(
                 (column.values.pointer, column.bitmap(), matches!(column.nulls, Nulls::Nan));
             moved.map(|column| column.values)
         }
-        Argument::Scalar(_, bytes) => {
+        Given::Scalar(_, bytes) => {
             input.scalar = [0, 1].map(|half| u64::from_ne_bytes(bytes.as_chunks().0[half]));
             None
         }
-        Argument::Slice(element, bytes) => {
-            let stored = device.store(bytes)?;
-            (input.data, input.len) = (stored.pointer, bytes.len() / element.size());
-            Some(stored)
+        Given::Slice(_, copy) => {
+            let stored = copy.clone()?.to_device(device)?;
+            (input.data, input.len) = (stored.values.pointer, stored.len);
+            Some(stored.values)
         }
     })
 }
@@ -248,6 +275,8 @@ fn destinations(
     let footprint = &request.program.footprint;
     let sure_observations = usize::from(window.holds_own_row && !launch.nulls);
     let nullable = footprint.nullable || window.frame.min_periods > sure_observations;
+    let is_timestamp = |element| matches!(element, ElementType::Timestamp(_));
+    let first_times = request.columns().map(|(_, column)| column).find(|column| is_timestamp(column.element));
     let column = |(index, &element): (usize, &ElementType)| {
         let as_nan = nullable && request.null_as_nan && element.is_float();
         let mut column = match targets {
@@ -257,6 +286,7 @@ fn destinations(
         if as_nan {
             column.nulls = Nulls::Nan;
         }
+        column.zone = first_times.filter(|_| is_timestamp(element)).and_then(|times| times.zone.clone());
         Ok(column)
     };
     footprint.results.list[..footprint.results.len].iter().enumerate().map(column).collect()

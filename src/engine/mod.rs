@@ -1,11 +1,13 @@
 //! What runs a call. It is public for generated code and this project's other crates; nothing here is stable.
 
+mod argument;
 mod batch;
 mod code;
 mod cpu;
 #[cfg(feature = "gpu")]
 mod gpu;
 mod request;
+mod selection;
 mod tasks;
 mod team;
 
@@ -13,14 +15,17 @@ mod team;
 pub use crate::column::arrow::{data_type_of, element_of};
 pub use crate::host::interrupt::interruptible;
 pub use crate::host::memory::reserve;
+pub use argument::Argument;
 pub use code::{Code, Compiled, DeviceCode, Place, Program, depend_on};
 pub use cpu::Walk;
 #[cfg(feature = "gpu")]
 pub use gpu::simulate;
-pub use request::{Argument, Request, Running};
+pub use request::Request;
+pub(crate) use request::Running;
 pub use rolling_core::engine::*;
 #[cfg(feature = "gpu")]
 pub use rolling_gpu as driver;
+pub use selection::Selection;
 
 use crate::{Call, Function, Rolling};
 
@@ -34,6 +39,12 @@ pub fn with_walk<F>(mut call: Call<F>, walk: Walk) -> Call<F> {
     call
 }
 
+/// `Request::only`, for a typed call.
+pub fn only<F>(mut call: Call<F>, selection: Selection) -> crate::Result<Call<F>> {
+    call.request = call.request.only(selection)?;
+    Ok(call)
+}
+
 pub fn run_untyped<F>(call: Call<F>) -> crate::Result<Vec<Vec<crate::AnyColumn>>> {
-    call.request.start(None)?.finish()
+    call.request.run()
 }

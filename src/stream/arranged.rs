@@ -4,10 +4,11 @@ use std::ops::Range;
 use std::slice::from_raw_parts;
 use std::sync::Arc;
 
-use super::carried::{Field, Rows};
+use super::carried::Rows;
 use crate::buffer::Buffer;
 use crate::column::Validity;
 use crate::engine::Request;
+use crate::host::memory;
 use crate::windows::Resolved;
 use crate::{AnyColumn, ElementType, Error, Groups, Result};
 
@@ -73,19 +74,23 @@ impl Arranged {
     }
 
     /// `places` is not empty.
-    pub fn append_to(&self, rows: &mut Rows, places: Range<usize>) {
+    pub fn append_to(&self, rows: &mut Rows, places: Range<usize>) -> Result<()> {
         match self.sources().get(places.clone()) {
-            Some(sources) => rows.numbers.extend(sources.iter().map(|row| self.first_number + row)),
-            None => rows.numbers.extend(self.first_number + places.start..self.first_number + places.end),
+            Some(sources) => memory::extend(&mut rows.numbers, sources.iter().map(|row| self.first_number + row))?,
+            None => {
+                memory::extend(&mut rows.numbers, self.first_number + places.start..self.first_number + places.end)?
+            }
         }
-        rows.keys.extend_from_slice(self.keys().get(places.clone()).unwrap_or_default());
-        rows.fields.resize_with(self.columns.len(), Field::default);
+        memory::extend_from_slice(&mut rows.keys, self.keys().get(places.clone()).unwrap_or_default())?;
+        rows.make_fields(self.columns.len())?;
         for (field, (column, validity)) in rows.fields.iter_mut().zip(&self.columns) {
             let size = column.element.size();
+            field.size = size;
             // SAFETY: the column has these bytes.
             let bytes = unsafe { from_raw_parts(column.values.pointer, column.len * size) };
             let bytes = &bytes[places.start * size..places.end * size];
-            field.bytes.extend_from_slice(bytes);
+            memory::extend_from_slice(&mut field.bytes, bytes)?;
+            memory::reserve(&mut field.valid, places.len())?;
             match (validity, column.element) {
                 (Validity::NotNan, ElementType::F32) => {
                     field.valid.extend(bytes.as_chunks().0.iter().map(|value| !f32::from_ne_bytes(*value).is_nan()))
@@ -96,5 +101,6 @@ impl Arranged {
                 _ => field.valid.extend(places.clone().map(|place| validity.at(place, true))),
             }
         }
+        Ok(())
     }
 }

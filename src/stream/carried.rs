@@ -6,10 +6,14 @@ use rolling_core::engine::{Cursor, Edge, Extent, Frame};
 
 use super::arranged::Arranged;
 use super::chunk::Chunk;
+use crate::Result;
+use crate::host::memory;
 
 /// One column's rows on the host.
 #[derive(Clone, Default)]
 pub(super) struct Field {
+    /// The bytes of one value.
+    pub size: usize,
     pub bytes: Vec<u8>,
     pub valid: Vec<bool>,
 }
@@ -23,21 +27,48 @@ pub(super) struct Rows {
 }
 
 impl Rows {
-    pub fn append(&mut self, other: &Self, rows: Range<usize>) {
-        self.numbers.extend_from_slice(&other.numbers[rows.clone()]);
-        self.keys.extend_from_slice(other.keys.get(rows.clone()).unwrap_or_default());
-        self.fields.resize_with(other.fields.len(), Field::default);
-        for (own, field) in self.fields.iter_mut().zip(&other.fields) {
-            let size = field.bytes.len() / field.valid.len();
-            own.bytes.extend_from_slice(&field.bytes[rows.start * size..rows.end * size]);
-            own.valid.extend_from_slice(&field.valid[rows.clone()]);
+    pub fn make_fields(&mut self, count: usize) -> Result<()> {
+        let missing = self.fields.len()..count;
+        memory::extend(&mut self.fields, missing.map(|_| Field::default()))
+    }
+
+    fn copy_of(&self, rows: Range<usize>) -> Result<Self> {
+        let mut copy = Self::default();
+        if !rows.is_empty() {
+            copy.append(self, rows)?;
         }
+        Ok(copy)
+    }
+
+    fn truncate(&mut self, len: usize) {
+        self.numbers.truncate(len);
+        self.keys.truncate(len);
+        for field in &mut self.fields {
+            field.bytes.truncate(len * field.size);
+            field.valid.truncate(len);
+        }
+    }
+
+    pub fn append(&mut self, other: &Self, rows: Range<usize>) -> Result<()> {
+        memory::extend_from_slice(&mut self.numbers, &other.numbers[rows.clone()])?;
+        memory::extend_from_slice(&mut self.keys, other.keys.get(rows.clone()).unwrap_or_default())?;
+        self.make_fields(other.fields.len())?;
+        for (own, field) in self.fields.iter_mut().zip(&other.fields) {
+            let size = field.size;
+            own.size = size;
+            memory::extend_from_slice(&mut own.bytes, &field.bytes[rows.start * size..rows.end * size])?;
+            memory::extend_from_slice(&mut own.valid, &field.valid[rows.clone()])?;
+        }
+        Ok(())
     }
 }
 
+/// A batch is taken in two steps, `offer` and `accept`, so that it can be refused in between and leave no trace.
 #[derive(Default)]
 pub(super) struct Carried {
     rows: Rows,
+    /// Any rows from this one on have only been offered.
+    accepted: usize,
     /// The rows before this one have been computed, and are held only for later windows.
     pending: usize,
 }
@@ -45,15 +76,45 @@ pub(super) struct Carried {
 impl Carried {
     /// The number of the row at `place`, if its key comes before this group's last.
     pub fn unsorted_row(&self, batch: &Arranged, place: usize) -> Option<usize> {
-        (self.rows.keys.last()? > batch.keys().get(place)?).then(|| batch.number(place))
+        (self.rows.keys.get(self.accepted.checked_sub(1)?)? > batch.keys().get(place)?).then(|| batch.number(place))
     }
 
-    pub fn append(&mut self, batch: &Arranged, places: Range<usize>) {
-        batch.append_to(&mut self.rows, places);
+    /// Adds some of a batch's rows. If any are then ready, it hands them to `chunk`, and gives what is left to carry.
+    pub fn offer(
+        &mut self,
+        batch: &Arranged,
+        places: Range<usize>,
+        frame: &Frame,
+        chunk: &mut Chunk,
+    ) -> Result<Option<Self>> {
+        self.rows.truncate(self.accepted);
+        batch.append_to(&mut self.rows, places)?;
+        let (ready, needed) = self.progress(frame);
+        if ready == self.pending {
+            return Ok(None);
+        }
+        let (left, accepted) =
+            (self.rows.copy_of(needed..self.rows.numbers.len())?, self.rows.copy_of(0..self.accepted)?);
+        chunk.add(std::mem::replace(&mut self.rows, accepted), self.pending..ready)?;
+        Ok(Some(Self { rows: left, accepted: 0, pending: ready - needed }))
     }
 
-    /// Hands `chunk` the rows whose windows no later row can join, and lets go of those that no window needs any more.
-    pub fn release(&mut self, frame: &Frame, is_last: bool, chunk: &mut Chunk) {
+    /// `left` is what `offer` gave.
+    pub fn accept(&mut self, left: Option<Self>) {
+        if let Some(left) = left {
+            *self = left;
+        }
+        self.accepted = self.rows.numbers.len();
+    }
+
+    /// Hands `chunk` the rows that were waiting for later ones.
+    pub fn finish(mut self, chunk: &mut Chunk) -> Result<()> {
+        self.rows.truncate(self.accepted);
+        if self.pending < self.accepted { chunk.add(self.rows, self.pending..self.accepted) } else { Ok(()) }
+    }
+
+    /// The first row whose window a later row could still join, and the first that any window still needs.
+    fn progress(&self, frame: &Frame) -> (usize, usize) {
         let len = self.rows.numbers.len();
         let extent = Extent { origin: 0, len, keys: self.rows.keys.as_ptr(), column_rows: len };
         // SAFETY: the row is one of these, which have keys if the frame uses any.
@@ -65,17 +126,10 @@ impl Carried {
         let (mut ready, mut unready) = (self.pending, len);
         while ready < unready {
             let middle = ready.midpoint(unready);
-            if is_last || is_ready(middle) { ready = middle + 1 } else { unready = middle }
-        }
-        if ready == self.pending {
-            return;
+            if is_ready(middle) { ready = middle + 1 } else { unready = middle }
         }
         // Windows never move back, so the next row's starts no earlier than the newest's.
         let next = ready.min(len - 1);
-        let needed = window(next).start.min(next);
-        let mut kept = Rows::default();
-        kept.append(&self.rows, needed..len);
-        chunk.add(std::mem::replace(&mut self.rows, kept), self.pending..ready);
-        self.pending = ready - needed;
+        (ready, window(next).start.min(next))
     }
 }

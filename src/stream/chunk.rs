@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::Computed;
 use super::carried::{Field, Rows};
 use crate::buffer::bytes_of;
-use crate::column::{Nulls, pack_validity};
-use crate::engine::{Argument, Request};
+use crate::column::{Nulls, pack_bits};
+use crate::engine::{Argument, Request, Selection};
+use crate::host::memory;
 use crate::{AnyColumn, Device, Error, Groups, Result};
 
 pub(super) struct Chunk {
@@ -26,68 +27,94 @@ impl Chunk {
         self.ready.is_empty()
     }
 
-    pub fn add(&mut self, group: Rows, ready: Range<usize>) {
+    pub fn add(&mut self, group: Rows, ready: Range<usize>) -> Result<()> {
         let start = self.rows.numbers.len();
-        self.group_starts.push(start);
-        self.ready.push(start + ready.start..start + ready.end);
-        if start == 0 { self.rows = group } else { self.rows.append(&group, 0..group.numbers.len()) }
+        memory::push(&mut self.group_starts, start)?;
+        memory::push(&mut self.ready, start + ready.start..start + ready.end)?;
+        if start > 0 {
+            return self.rows.append(&group, 0..group.numbers.len());
+        }
+        self.rows = group;
+        Ok(())
     }
 
     pub fn compute(self, device: &Device) -> Result<Computed> {
-        let Self { mut request, rows, group_starts, ready } = self;
-        let step = request.windows[0].step;
-        let (device, len) = (&device.with_new_stream()?, rows.numbers.len());
-        let columns = request
-            .arguments
-            .iter_mut()
-            .filter_map(|argument| if let Argument::Column(column) = argument { Some(column) } else { None });
-        for (column, Field { bytes, valid }) in columns.zip(&rows.fields) {
+        let (device, step) = (&device.with_new_stream()?, self.request.windows[0].step);
+        let request = self.request_on(device)?;
+        let numbers = self.rows.numbers;
+        let is_unbroken = |rows: &Range<usize>| numbers[rows.end - 1] - numbers[rows.start] == rows.len() - 1;
+        let (numbers, columns) = match &self.ready[..] {
+            [ready] if step == 1 || is_unbroken(ready) => compute_range(request, numbers, ready.clone(), step)?,
+            ready => {
+                let wanted =
+                    ready.iter().cloned().flatten().filter(|&row| step == 1 || numbers[row].is_multiple_of(step));
+                compute_scattered(request, &numbers, &memory::collect(wanted.map(Ok))?, device)?
+            }
+        };
+        Ok((numbers, columns.iter().map(|column| column.to_device(&Device::cpu())).collect::<Result<_>>()?))
+    }
+
+    /// The call over all the chunk's rows, without its step.
+    fn request_on(&self, device: &Device) -> Result<Request> {
+        let (mut request, len) = (self.request.clone(), self.rows.numbers.len());
+        let columns = request.arguments.iter_mut().filter_map(Argument::as_column_mut);
+        for (column, Field { bytes, valid, .. }) in columns.zip(&self.rows.fields) {
             let nulls = if valid.contains(&false) {
-                Nulls::Bitmap(device.store(&pack_validity(valid, |valid| *valid))?, 0)
+                Nulls::Bitmap(device.store(&pack_bits(valid, |valid| *valid)?)?, 0)
             } else {
                 Nulls::None
             };
-            *column = AnyColumn::new(device, column.element, len, device.store(bytes)?, nulls);
+            *column = AnyColumn { device: device.clone(), len, values: device.store(bytes)?, nulls, ..column.clone() };
         }
-        let groups =
-            (group_starts.len() > 1).then(|| Groups::from_starts(device, &group_starts, len, None)).transpose()?;
-        request.windows[0] = request.windows[0].over(device, groups, &rows.keys)?.step(1);
+        let starts = &self.group_starts;
+        let groups = (starts.len() > 1).then(|| Groups::from_starts(device, starts, len, None)).transpose()?;
+        request.windows[0] = request.windows[0].over(device, groups, &self.rows.keys)?.step(1);
+        Ok(request)
+    }
+}
 
-        let on_host = |columns: Result<Vec<AnyColumn>>| {
-            columns?.iter().map(|column| column.to_device(&Device::cpu())).collect::<Result<Vec<_>>>()
-        };
-        // Only a run over all rows can use tiles. It also meets windows that are cut short, so its panics do not count.
-        let is_mostly_chosen = 2 * ready.iter().map(Range::len).sum::<usize>() / step >= len;
-        let all = match is_mostly_chosen.then(|| request.start(None)?.finish()) {
-            None | Some(Err(Error::Panic { .. })) => None,
-            Some(computed) => Some(computed?.swap_remove(0)),
-        };
-        let mut numbers = rows.numbers;
-        if let (Some(all), [ready], 1) = (&all, &ready[..], step) {
-            numbers.truncate(ready.end);
-            numbers.drain(..ready.start);
-            return Ok((numbers, on_host(all.iter().map(|column| column.slice(ready.clone())).collect())?));
-        }
+/// Computes those of one group's `ready` rows whose numbers are multiples of `step`, which lie that far apart.
+fn compute_range(request: Request, mut numbers: Vec<usize>, ready: Range<usize>, step: usize) -> Result<Computed> {
+    let first = ready.clone().find(|&row| numbers[row].is_multiple_of(step)).unwrap_or(ready.end);
+    let columns = run(request, Selection::Range { rows: first..ready.end, step }).map_err(renumbered(&numbers))?;
+    numbers.truncate(ready.end);
+    numbers.drain(..first);
+    if step > 1 {
+        numbers.retain(|number| number.is_multiple_of(step));
+    }
+    Ok((numbers, columns))
+}
 
-        let mut chosen: Vec<usize> =
-            ready.into_iter().flatten().filter(|&row| step == 1 || numbers[row].is_multiple_of(step)).collect();
-        // In the stream's order, for the results and so that the first panic is the lowest row's.
-        chosen.sort_by_key(|&row| numbers[row]);
-        let (numbers, picks) =
-            (Vec::from_iter(chosen.iter().map(|&row| numbers[row])), device.store(bytes_of(&chosen))?);
-        let columns = match all {
-            // SAFETY: the picks are rows of the chunk, and everything here is freed in this stream's order.
-            Some(all) => all.iter().map(|column| unsafe { column.gather(device, &picks, chosen.len()) }).collect(),
-            None => {
-                request.chosen = Some((picks, chosen.len()));
-                request.start(None)?.finish().map(|mut windows| windows.swap_remove(0))
-            }
-        };
-        match columns {
-            Err(Error::Panic { function, row, location, message }) => {
-                Err(Error::Panic { function, row: numbers[row], location, message })
-            }
-            columns => Ok((numbers, on_host(columns)?)),
+/// Computes `rows` in their groups' order, in which neighbours share work, and gives them in the stream's.
+fn compute_scattered(request: Request, numbers: &[usize], rows: &[usize], device: &Device) -> Result<Computed> {
+    let mut order = memory::from_fn(rows.len(), |output| (numbers[rows[output]], output))?;
+    order.sort_unstable();
+    let columns = match run(request.clone(), Selection::Listed(rows)) {
+        // A later group may fail earlier in the stream.
+        Err(known @ Error::Panic { row, .. }) => {
+            let count = order.partition_point(|&(number, _)| number < numbers[row]);
+            let earlier = memory::from_fn(count, |index| rows[order[index].1])?;
+            Err(run(request, Selection::Listed(&earlier)).err().unwrap_or(known))
         }
+        outcome => outcome,
+    };
+    let columns = columns.map_err(renumbered(numbers))?;
+    let outputs = device.store(bytes_of(&memory::from_fn(order.len(), |index| order[index].1)?))?;
+    // SAFETY: `outputs` is a permutation of the columns' rows, and everything here is freed in this stream's order.
+    let in_order = columns.iter().map(|column| unsafe { column.gather(device, &outputs, rows.len()) });
+    Ok((memory::from_fn(order.len(), |index| order[index].0)?, in_order.collect::<Result<_>>()?))
+}
+
+fn run(request: Request, selection: Selection) -> Result<Vec<AnyColumn>> {
+    Ok(request.only(selection)?.run()?.swap_remove(0))
+}
+
+/// Gives a panic its row's number in the stream.
+fn renumbered(numbers: &[usize]) -> impl Fn(Error) -> Error {
+    |mut error| {
+        if let Error::Panic { row, .. } = &mut error {
+            *row = numbers[*row];
+        }
+        error
     }
 }

@@ -17,6 +17,7 @@ use self::carried::Carried;
 use self::chunk::Chunk;
 use crate::call::typed;
 use crate::engine::{Argument, Request};
+use crate::host::memory;
 use crate::windows::Kind;
 use crate::{AnyColumn, Call, Columns, Device, Error, Function, Result};
 
@@ -100,19 +101,19 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
     /// Takes a batch whose window has groups, and gives the results that have become ready. `key_of` gives the group
     /// key of a row of the batch; it is asked once for each group.
     ///
-    /// A batch that is refused leaves the stream as it was. A failure while computing ends the stream.
-    /// On a GPU, results and failures come up to two batches late.
+    /// A batch that is refused, also for lack of memory, leaves the stream as it was. A panic ends the stream. On a GPU,
+    /// results and failures come up to two batches late, so any failure while computing ends it.
     pub fn push_grouped(&mut self, batch: Call<F>, key_of: impl Fn(usize) -> K) -> Result<Vec<Streamed<F>>> {
         self.failure.clone().map_or(Ok(()), Err)?;
         let pattern = without_rows(&batch.request)?;
-        if self.pattern.as_ref().is_some_and(|first| describe(first) != describe(&pattern)) {
+        let (arranged, frame) = (Arranged::new(&batch.request, self.rows_seen)?, frame(&pattern)?);
+        if self.pattern.as_ref().is_some_and(|first| !are_alike(first, &pattern)) {
             return Err(Error::BadArgument(
                 "every batch of a stream must have the same window, scalars and slices".into(),
             ));
         }
-        let (arranged, frame) = (Arranged::new(&batch.request, self.rows_seen)?, frame(&pattern)?);
-        let runs: Vec<_> = arranged.runs().map(|run| (key_of(arranged.batch_row(run.start)), run)).collect();
-        if runs.iter().map(|(key, _)| key).collect::<foldhash::HashSet<_>>().len() < runs.len() {
+        let runs = memory::collect(arranged.runs().map(|run| Ok((key_of(arranged.batch_row(run.start)), run))))?;
+        if has_repeats(runs.iter().map(|(key, _)| key))? {
             return Err(Error::BadArgument("`key_of` gave the same key for two of the batch's groups".into()));
         }
         let unsorted = runs.iter().filter_map(|(key, run)| self.groups.get(key)?.unsorted_row(&arranged, run.start));
@@ -123,36 +124,55 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
             });
         }
 
-        let mut chunk = Chunk::new(&pattern);
-        for (key, run) in runs {
-            let carried = self.groups.entry(key).or_default();
-            carried.append(&arranged, run);
-            carried.release(&frame, false, &mut chunk);
+        let (mut chunk, mut new_groups) = (Chunk::new(&pattern), 0);
+        let offers = memory::collect(runs.into_iter().map(|(key, run)| {
+            if let Some(carried) = self.groups.get_mut(&key) {
+                return Ok((key, carried.offer(&arranged, run, &frame, &mut chunk)?));
+            }
+            new_groups += 1;
+            let mut carried = Carried::default();
+            Ok((key, carried.offer(&arranged, run, &frame, &mut chunk)?.or(Some(carried))))
+        }))?;
+        memory::reserve_entries(&mut self.groups, new_groups)?;
+        self.start(chunk)?;
+
+        // Nothing from here on can refuse the batch.
+        for (key, left) in offers {
+            self.groups.entry(key).or_default().accept(left);
         }
         self.rows_seen += arranged.len();
         self.pattern = Some(pattern);
-        self.start(chunk);
         self.collect(if self.device.ordinal().is_some() { GPU_BATCHES_IN_FLIGHT - 1 } else { 0 })
     }
 
     /// Ends the stream, and gives all the results that are left, or the failure that kept any from being computed.
     pub fn finish(mut self) -> Result<Vec<Streamed<F>>> {
         if let (Some(pattern), None) = (&self.pattern, &self.failure) {
-            let (mut chunk, frame) = (Chunk::new(pattern), frame(pattern)?);
-            self.groups.values_mut().for_each(|carried| carried.release(&frame, true, &mut chunk));
-            self.start(chunk);
+            let mut chunk = Chunk::new(pattern);
+            self.groups.drain().try_for_each(|(_, carried)| carried.finish(&mut chunk))?;
+            self.start(chunk)?;
         }
         let results = self.collect(0)?;
         self.failure.take().map_or(Ok(results), Err)
     }
 
-    fn start(&mut self, chunk: Chunk) {
+    /// After an error, nothing has been started or recorded.
+    fn start(&mut self, chunk: Chunk) -> Result<()> {
+        /// What a thread's stack takes, which is what is lacking when none can be started.
+        const STACK_BYTES: usize = 2 << 20;
         let device = self.device.clone();
         match device.ordinal() {
             _ if chunk.is_empty() => {}
-            Some(_) => self.in_flight.push_back(std::thread::spawn(move || chunk.compute(&device))),
-            None => self.record(chunk.compute(&device)),
+            Some(_) => {
+                let thread = std::thread::Builder::new().spawn(move || chunk.compute(&device));
+                self.in_flight.push_back(thread.map_err(|_| Error::OutOfMemory { bytes: STACK_BYTES })?);
+            }
+            None => match chunk.compute(&device) {
+                Err(refused @ (Error::OutOfMemory { .. } | Error::Interrupted)) => return Err(refused),
+                outcome => self.record(outcome),
+            },
         }
+        Ok(())
     }
 
     fn record(&mut self, outcome: Result<Computed>) {
@@ -186,10 +206,8 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
 fn without_rows(request: &Request) -> Result<Request> {
     let emptied = |column: &AnyColumn| AnyColumn::uninitialised(&Device::cpu(), column.element, 0, false);
     let mut pattern = request.clone();
-    for argument in &mut pattern.arguments {
-        if let Argument::Column(column) = argument {
-            *column = emptied(column)?;
-        }
+    for column in pattern.arguments.iter_mut().filter_map(Argument::as_column_mut) {
+        *column = AnyColumn { zone: column.zone.clone(), ..emptied(column)? };
     }
     if let Kind::Custom(..) = pattern.windows[0].kind {
         return Err(Error::BadWindow("custom bounds could reach anywhere, so they cannot be streamed".into()));
@@ -198,8 +216,16 @@ fn without_rows(request: &Request) -> Result<Request> {
     Ok(pattern)
 }
 
-fn describe(pattern: &Request) -> String {
-    format!("{:?} {:?} {}", pattern.windows, pattern.arguments, pattern.null_as_nan)
+fn are_alike(first: &Request, other: &Request) -> bool {
+    let settings = |pattern: &Request| (format!("{:?}", pattern.windows), pattern.null_as_nan);
+    let [constants, others] = [first, other].map(|pattern| pattern.arguments.iter().map(Argument::constant_bytes));
+    settings(first) == settings(other) && constants.eq(others)
+}
+
+fn has_repeats<K: Hash + Eq>(mut keys: impl ExactSizeIterator<Item = K>) -> Result<bool> {
+    let mut seen = HashMap::default();
+    memory::reserve_entries(&mut seen, keys.len())?;
+    Ok(keys.any(|key| seen.insert(key, ()).is_some()))
 }
 
 /// The window's edges within one group of any length.

@@ -4,10 +4,11 @@ use std::fmt;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use foldhash::HashMap;
 use rolling_core::engine::{GroupStarts, GroupTables, LinkStarts, MarkStarts};
 
+use super::labels::labels;
 use crate::buffer::{Buffer, bytes_of};
+use crate::host::{interrupt, memory};
 use crate::{AnyColumn, Device, Element, Error, Result};
 
 /// Which rows belong together. Rows with equal keys need not be adjacent, and null is a key like any other.
@@ -60,33 +61,43 @@ impl Groups {
         let mut combined = column_labels(first)?;
         for (index, column) in rest.iter().enumerate() {
             first.admit(&column.device, column.len, || format!("key column {}", index + 2))?;
-            combined = labels(combined.into_iter().zip(column_labels(column)?));
+            combined = labels(combined.into_iter().zip(column_labels(column)?))?;
         }
         Self::from_labels(&first.device, combined)
     }
 
     /// Groups by any keys on the host: strings, `Option`s, or tuples for several columns.
     pub fn from_keys<K: Hash + Eq>(device: &Device, keys: impl IntoIterator<Item = K>) -> Result<Self> {
-        Self::from_labels(device, labels(keys))
+        Self::from_labels(device, labels(keys)?)
     }
 
     /// `labels` count up from 0 in order of first appearance.
-    fn from_labels(device: &Device, mut labels: Vec<usize>) -> Result<Self> {
-        let rows = labels.len();
-        let mut next_place = vec![0; labels.iter().max().map_or(0, |last| last + 1)];
-        labels.iter().for_each(|&label| next_place[label] += 1);
+    pub(super) fn from_labels(device: &Device, mut labels: Vec<usize>) -> Result<Self> {
+        let (rows, mut count, mut is_sorted) = (labels.len(), 0, true);
+        interrupt::in_pieces(rows, |piece| {
+            for &label in &labels[piece] {
+                count = count.max(label + 1);
+                is_sorted &= label + 1 == count;
+            }
+        })?;
+        let mut next_place = memory::from_fn(count, |_| 0)?;
+        interrupt::in_pieces(rows, |piece| labels[piece].iter().for_each(|&label| next_place[label] += 1))?;
         let mut start = 0;
-        next_place.iter_mut().for_each(|place| start += std::mem::replace(place, start));
-        let starts = next_place.clone();
+        let starts = memory::from_fn(count, |label| {
+            start += std::mem::replace(&mut next_place[label], start);
+            next_place[label]
+        })?;
 
         let mut permutation = None;
-        if !labels.is_sorted() {
-            let mut sources = vec![0; rows];
-            for (row, label) in labels.iter_mut().enumerate() {
-                let place = next_place[*label];
-                next_place[*label] += 1;
-                (sources[place], *label) = (row, place);
-            }
+        if !is_sorted {
+            let mut sources = memory::from_fn(rows, |_| 0)?;
+            interrupt::in_pieces(rows, |piece| {
+                for (row, label) in piece.clone().zip(&mut labels[piece]) {
+                    let place = next_place[*label];
+                    next_place[*label] += 1;
+                    (sources[place], *label) = (row, place);
+                }
+            })?;
             permutation = Some(Permutation {
                 sources: device.store(bytes_of(&sources))?,
                 places: device.store(bytes_of(&labels))?,
@@ -102,7 +113,7 @@ impl Groups {
         rows: usize,
         permutation: Option<Permutation>,
     ) -> Result<Self> {
-        let mut words = vec![0u64; rows / 64 + 1];
+        let mut words = memory::from_fn(rows / 64 + 1, |_| 0u64)?;
         firsts.iter().chain([&rows]).for_each(|first| words[first / 64] |= 1 << (first % 64));
         let starts = device.allocate(GroupTables::bytes(rows))?;
         // SAFETY: the tables are new, and begin with these words.
@@ -149,16 +160,6 @@ impl Groups {
     }
 }
 
-/// Numbers the distinct keys from 0, in order of first appearance.
-fn labels<K: Hash + Eq>(keys: impl IntoIterator<Item = K>) -> Vec<usize> {
-    let mut known = HashMap::default();
-    let label = |key| {
-        let next = known.len();
-        *known.entry(key).or_insert(next)
-    };
-    keys.into_iter().map(label).collect()
-}
-
 fn check_key_type(keys: &AnyColumn) -> Result<()> {
     let wrong = || Error::WrongType {
         what: "the group keys' column".into(),
@@ -171,7 +172,7 @@ fn check_key_type(keys: &AnyColumn) -> Result<()> {
 fn column_labels(keys: &AnyColumn) -> Result<Vec<usize>> {
     fn by_bits<T: Element + Hash + Eq>(keys: &AnyColumn) -> Result<Vec<usize>> {
         let validity = keys.read_validity()?;
-        Ok(labels(keys.read::<T>()?.into_iter().enumerate().map(|(row, key)| validity.at(row, key).then_some(key))))
+        labels(keys.read::<T>()?.into_iter().enumerate().map(|(row, key)| validity.at(row, key).then_some(key)))
     }
     check_key_type(keys)?;
     match keys.element.size() {

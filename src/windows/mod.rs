@@ -1,6 +1,9 @@
 //! How a user says which rows each window holds.
 
+#[cfg(feature = "arrow")]
+mod arrow;
 mod groups;
+mod labels;
 mod offset;
 mod order;
 mod resolve;

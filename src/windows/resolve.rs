@@ -1,6 +1,7 @@
 //! Checks a [`Rolling`] against a column, and turns it into the two edges that kernels read.
 
 use std::fmt;
+use std::ops::Range;
 use std::sync::Arc;
 
 use rolling_core::engine::{CheckBounds, Edge, Findings, Frame, GRANULE, MeasureReach, Reach};
@@ -18,7 +19,7 @@ pub(crate) struct Resolved {
     pub groups: Option<Groups>,
     pub keys: Option<Buffer>,
     pub step: usize,
-    /// Holds for any run of outputs that starts and ends at a multiple of `GRANULE`.
+    /// Holds for any run of outputs that starts at a multiple of `GRANULE`, and ends at one or with the last.
     pub reach: Reach,
     /// Whether every window holds its own row.
     pub holds_own_row: bool,
@@ -37,8 +38,8 @@ impl fmt::Debug for Resolved {
 }
 
 impl Rolling {
-    /// `column` is the call's first.
-    pub(crate) fn resolve(&self, column: &AnyColumn) -> Result<Arc<Resolved>> {
+    /// `column` is the call's first, and `rows` are those of it that the call is limited to.
+    pub(crate) fn resolve(&self, column: &AnyColumn, rows: Option<&Range<usize>>) -> Result<Arc<Resolved>> {
         self.check()?;
         let own_columns = match &self.kind {
             Kind::Time(order, _) | Kind::RangeBetween(order, ..) => vec![(&order.column, "the order keys' column")],
@@ -49,14 +50,15 @@ impl Rolling {
             column.admit(&own.device, own.len, || (*what).into())?;
         }
         self.groups.as_ref().map_or(Ok(()), |groups| groups.check_against(column))?;
-        // A window without columns of its own fits any length, so there is nothing to keep.
-        if own_columns.is_empty() && self.groups.is_none() {
-            return self.prepare(column).map(Arc::new);
+        // A window without columns of its own fits any length, so there is nothing to keep. Nor does a reach that
+        // was measured for some rows hold for others.
+        if own_columns.is_empty() && self.groups.is_none() || rows.is_some() {
+            return self.prepare(column, rows).map(Arc::new);
         }
         if let Some(prepared) = self.prepared.get() {
             return Ok(prepared.clone());
         }
-        let prepared = Arc::new(self.prepare(column)?);
+        let prepared = Arc::new(self.prepare(column, None)?);
         Ok(self.prepared.get_or_init(|| prepared).clone())
     }
 
@@ -74,7 +76,7 @@ impl Rolling {
         }
     }
 
-    fn prepare(&self, column: &AnyColumn) -> Result<Resolved> {
+    fn prepare(&self, column: &AnyColumn, rows: Option<&Range<usize>>) -> Result<Resolved> {
         let (mut groups, mut keys, mut bounds) = (self.groups.clone(), None, Vec::new());
         let (start, end) = match &self.kind {
             Kind::Custom(start, end) => {
@@ -95,20 +97,22 @@ impl Rolling {
         let frame = Frame { start, end, groups: Groups::starts(groups.as_ref()), min_periods };
         let starts_by_own_row = matches!(start, Edge::Rows(..=0) | Edge::Key(..=0));
         let holds_own_row = starts_by_own_row && matches!(end, Edge::Rows(1..) | Edge::Key(1..));
-        let reach = self.reach(frame, keys.as_ref(), column)?;
+        // Interleaved groups scatter a range over the whole column.
+        let rows = rows.filter(|_| Groups::permutation(groups.as_ref()).is_none()).cloned().unwrap_or(0..column.len);
+        let reach = self.reach(frame, keys.as_ref(), column, rows)?;
         Ok(Resolved { frame, groups, keys, step: self.step, reach, holds_own_row, _bounds: bounds })
     }
 
-    fn reach(&self, frame: Frame, keys: Option<&Buffer>, column: &AnyColumn) -> Result<Reach> {
+    fn reach(&self, frame: Frame, keys: Option<&Buffer>, column: &AnyColumn, rows: Range<usize>) -> Result<Reach> {
         let fixed = frame
             .offsets()
             .map(|(start, end)| Reach { before: (-start).max(0) as usize, after: (end - 1).max(0) as usize });
         if let Some(reach) = fixed.filter(|reach| self.groups.is_none() || reach.width() <= MEASURED_ABOVE) {
             return Ok(reach);
         }
-        let task =
-            MeasureReach { frame, keys: keys.map_or(std::ptr::null(), |keys| keys.pointer.cast()), rows: column.len };
-        // SAFETY: the frame and the keys are for this column, and the task is waited for.
+        let keys = keys.map_or(std::ptr::null(), |keys| keys.pointer.cast());
+        let task = MeasureReach { frame, keys, rows: column.len, start: rows.start, end: rows.end };
+        // SAFETY: the frame, the keys and the rows are for this column, and the task is waited for.
         let [before, after, ..] = unsafe { column.device.run_task(task) }?;
         // With a step, a run of outputs does not end at a multiple of the granule.
         let slack = if self.step > 1 { GRANULE } else { 0 };

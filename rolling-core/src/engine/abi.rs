@@ -89,7 +89,8 @@ pub struct Launch {
     /// The outputs to compute are `first..outputs`.
     pub first: usize,
     pub outputs: usize,
-    /// Output `i` is row `i * step`, or row `picks[i * step]` where there are picks.
+    /// Output `i` is row `origin + i * step`, or the pick with that index where there are picks.
+    pub origin: usize,
     pub step: usize,
     pub picks: *const usize,
     /// The order keys, if a frame has need of them.
@@ -118,12 +119,13 @@ pub struct Launch {
 unsafe impl Sync for Launch {}
 
 impl Launch {
-    /// Whether there is an output for every row, whose window is all the rows up to it.
+    /// Whether output `i` is row `i`, and its window is all the rows up to it.
     #[inline(always)]
     pub fn is_expanding(&self) -> bool {
         let from_first_row =
             self.job.frame.offsets().is_some_and(|(start, end)| start <= 1 - self.rows as i64 && end == 1);
-        from_first_row && self.fixed && self.step == 1 && self.picks.is_null() && self.job_count == 1
+        let is_row_for_row = self.origin == 0 && self.step == 1 && self.picks.is_null();
+        from_first_row && self.fixed && is_row_for_row && self.job_count == 1
     }
 
     /// A part of job `index`.
@@ -153,8 +155,15 @@ impl Launch {
     /// `output` is below `outputs`.
     #[inline(always)]
     pub unsafe fn row_of(&self, output: usize) -> usize {
+        let row = self.unpicked_row_of(output);
         // SAFETY: there is a pick for every row.
-        if self.picks.is_null() { output * self.step } else { unsafe { *self.picks.add(output * self.step) } }
+        if self.picks.is_null() { row } else { unsafe { *self.picks.add(row) } }
+    }
+
+    /// The output's row where there are no picks.
+    #[inline(always)]
+    pub fn unpicked_row_of(&self, output: usize) -> usize {
+        self.origin + output * self.step
     }
 }
 

@@ -63,8 +63,8 @@ impl<U: Udf, P: Plan<U::Params>> Workspace<U, P> {
                 WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
             return Self { tile, tables, spans, states };
         }
-        let start = (outputs.start * launch.step).saturating_sub(launch.reach.before);
-        let rows = start..launch.rows.min((outputs.end - 1) * launch.step + 1 + launch.reach.after);
+        let start = launch.unpicked_row_of(outputs.start).saturating_sub(launch.reach.before);
+        let rows = start..launch.rows.min(launch.unpicked_row_of(outputs.end - 1) + 1 + launch.reach.after);
         let capacity = rows.len();
         let tile = Tile::layout(
             arena,
@@ -139,7 +139,8 @@ fn prefetch<U: Udf>(launch: &Launch, window: &Job, first: usize) {
     };
     for index in 0..U::Params::LEN {
         if U::Params::TYPES[index].kind.is_column() {
-            lines(launch.inputs[index].data, U::Params::TYPES[index].element.size());
+            let size = U::Params::TYPES[index].element.size();
+            lines(launch.inputs[index].data.wrapping_add(launch.origin * size), size);
         }
     }
     for column in 0..U::Output::COLUMNS.len {

@@ -62,7 +62,7 @@ impl TileFrame {
         Self {
             tables,
             extent,
-            first_row: (first * launch.step - extent.origin) as u32,
+            first_row: (launch.unpicked_row_of(first) - extent.origin) as u32,
             step: launch.step as u32,
             outputs,
         }

@@ -50,7 +50,7 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
             tile.load(block, launch);
             tables.build(block, plan, &tile);
             let (results, first_row) =
-                (Results::new(results, share.capacity), (share.first - tile.extent.origin) as u32);
+                (Results::new(results, share.capacity), (launch.origin + share.first - tile.extent.origin) as u32);
             let scene = Scene::in_block(&tile, results, frame.min_periods);
             let (rows, len) = (
                 ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin },

@@ -46,9 +46,10 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
         let outputs = capacity;
         let left_over = (arena.take(usize::from(!fixed)), arena.take(if fixed { 0 } else { capacity }));
         let step = if fixed { 1 } else { launch.step };
+        let first_row = launch.origin + first * step;
         // Starting at a multiple of 32 rows keeps the copies of values and of bitmaps aligned.
-        let start = (first * step).saturating_sub(launch.reach.before) & !31;
-        let end = launch.rows.min((first + count - 1) * step + 1 + launch.reach.after);
+        let start = first_row.saturating_sub(launch.reach.before) & !31;
+        let end = launch.rows.min(first_row + (count - 1) * step + 1 + launch.reach.after);
         let capacity = (capacity - 1) * step + launch.reach.width() + 31;
         let keys = if fixed || launch.keys.is_null() { 0 } else { capacity };
         let (keys, results) =
@@ -62,7 +63,8 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
         let mut tile = Tile::layout(arena, launch, shape, start..end);
         tile.extent.keys = keys;
         // Leaves that end where threads split their windows leave every thread the same few rows to add singly.
-        let first_leaf = own_rows.map_or(0, |leaf| ((first - start) as i32 + newest).rem_euclid(leaf as i32) as usize);
+        let first_leaf =
+            own_rows.map_or(0, |leaf| ((first_row - start) as i32 + newest).rem_euclid(leaf as i32) as usize);
         let (usual, leaf) = (launch.reach.width().min(launch.longest), own_rows.unwrap_or(LEAF));
         let longest = if launch.longest <= MAX_PAGED { launch.longest } else { usize::MAX };
         let frame = if fixed {

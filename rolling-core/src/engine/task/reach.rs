@@ -5,13 +5,16 @@ use crate::engine::abi::GRANULE;
 use crate::engine::frame::{Cursor, Edge, Extent, Frame};
 use crate::engine::team::Team;
 
-/// Finds the greatest `Reach::before` and `Reach::after` of any granule of rows.
+/// Finds the greatest `Reach::before` and `Reach::after` of any granule of the rows `start..end`, counting
+/// granules from `start`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct MeasureReach {
     pub frame: Frame,
     pub keys: *const i64,
     pub rows: usize,
+    pub start: usize,
+    pub end: usize,
 }
 
 impl Task for MeasureReach {
@@ -26,10 +29,11 @@ impl Task for MeasureReach {
         let is_behind = matches!(self.frame.start, Edge::Key(..=0));
         let starts = Frame { end: Edge::Rows(0), ..self.frame };
         let ends = Frame { start: if is_behind { Edge::Rows(0) } else { self.frame.start }, ..self.frame };
-        // SAFETY: the frame and the keys are for `rows` rows.
+        // SAFETY: the frame and the keys are for `rows` rows, which `end` does not exceed.
         unsafe {
-            team.spread(self.rows.div_ceil(stride), |sample| {
-                let (first, last) = (sample * stride, self.rows.min(sample * stride + stride) - 1);
+            team.spread((self.end - self.start).div_ceil(stride), |sample| {
+                let first = self.start + sample * stride;
+                let last = self.end.min(first + stride) - 1;
                 let window = |frame: &Frame, row| Cursor::new(frame, extent).window(row);
                 findings.offer(0, first.saturating_sub(window(&starts, first).start) as u64);
                 findings.offer(1, window(&ends, last).end.saturating_sub(last + 1) as u64);

@@ -1,0 +1,103 @@
+//! What a call is given for one parameter.
+
+use rolling_core::engine::{ParamKind, ParamType};
+
+use crate::buffer::bytes_of;
+use crate::column::Nulls;
+use crate::{AnyColumn, Column, Device, Element, ElementType, Error, Result};
+
+/// It is opaque because a function reads its bytes as values, so they must be valid ones.
+#[derive(Clone)]
+pub struct Argument(pub(super) Given);
+
+#[derive(Clone)]
+pub(super) enum Given {
+    Column(AnyColumn),
+    Scalar(ElementType, [u8; 16]),
+    /// A copy on the host, or the lack of memory for one, which the call reports when it is run.
+    Slice(ElementType, Result<AnyColumn>),
+}
+
+impl From<AnyColumn> for Argument {
+    fn from(column: AnyColumn) -> Self {
+        Self(Given::Column(column))
+    }
+}
+
+impl Argument {
+    pub fn column<T>(column: &Column<T>) -> Self {
+        column.0.clone().into()
+    }
+
+    pub fn scalar<T: Element>(value: T) -> Self {
+        Self::valid_scalar(T::TYPE, bytes_of(&[value]))
+    }
+
+    pub fn slice<T: Element>(values: &[T]) -> Self {
+        Self::valid_slice(T::TYPE, bytes_of(values))
+    }
+
+    /// It is an error unless the bytes are one value of the type.
+    pub fn scalar_from_bytes(element: ElementType, bytes: &[u8]) -> Result<Self> {
+        match count_values(element, bytes)? {
+            1 => Ok(Self::valid_scalar(element, bytes)),
+            count => Err(Error::BadArgument(format!("a scalar is one value, not {count}"))),
+        }
+    }
+
+    /// It is an error unless the bytes are values of the type.
+    pub fn slice_from_bytes(element: ElementType, bytes: &[u8]) -> Result<Self> {
+        count_values(element, bytes).map(|_| Self::valid_slice(element, bytes))
+    }
+
+    fn valid_scalar(element: ElementType, bytes: &[u8]) -> Self {
+        let mut padded = [0; 16];
+        padded[..bytes.len()].copy_from_slice(bytes);
+        Self(Given::Scalar(element, padded))
+    }
+
+    fn valid_slice(element: ElementType, bytes: &[u8]) -> Self {
+        let (cpu, len) = (Device::cpu(), bytes.len() / element.size());
+        let copy = cpu.store(bytes).map(|values| AnyColumn::new(&cpu, element, len, values, Nulls::None));
+        Self(Given::Slice(element, copy))
+    }
+
+    pub fn as_column_mut(&mut self) -> Option<&mut AnyColumn> {
+        if let Given::Column(column) = &mut self.0 { Some(column) } else { None }
+    }
+
+    pub(super) fn as_column(&self) -> Option<&AnyColumn> {
+        if let Given::Column(column) = &self.0 { Some(column) } else { None }
+    }
+
+    /// Whether it suits the parameter. It is an error if it could not be copied.
+    pub(super) fn fits(&self, &ParamType { kind, element }: &ParamType) -> Result<bool> {
+        Ok(match &self.0 {
+            Given::Column(column) => kind.is_column() && column.element == element,
+            Given::Scalar(own, _) => kind == ParamKind::Scalar && *own == element,
+            Given::Slice(_, Err(error)) => return Err(error.clone()),
+            Given::Slice(own, Ok(_)) => kind == ParamKind::Slice && *own == element,
+        })
+    }
+
+    /// The bytes of a scalar or a slice. A column has none.
+    pub(crate) fn constant_bytes(&self) -> &[u8] {
+        match &self.0 {
+            Given::Scalar(_, bytes) => bytes,
+            // SAFETY: the copy is on the host, holds this many bytes, and is never written again.
+            Given::Slice(element, Ok(copy)) => unsafe {
+                std::slice::from_raw_parts(copy.values.pointer, copy.len * element.size())
+            },
+            Given::Column(_) | Given::Slice(_, Err(_)) => &[],
+        }
+    }
+}
+
+fn count_values(element: ElementType, bytes: &[u8]) -> Result<usize> {
+    // Any bits are a value of every other type.
+    let is_bad_bool = element == ElementType::Bool && bytes.iter().any(|&byte| byte > 1);
+    if is_bad_bool || !bytes.len().is_multiple_of(element.size()) {
+        return Err(Error::BadArgument(format!("the bytes are not values of {element}")));
+    }
+    Ok(bytes.len() / element.size())
+}

@@ -1,0 +1,49 @@
+//! Numbers distinct keys from 0, in order of first appearance.
+
+use std::hash::Hash;
+
+use foldhash::HashMap;
+
+use crate::Result;
+use crate::host::{interrupt, memory};
+
+/// The rows between checks for an interruption.
+const PIECE: usize = 4096;
+
+/// The keys so far, with their labels.
+pub(super) struct Known<K>(HashMap<K, usize>);
+
+impl<K: Hash + Eq> Known<K> {
+    pub fn new() -> Self {
+        Self(HashMap::default())
+    }
+
+    pub fn label(&mut self, key: K) -> Result<usize> {
+        let next = self.0.len();
+        memory::reserve_entries(&mut self.0, 1)?;
+        Ok(*self.0.entry(key).or_insert(next))
+    }
+}
+
+#[cfg(feature = "arrow")]
+impl Known<Vec<u8>> {
+    /// Copies the key only if it is new.
+    pub fn label_bytes(&mut self, key: &[u8]) -> Result<usize> {
+        if let Some(&label) = self.0.get(key) {
+            return Ok(label);
+        }
+        let mut copy = Vec::new();
+        memory::extend_from_slice(&mut copy, key)?;
+        self.label(copy)
+    }
+}
+
+pub(super) fn labels<K: Hash + Eq>(keys: impl IntoIterator<Item = K>) -> Result<Vec<usize>> {
+    let mut known = Known::new();
+    memory::collect(keys.into_iter().enumerate().map(|(row, key)| {
+        if row % PIECE == 0 {
+            interrupt::check()?;
+        }
+        known.label(key)
+    }))
+}
