@@ -7,7 +7,7 @@ use rolling_core::engine::{Destination, Input, Job, Launch, MAX_PARAMS, MAX_RANK
 
 use super::argument::Given;
 use super::selection::Selected;
-use super::{Argument, Program, Request, cpu};
+use super::{Argument, Request, cpu};
 use crate::buffer::Buffer;
 use crate::column::Nulls;
 use crate::device::Backend;
@@ -19,7 +19,7 @@ pub(crate) enum Executor {
     Device,
     /// Steps through the GPU's kernels on the host.
     #[cfg(feature = "gpu")]
-    Simulator(unsafe fn(&Program, &Launch, bool) -> Result<()>),
+    Simulator(unsafe fn(&super::Program, &Launch, bool) -> Result<()>),
 }
 
 /// The lowest output for which the function panicked.

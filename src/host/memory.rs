@@ -6,16 +6,22 @@ use std::hash::{BuildHasher, Hash};
 use super::interrupt;
 use crate::{Error, Result};
 
+#[cold]
 fn no_room_for<T>(count: usize) -> Error {
     Error::OutOfMemory { bytes: count.saturating_mul(size_of::<T>()) }
 }
 
 /// Makes room for `more` items, so that adding them cannot fail.
+#[inline]
 pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
+    if list.capacity() - list.len() >= more {
+        return Ok(());
+    }
     list.try_reserve(more).map_err(|_| no_room_for::<T>(more.max(list.capacity())))
 }
 
 /// Makes room for `more` entries, so that adding them cannot fail.
+#[inline]
 pub(crate) fn reserve_entries<K: Hash + Eq, V>(map: &mut HashMap<K, V, impl BuildHasher>, more: usize) -> Result<()> {
     map.try_reserve(more).map_err(|_| no_room_for::<(K, V)>(more.max(map.capacity())))
 }
@@ -26,6 +32,7 @@ pub(crate) fn with_capacity<T>(count: usize) -> Result<Vec<T>> {
     Ok(list)
 }
 
+#[inline]
 pub(crate) fn push<T>(list: &mut Vec<T>, item: T) -> Result<()> {
     reserve(list, 1).map(|()| list.push(item))
 }

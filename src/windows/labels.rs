@@ -18,6 +18,7 @@ impl<K: Hash + Eq> Known<K> {
         Self(HashMap::default())
     }
 
+    #[inline]
     pub fn label(&mut self, key: K) -> Result<usize> {
         let next = self.0.len();
         memory::reserve_entries(&mut self.0, 1)?;
@@ -39,11 +40,13 @@ impl Known<Vec<u8>> {
 }
 
 pub(super) fn labels<K: Hash + Eq>(keys: impl IntoIterator<Item = K>) -> Result<Vec<usize>> {
-    let mut known = Known::new();
-    memory::collect(keys.into_iter().enumerate().map(|(row, key)| {
-        if row % PIECE == 0 {
+    let (mut known, keys) = (Known::new(), keys.into_iter());
+    let mut labels = memory::with_capacity(keys.size_hint().0)?;
+    for key in keys {
+        if labels.len().is_multiple_of(PIECE) {
             interrupt::check()?;
         }
-        known.label(key)
-    }))
+        memory::push(&mut labels, known.label(key)?)?;
+    }
+    Ok(labels)
 }

@@ -21,11 +21,16 @@ fn laborious(x: Masked<f64>, rounds: u64) -> f64 {
     (0..rounds).fold(x.unwrap_or(0.0), |x, _| x * 0.5 + 1.0)
 }
 
+#[rolling_udf]
+fn nested_roots(w: Window<f64>) -> f64 {
+    w.valid().fold(0.0, |root, x| (root + x).sqrt())
+}
+
 #[test]
-fn a_call_that_would_take_hours_ends_at_once() {
+fn a_very_long_call_ends_at_once() {
     let (_alone, x, delay) = (alone(), ramp(3_000_000), Duration::from_millis(60));
     for window in [Rolling::expanding(), Rolling::rows(16_000)] {
-        for call in [total::call(&x, &window), total::call(&x, &window).as_written()] {
+        for call in [nested_roots::call(&x, &window), nested_roots::call(&x, &window).as_written()] {
             assert!(matches!(stopped_after(delay, || call.run()), Err(Error::Interrupted)), "{window:?}");
         }
     }
