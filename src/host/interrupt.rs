@@ -56,6 +56,16 @@ pub(crate) fn is_requested() -> bool {
     })
 }
 
+/// Whether `is_requested` can give `true`. A tight loop asks this once beforehand.
+pub(crate) fn is_possible() -> bool {
+    !WATCH.get().is_null()
+}
+
+/// Whether this is the thread that asks its caller.
+pub(super) fn is_polled_here() -> bool {
+    Watch::with_current(|watch| watch.is_some_and(|watch| watch.poll.is_some()))
+}
+
 pub(crate) fn check() -> Result<()> {
     if is_requested() { Err(Error::Interrupted) } else { Ok(()) }
 }
@@ -72,7 +82,10 @@ pub(super) fn with_flag<T>(work: impl FnOnce(Option<&AtomicBool>) -> T) -> T {
 
 /// Runs a part of another thread's call. Without a flag it never stops, even if this worker is in a call that does.
 pub(super) fn heeding<T>(flag: Option<&AtomicBool>, work: impl FnOnce() -> T) -> T {
-    Watch { flag: flag.unwrap_or(&AtomicBool::new(false)), poll: None }.during(work)
+    match flag {
+        Some(flag) => Watch { flag, poll: None }.during(work),
+        None => with_local(&WATCH, std::ptr::null(), work),
+    }
 }
 
 /// The time to within a few milliseconds. It is read every few rows, which the exact clock is too slow for.

@@ -12,16 +12,11 @@ fn no_room_for<T>(count: usize) -> Error {
 }
 
 /// Makes room for `more` items, so that adding them cannot fail.
-#[inline]
 pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
-    if list.capacity() - list.len() >= more {
-        return Ok(());
-    }
     list.try_reserve(more).map_err(|_| no_room_for::<T>(more.max(list.capacity())))
 }
 
 /// Makes room for `more` entries, so that adding them cannot fail.
-#[inline]
 pub(crate) fn reserve_entries<K: Hash + Eq, V>(map: &mut HashMap<K, V, impl BuildHasher>, more: usize) -> Result<()> {
     map.try_reserve(more).map_err(|_| no_room_for::<(K, V)>(more.max(map.capacity())))
 }
@@ -34,7 +29,11 @@ pub(crate) fn with_capacity<T>(count: usize) -> Result<Vec<T>> {
 
 #[inline]
 pub(crate) fn push<T>(list: &mut Vec<T>, item: T) -> Result<()> {
-    reserve(list, 1).map(|()| list.push(item))
+    if list.len() == list.capacity() {
+        reserve(list, 1)?;
+    }
+    list.push(item);
+    Ok(())
 }
 
 pub(crate) fn extend_from_slice<T: Copy>(list: &mut Vec<T>, items: &[T]) -> Result<()> {

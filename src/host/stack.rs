@@ -6,7 +6,7 @@ use std::cell::Cell;
 use corosensei::stack::DefaultStack;
 use corosensei::{ScopedCoroutine, Yielder};
 
-use super::with_local;
+use super::{interrupt, with_local};
 use crate::{Error, Result};
 
 /// Eight times a main thread's, since the optimiser may put several copies of a function's locals in one frame.
@@ -34,8 +34,13 @@ pub(crate) fn on_large(future_bytes: usize, work: &dyn Fn()) -> Result<()> {
         Some(idle) => idle,
         None => (DefaultStack::new(bytes).map_err(|_| Error::OutOfMemory { bytes })?, bytes),
     };
-    ScopedCoroutine::with_stack(&mut stack, |way_back, ()| with_local(&WAY_BACK, way_back, work))
-        .scope(|mut coroutine| coroutine.resume(()));
+    // A plain switch costs less than a coroutine, but has no way back.
+    if interrupt::is_polled_here() {
+        ScopedCoroutine::with_stack(&mut stack, |way_back, ()| with_local(&WAY_BACK, way_back, work))
+            .scope(|mut coroutine| coroutine.resume(()));
+    } else {
+        corosensei::on_stack(&mut stack, work);
+    }
     IDLE.set(Some((stack, size)));
     Ok(())
 }

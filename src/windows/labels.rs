@@ -21,7 +21,9 @@ impl<K: Hash + Eq> Known<K> {
     #[inline]
     pub fn label(&mut self, key: K) -> Result<usize> {
         let next = self.0.len();
-        memory::reserve_entries(&mut self.0, 1)?;
+        if next == self.0.capacity() {
+            memory::reserve_entries(&mut self.0, 1)?;
+        }
         Ok(*self.0.entry(key).or_insert(next))
     }
 }

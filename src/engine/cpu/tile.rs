@@ -190,13 +190,14 @@ unsafe fn run_unless_interrupted<U: Udf>(scene: &Scene<U, usize>, span: Span<usi
 }
 
 unsafe fn as_written<U: Udf>(job: &TileJob) {
+    let is_interruptible = interrupt::is_possible();
     // SAFETY: the caller's promise; spans stay inside the tile.
     unsafe {
         let Some(workspace) = Workspace::<U, ()>::new(job, ()) else { return };
         for window in job.launch.jobs() {
             let spans = workspace.spans(job, window);
             for done in (0..job.outputs.len()).step_by(LANES) {
-                if interrupt::is_requested() {
+                if is_interruptible && interrupt::is_requested() {
                     return;
                 }
                 let first = job.outputs.start + done;
@@ -253,7 +254,7 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
     plan: P,
     begin: impl Fn() -> F + Copy,
 ) {
-    let count = job.outputs.len();
+    let (count, is_interruptible) = (job.outputs.len(), interrupt::is_possible());
     // SAFETY: the caller's promise; spans stay inside the tile, and every output's summary is made before use.
     unsafe {
         let Some(workspace) = Workspace::<U, P>::new(job, plan) else { return };
@@ -272,7 +273,7 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
                 }
             }
             for done in (0..count).step_by(LANES) {
-                if interrupt::is_requested() {
+                if is_interruptible && interrupt::is_requested() {
                     return;
                 }
                 let (spans, states, first, count) =
