@@ -373,7 +373,7 @@ fn whole_only(w: Window<u64>, size: usize) -> u64 {
     while w.len() < size && w.current().unwrap_or(0) != 0 {
         core::hint::black_box(());
     }
-    w.valid().fold(0, |sum, x| sum + x)
+    w.valid().sum()
 }
 
 #[test]

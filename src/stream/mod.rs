@@ -101,8 +101,8 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
     /// Takes a batch whose window has groups, and gives the results that have become ready. `key_of` gives the group
     /// key of a row of the batch; it is asked once for each group.
     ///
-    /// A batch that is refused, also for lack of memory, leaves the stream as it was. A panic ends the stream. On a GPU,
-    /// results and failures come up to two batches late, so any failure while computing ends it.
+    /// A batch that is refused, also for lack of memory, leaves the stream as it was. A panic ends the stream. On a
+    /// GPU, results and failures come up to two batches late, so any failure while computing ends it.
     pub fn push_grouped(&mut self, batch: Call<F>, key_of: impl Fn(usize) -> K) -> Result<Vec<Streamed<F>>> {
         self.failure.clone().map_or(Ok(()), Err)?;
         let pattern = without_rows(&batch.request)?;

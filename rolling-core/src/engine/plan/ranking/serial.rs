@@ -9,7 +9,7 @@ const MAX_COUNTED: usize = 256;
 /// Keys are counted in blocks of this many.
 const BLOCK: usize = 32;
 
-/// Sorts each `run` of the rows `0..count` by `key`. It gives `false`, and does nothing, if there is no memory for that.
+/// Sorts each `run` of the rows `0..count` by `key`. Without the memory for that, it does nothing and gives `false`.
 ///
 /// # Safety
 /// `sorted` has room for `count`.
