@@ -22,6 +22,7 @@ pub use plan::{Limits, MAX_BLOCK_OUTPUTS, Pass, Schedule};
 pub use report::ReportSlot;
 pub use shared::{adopt_shared_state, shared_state_address};
 pub use stream::Stream;
+pub use transfer::CopyPart;
 
 type Result<T, E = GpuError> = std::result::Result<T, E>;
 

@@ -17,12 +17,6 @@ pub fn checks_overflow() -> bool {
     switch("-Coverflow-checks").unwrap_or_else(has_debug_assertions)
 }
 
-/// Whether integer overflow panics on the host.
-pub fn checks_overflow() -> bool {
-    switch("-Coverflow-checks")
-        .unwrap_or(switch("-Cdebug-assertions").unwrap_or(matches!(value("-Copt-level"), None | Some("0"))))
-}
-
 /// The flags that give `source` the meaning that it has on the host.
 pub fn flags(source: &str) -> Vec<String> {
     // The built-ins check their own sums, so one build of them serves every profile.
