@@ -65,7 +65,7 @@ impl Device {
     #[cfg(feature = "gpu")]
     pub unsafe fn gpu_on_stream(ordinal: usize, stream: *mut std::ffi::c_void) -> Result<Self> {
         // SAFETY: the caller's promise.
-        Ok(Self(Backend::Gpu(unsafe { Stream::borrowed(Gpu::open(ordinal)?, stream.cast(), None) })))
+        Ok(Self(Backend::Gpu(unsafe { Stream::borrowed(Gpu::open(ordinal)?, stream, None) })))
     }
 
     /// The `CUstream` that this device's work is ordered on, or `None` for the CPU.
@@ -73,7 +73,21 @@ impl Device {
         match &self.0 {
             Backend::Cpu => None,
             #[cfg(feature = "gpu")]
-            Backend::Gpu(stream) => Some(stream.raw.cast()),
+            Backend::Gpu(stream) => Some(stream.raw),
+        }
+    }
+
+    /// Holds back this device's later work until a `CUevent` has happened. The CPU waits for nothing.
+    ///
+    /// # Safety
+    /// The event is live.
+    #[doc(hidden)]
+    #[cfg(feature = "gpu")]
+    pub unsafe fn wait_for_event(&self, event: *mut std::ffi::c_void) -> Result<()> {
+        match &self.0 {
+            Backend::Cpu => Ok(()),
+            // SAFETY: the event is live.
+            Backend::Gpu(stream) => Ok(unsafe { stream.wait_for_event(event) }?),
         }
     }
 

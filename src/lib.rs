@@ -22,6 +22,8 @@ mod windows;
 
 pub use call::{Call, Columns, Function, Pending};
 pub use column::{AnyColumn, Column, RawColumn};
+#[cfg(feature = "cudarc")]
+pub use cudarc;
 pub use device::Device;
 pub use error::{Error, Location, Result};
 pub use explanation::{Explanation, Strategy};
@@ -30,7 +32,7 @@ pub use rolling_core::{
     time, window,
 };
 #[cfg(feature = "gpu")]
-pub use rolling_gpu::{GpuError, cudarc};
+pub use rolling_gpu::GpuError;
 /// Compiles a closure where it is written. See [`rolling_udf`] for the language.
 ///
 /// ```

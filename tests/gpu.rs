@@ -21,7 +21,9 @@ fn rootlog(w: Window<f64>) -> f64 {
 }
 
 fn ptx(program: &rolling::engine::Program, entry: Entry) -> String {
-    Module { id: 0, deflated_ptx: program.code.device.deflated_ptx }.ptx(entry.name())
+    let ptx = Module { id: 0, deflated_ptx: program.code.device.deflated_ptx }.ptx(entry.name());
+    assert!(ptx.contains(&format!(".entry {}(", entry.name())), "there is no kernel for {entry:?}");
+    ptx
 }
 
 #[test]
@@ -55,7 +57,11 @@ fn lagged_powers(w: Window<f64>) -> f64 {
 fn a_large_function_stays_in_line_and_makes_few_copies() {
     for entry in [Entry::Fixed, Entry::FixedNulls, Entry::General, Entry::GeneralNulls] {
         let ptx = ptx(lagged_powers::programs()[0], entry);
-        assert!(!ptx.contains("engine6kernel") && ptx.lines().count() < 15_000, "{entry:?}: {}", ptx.lines().count());
+        let functions = Vec::from_iter(ptx.lines().filter(|line| line.starts_with('.') && line.contains(".func ")));
+        // The one that reports a panic shows how the others would be named.
+        assert!(functions.iter().any(|name| name.contains("6engine5nvptx")), "{functions:?}");
+        assert!(!functions.iter().any(|name| name.contains("6engine6kernel")), "{functions:?}");
+        assert!(ptx.lines().count() < 15_000, "{entry:?}: {}", ptx.lines().count());
     }
 }
 
@@ -64,7 +70,8 @@ fn rows_share_the_work_that_depends_on_the_value_alone() {
     let ptx = ptx(rootlog::programs()[0], Entry::Fixed);
     // Each row multiplies every logarithm by a deviation of its own.
     let kernel = &ptx[ptx.find(".entry").unwrap()..];
-    assert!(2 * kernel.matches("call (result)").count() < kernel.matches("mul.rn.f64").count());
+    let (logarithms, products) = (kernel.matches("call (result)").count(), kernel.matches("mul.rn.f64").count());
+    assert!(0 < logarithms && 2 * logarithms < products, "{logarithms} logarithms for {products} products");
 }
 
 /// These tests count the device's memory and modules, so they take turns.

@@ -35,7 +35,7 @@ pub fn transfer(device: &Device, rows: usize) -> Result<()> {
     let ours = || loops::mean::apply(&device.upload(&values)?, &window)?.to_values(0.0);
     assert_eq!(ours()?[999], 984.5);
     record("transfer", "Vec to Vec", "upload and to_values", milliseconds(ours)?);
-    #[cfg(feature = "gpu")]
+    #[cfg(feature = "cudarc")]
     if let Some(ordinal) = device.ordinal() {
         let stream = rolling::cudarc::driver::CudaContext::new(ordinal).unwrap().default_stream();
         let mut means = Some(Column::from_cudarc(stream.alloc_zeros::<f64>(rows).unwrap())?);

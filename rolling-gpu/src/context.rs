@@ -3,10 +3,8 @@
 use std::collections::BTreeMap;
 use std::ffi::CStr;
 use std::marker::PhantomData;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{LazyLock, Mutex};
-
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
 
 use crate::error::{check, driver};
 use crate::memory::Pool;
@@ -14,7 +12,7 @@ use crate::module::Kernels;
 use crate::report::Slots;
 use crate::stack::StackUsers;
 use crate::transfer::Staging;
-use crate::{GpuError, Limits, Result, fork, lock};
+use crate::{GpuError, Limits, Result, fork, lock, sys};
 
 /// Kernels are PTX 7.8 for `sm_75`.
 const OLDEST_DRIVER: i32 = 11_080;
@@ -26,8 +24,8 @@ pub struct Gpu {
     pub name: String,
     pub limits: Limits,
     pub(crate) copies_asynchronously: bool,
-    context: sys::CUcontext,
-    pub(crate) default_stream: sys::CUstream,
+    context: sys::Handle,
+    pub(crate) default_stream: sys::Handle,
     /// Some virtual GPUs have none.
     pub(crate) pool: Option<Pool>,
     pub(crate) kernels: Kernels,
@@ -41,9 +39,15 @@ unsafe impl Send for Gpu {}
 // SAFETY: likewise, and at once.
 unsafe impl Sync for Gpu {}
 
+static OPEN: Mutex<BTreeMap<usize, &'static Gpu>> = Mutex::new(BTreeMap::new());
+
 impl Gpu {
+    /// The GPUs that have been opened. A forked child has none that it can use.
+    pub fn opened() -> Vec<&'static Self> {
+        fork::check().map_or(Vec::new(), |()| lock(&OPEN).values().copied().collect())
+    }
+
     pub fn open(ordinal: usize) -> Result<&'static Self> {
-        static OPEN: Mutex<BTreeMap<usize, &'static Gpu>> = Mutex::new(BTreeMap::new());
         fork::check()?;
         let mut open = lock(&OPEN);
         if let Some(gpu) = open.get(&ordinal) {
@@ -70,21 +74,21 @@ impl Gpu {
             driver!(cuDeviceGetName(name.as_mut_ptr(), 255, device))?;
             let name = CStr::from_ptr(name.as_ptr()).to_string_lossy().into_owned();
             let attribute = |attribute| driver!(cuDeviceGetAttribute(_, attribute, device));
-            let major = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
-            let minor = attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
+            let major = attribute(sys::DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?;
+            let minor = attribute(sys::DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?;
             if (major, minor) < OLDEST_CARD {
                 return Err(GpuError::OldCard { name, major, minor });
             }
             let limits = Limits {
-                shared_bytes: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
-                processors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+                shared_bytes: attribute(sys::DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
+                processors: attribute(sys::DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             };
             let context = driver!(cuDevicePrimaryCtxRetain(_, device))?;
             let _current = Current::new(context)?;
             let total_bytes = driver!(cuDeviceTotalMem_v2(_, device))?;
-            let has_pools = attribute(Attribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
+            let has_pools = attribute(sys::DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0;
             let pool = has_pools.then(|| Pool::of(ordinal, total_bytes)).transpose()?;
-            let default_stream = driver!(cuStreamCreate(_, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32))?;
+            let default_stream = driver!(cuStreamCreate(_, sys::STREAM_NON_BLOCKING))?;
             let (kernels, slots, staging, stack_users) = Default::default();
             Ok(Self {
                 ordinal,
@@ -126,10 +130,9 @@ impl Gpu {
 
 /// Gives the number of GPUs.
 fn start_driver() -> Result<usize> {
-    static HAS_DRIVER: LazyLock<bool> = LazyLock::new(has_driver);
     // A forked child has no GPU either, and must not take the driver's refusal there for a fault.
     static HAS_NO_GPU: AtomicBool = AtomicBool::new(false);
-    if !*HAS_DRIVER {
+    if !sys::is_installed() {
         return Err(GpuError::NoDriver);
     } else if HAS_NO_GPU.load(Ordering::Relaxed) {
         return Ok(0);
@@ -137,10 +140,10 @@ fn start_driver() -> Result<usize> {
     // SAFETY: the library is loaded, and every version of it has these calls.
     unsafe {
         match sys::cuInit(0) {
-            CUresult::CUDA_ERROR_STUB_LIBRARY => Err(GpuError::NoDriver),
+            sys::ERROR_STUB_LIBRARY => Err(GpuError::NoDriver),
             // This is its answer in a child of a process in which another library had started it.
-            CUresult::CUDA_ERROR_NOT_INITIALIZED => Err(GpuError::Forked),
-            CUresult::CUDA_ERROR_NO_DEVICE => {
+            sys::ERROR_NOT_INITIALIZED => Err(GpuError::Forked),
+            sys::ERROR_NO_DEVICE => {
                 HAS_NO_GPU.store(true, Ordering::Relaxed);
                 Ok(0)
             }
@@ -153,26 +156,10 @@ fn start_driver() -> Result<usize> {
     }
 }
 
-/// Without the driver's library, any other call of cudarc's would panic.
-fn has_driver() -> bool {
-    // Another crate can make cudarc link the library instead of loading it. cudarc then has no such function, so the
-    // import below does not hide this one, and a program that has started has the library.
-    #[allow(dead_code)]
-    unsafe fn is_culib_present() -> bool {
-        true
-    }
-    // SAFETY: it only tries to load the driver's library, which may be done at any time.
-    unsafe {
-        #[allow(unused_imports)]
-        use sys::*;
-        is_culib_present()
-    }
-}
-
 pub(crate) struct Current(PhantomData<*mut ()>);
 
 impl Current {
-    fn new(context: sys::CUcontext) -> Result<Self> {
+    fn new(context: sys::Handle) -> Result<Self> {
         // SAFETY: the context is retained for the rest of the process.
         unsafe { driver!(cuCtxPushCurrent_v2(context)) }.map(|()| Self(PhantomData))
     }

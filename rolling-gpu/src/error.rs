@@ -1,10 +1,10 @@
 //! What can go wrong with a GPU.
 
+use std::ffi::CStr;
 use std::mem::MaybeUninit;
 
-use cudarc::driver::sys::CUresult;
-
 use crate::Result;
+use crate::sys::{self, Status};
 
 /// A fault of the GPU or its driver.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -44,16 +44,26 @@ pub enum GpuError {
     Driver { call: &'static str, code: String },
 }
 
-/// The code's name comes from the enum: asking the driver for it panics where there is none.
-pub(crate) fn check(call: &'static str, code: CUresult) -> Result<()> {
-    if code == CUresult::CUDA_SUCCESS { Ok(()) } else { Err(GpuError::Driver { call, code: format!("{code:?}") }) }
+pub(crate) fn check(call: &'static str, status: Status) -> Result<()> {
+    if status == sys::SUCCESS { Ok(()) } else { Err(GpuError::Driver { call, code: name_of(status) }) }
+}
+
+pub(crate) fn name_of(status: Status) -> String {
+    let mut name = std::ptr::null();
+    // SAFETY: if the call succeeds, `name` points to a string that the driver keeps for good.
+    unsafe {
+        match sys::cuGetErrorName(status, &mut name) {
+            sys::SUCCESS => CStr::from_ptr(name).to_string_lossy().into(),
+            _ => format!("error {status}"),
+        }
+    }
 }
 
 /// Makes a driver call that writes one value.
 ///
 /// # Safety
 /// The call is sound, and writes the value if it succeeds.
-pub(crate) unsafe fn fetch<T>(call: &'static str, write: impl FnOnce(*mut T) -> CUresult) -> Result<T> {
+pub(crate) unsafe fn fetch<T>(call: &'static str, write: impl FnOnce(*mut T) -> Status) -> Result<T> {
     let mut value = MaybeUninit::uninit();
     check(call, write(value.as_mut_ptr()))?;
     // SAFETY: the call succeeded, so it wrote the value.
@@ -63,10 +73,10 @@ pub(crate) unsafe fn fetch<T>(call: &'static str, write: impl FnOnce(*mut T) -> 
 /// Calls the driver, and names the call in any error. `_` in first place stands for the value that the call writes.
 macro_rules! driver {
     ($call:ident(_ $(, $argument:expr)*)) => {
-        $crate::error::fetch(stringify!($call), |value| cudarc::driver::sys::$call(value $(, $argument)*))
+        $crate::error::fetch(stringify!($call), |value| $crate::sys::$call(value $(, $argument)*))
     };
     ($call:ident($($argument:expr),*)) => {
-        $crate::error::check(stringify!($call), cudarc::driver::sys::$call($($argument),*))
+        $crate::error::check(stringify!($call), $crate::sys::$call($($argument),*))
     };
 }
 pub(crate) use driver;

@@ -11,10 +11,10 @@ mod report;
 mod shared;
 mod stack;
 mod stream;
+mod sys;
 mod transfer;
 
 pub use context::Gpu;
-pub use cudarc;
 pub use error::GpuError;
 pub use memory::Allocation;
 pub use module::{Module, Shape, with_asynchronous_copies};

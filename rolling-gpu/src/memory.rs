@@ -1,17 +1,13 @@
 //! Device memory, from a stream-ordered pool where the GPU has those.
 
-use std::mem::MaybeUninit;
-
-use cudarc::driver::sys::{self, CUresult};
-
 use crate::error::{check, driver};
-use crate::{Gpu, GpuError, Result, Stream, shared};
+use crate::{Gpu, GpuError, Result, Stream, shared, sys};
 
 /// Mapping a gigabyte takes longer than a kernel over it, so freed memory is kept for the next call: up to this share
 /// of the card, to leave room for other libraries.
 const KEPT_SHARE: usize = 3;
 
-pub(crate) struct Pool(sys::CUmemoryPool);
+pub(crate) struct Pool(sys::Handle);
 
 impl Pool {
     /// The process's one pool on that GPU.
@@ -24,24 +20,24 @@ impl Pool {
                 // SAFETY: this runs on the calling thread, whose context is the GPU's.
                 gpu.pool = unsafe { Self::new(ordinal, total_bytes) }?.0 as usize;
             }
-            Ok(Self(gpu.pool as sys::CUmemoryPool))
+            Ok(Self(gpu.pool as sys::Handle))
         })
     }
 
     /// # Safety
     /// The GPU's context is current.
     unsafe fn new(ordinal: usize, total_bytes: usize) -> Result<Self> {
-        // SAFETY: the properties are plain integers, and those that matter are set before they are read.
+        let properties = sys::PoolProperties {
+            allocation_type: sys::MEM_ALLOCATION_TYPE_PINNED,
+            location_type: sys::MEM_LOCATION_TYPE_DEVICE,
+            ordinal: ordinal as u32,
+            ..Default::default()
+        };
+        // SAFETY: the context is current, and the threshold is a `u64`.
         unsafe {
-            let mut properties = MaybeUninit::<sys::CUmemPoolProps>::zeroed();
-            let fields = properties.as_mut_ptr();
-            (&raw mut (*fields).allocType).write(sys::CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED);
-            // A location is a type and an ordinal, whose field has different names in different CUDA versions.
-            let location = [sys::CUmemLocationType::CU_MEM_LOCATION_TYPE_DEVICE as u32, ordinal as u32];
-            (&raw mut (*fields).location).cast::<[u32; 2]>().write(location);
-            let pool = driver!(cuMemPoolCreate(_, fields))?;
+            let pool = driver!(cuMemPoolCreate(_, &properties))?;
             let mut kept = (total_bytes / KEPT_SHARE) as u64;
-            let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+            let threshold = sys::MEMPOOL_ATTR_RELEASE_THRESHOLD;
             driver!(cuMemPoolSetAttribute(pool, threshold, (&raw mut kept).cast()))?;
             Ok(Self(pool))
         }
@@ -60,7 +56,7 @@ impl Gpu {
 
 /// Device memory, aligned to 256 bytes. It is freed in its stream's order.
 pub struct Allocation {
-    pointer: sys::CUdeviceptr,
+    pointer: u64,
     stream: Stream,
 }
 
@@ -78,7 +74,7 @@ impl Allocation {
             }
         };
         match code {
-            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(GpuError::OutOfMemory { bytes }),
+            sys::ERROR_OUT_OF_MEMORY => Err(GpuError::OutOfMemory { bytes }),
             code => check(call, code).map(|()| Self { pointer, stream: stream.clone() }),
         }
     }
@@ -104,6 +100,8 @@ impl Drop for Allocation {
 
 #[cfg(test)]
 mod tests {
+    use std::mem::MaybeUninit;
+
     use super::*;
 
     #[test]

@@ -5,11 +5,10 @@ use std::ffi::{CStr, CString, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use cudarc::driver::sys::{self, CUfunction_attribute as Attribute, CUjit_option, CUresult};
 use rolling_core::engine::RECURSION_BYTES;
 
-use crate::error::{check, driver};
-use crate::{Gpu, GpuError, Result, Stream, lock};
+use crate::error::{check, driver, name_of};
+use crate::{Gpu, GpuError, Result, Stream, lock, sys};
 
 /// One or more PTX files, with several kernels.
 #[derive(Clone, Copy)]
@@ -98,7 +97,7 @@ impl Gpu {
     fn load(&self, ptx: &str, entry: &str) -> Result<Kernel> {
         let text = |text| CString::new(text).unwrap_or_default();
         let mut log = vec![0u8; 4096];
-        let mut options = [CUjit_option::CU_JIT_ERROR_LOG_BUFFER, CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
+        let mut options = [sys::JIT_ERROR_LOG_BUFFER, sys::JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values = [log.as_mut_ptr().cast(), (log.len() - 1) as *mut c_void];
         let mut module = std::ptr::null_mut();
         self.kernels.loads.fetch_add(1, Ordering::Relaxed);
@@ -111,16 +110,16 @@ impl Gpu {
                 options.as_mut_ptr(),
                 values.as_mut_ptr(),
             );
-            if code == CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+            if code == sys::ERROR_OUT_OF_MEMORY {
                 return Err(GpuError::OutOfMemory { bytes: ptx.len() });
-            } else if code != CUresult::CUDA_SUCCESS {
+            } else if code != sys::SUCCESS {
                 let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy().into();
-                return Err(GpuError::Jit { code: format!("{code:?}"), log });
+                return Err(GpuError::Jit { code: name_of(code), log });
             }
             let function = driver!(cuModuleGetFunction(_, module, text(entry).as_ptr()))?;
-            let shared = Attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+            let shared = sys::FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             driver!(cuFuncSetAttribute(function, shared, self.limits.shared_bytes as i32))?;
-            let fixed_stack = driver!(cuFuncGetAttribute(_, Attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function))?;
+            let fixed_stack = driver!(cuFuncGetAttribute(_, sys::FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function))?;
             let stack_bytes = recursive_stack(ptx).unwrap_or(fixed_stack as usize);
             Ok(Kernel { function: function as usize, stack_bytes })
         }
@@ -150,7 +149,7 @@ impl Stream {
                 sys::cuLaunchKernel(function as _, blocks, 1, 1, threads, 1, 1, shared, self.raw, params, extra)
             } {
                 // All that a launch allocates is the stacks of the threads that can be resident.
-                CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(GpuError::Stack { bytes: stack_bytes }),
+                sys::ERROR_OUT_OF_MEMORY => Err(GpuError::Stack { bytes: stack_bytes }),
                 code => check("cuLaunchKernel", code),
             }
         })

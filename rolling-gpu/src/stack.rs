@@ -3,11 +3,9 @@
 
 use std::sync::Mutex;
 
-use cudarc::driver::sys::CUlimit::CU_LIMIT_STACK_SIZE;
-
 use crate::error::driver;
 use crate::stream::Event;
-use crate::{Gpu, GpuError, Result, Stream, lock, shared};
+use crate::{Gpu, GpuError, Result, Stream, lock, shared, sys};
 
 /// CUDA's limit on a thread's local memory.
 const MAX_STACK_BYTES: usize = 512 << 10;
@@ -94,12 +92,12 @@ impl Gpu {
     fn stack_limit(&self) -> Result<usize> {
         let _current = self.enter()?;
         // SAFETY: the context is current.
-        unsafe { driver!(cuCtxGetLimit(_, CU_LIMIT_STACK_SIZE)) }
+        unsafe { driver!(cuCtxGetLimit(_, sys::LIMIT_STACK_SIZE)) }
     }
 
     fn set_stack_limit(&self, bytes: usize) -> Result<()> {
         let _current = self.enter()?;
         // SAFETY: the context is current.
-        unsafe { driver!(cuCtxSetLimit(CU_LIMIT_STACK_SIZE, bytes)) }
+        unsafe { driver!(cuCtxSetLimit(sys::LIMIT_STACK_SIZE, bytes)) }
     }
 }

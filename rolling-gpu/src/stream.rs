@@ -3,19 +3,17 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use cudarc::driver::sys;
-
 use crate::error::driver;
-use crate::{Gpu, Result};
+use crate::{Gpu, Result, sys};
 
 /// CUDA's fixed handles for its two kinds of default stream.
-const LEGACY: sys::CUstream = 1 as _;
-const PER_THREAD: sys::CUstream = 2 as _;
+const LEGACY: sys::Handle = 1 as _;
+const PER_THREAD: sys::Handle = 2 as _;
 
 #[derive(Clone)]
 pub struct Stream {
     pub gpu: &'static Gpu,
-    pub raw: sys::CUstream,
+    pub raw: sys::Handle,
     _owner: Option<Arc<dyn Any + Send + Sync>>,
 }
 
@@ -33,13 +31,13 @@ impl Stream {
     pub fn new(gpu: &'static Gpu) -> Result<Self> {
         let _current = gpu.enter()?;
         // SAFETY: the context is current.
-        let raw = unsafe { driver!(cuStreamCreate(_, sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32)) }?;
+        let raw = unsafe { driver!(cuStreamCreate(_, sys::STREAM_NON_BLOCKING)) }?;
         Ok(Self { gpu, raw, _owner: Some(Arc::new(Owned(Self { gpu, raw, _owner: None }))) })
     }
 
     /// # Safety
     /// `raw` is a stream of the GPU's primary context, which lives as long as `owner`, or as this and its clones.
-    pub unsafe fn borrowed(gpu: &'static Gpu, raw: sys::CUstream, owner: Option<Arc<dyn Any + Send + Sync>>) -> Self {
+    pub unsafe fn borrowed(gpu: &'static Gpu, raw: sys::Handle, owner: Option<Arc<dyn Any + Send + Sync>>) -> Self {
         // That handle means another stream on each thread, and our work is queued from several. The legacy stream
         // waits for all of those streams, and they for it.
         Self { gpu, raw: if raw == PER_THREAD { LEGACY } else { raw }, _owner: owner }
@@ -58,8 +56,18 @@ impl Stream {
         }
         let _current = self.gpu.enter()?;
         let event = Event::record(other)?;
+        // SAFETY: the event lives to the end of this function.
+        unsafe { self.wait_for_event(event.0) }
+    }
+
+    /// Holds back this stream's later work until a `CUevent` has happened.
+    ///
+    /// # Safety
+    /// The event is live.
+    pub unsafe fn wait_for_event(&self, event: *mut std::ffi::c_void) -> Result<()> {
+        let _current = self.gpu.enter()?;
         // SAFETY: both are live, and the driver keeps what it needs of an event that is destroyed early.
-        unsafe { driver!(cuStreamWaitEvent(self.raw, event.0, 0)) }
+        unsafe { driver!(cuStreamWaitEvent(self.raw, event, 0)) }
     }
 
     /// # Safety
@@ -82,20 +90,20 @@ impl Drop for Owned {
 }
 
 /// A point in a stream. Its context must be current throughout.
-pub(crate) struct Event(sys::CUevent);
+pub(crate) struct Event(sys::Handle);
 
 impl Event {
     pub fn record(stream: &Stream) -> Result<Self> {
         // SAFETY: the stream is live.
         unsafe {
-            let event = Self(driver!(cuEventCreate(_, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32))?);
+            let event = Self(driver!(cuEventCreate(_, sys::EVENT_DISABLE_TIMING))?);
             driver!(cuEventRecord(event.0, stream.raw)).map(|()| event)
         }
     }
 
     pub fn is_pending(&self) -> bool {
         // SAFETY: the event is live.
-        unsafe { sys::cuEventQuery(self.0) == sys::CUresult::CUDA_ERROR_NOT_READY }
+        unsafe { sys::cuEventQuery(self.0) == sys::ERROR_NOT_READY }
     }
 
     pub fn wait(&self) -> Result<()> {

@@ -187,6 +187,11 @@ fn kernel(function: &Function, lowered: &Lowered) -> Item {
             const MAY_COAST: bool = #may_coast;
             const SHARED: usize = #shared;
 
+            fn reruns() -> &'static ::rolling::engine::Reruns {
+                static RERUNS: ::rolling::engine::Reruns = ::rolling::engine::Reruns::new();
+                &RERUNS
+            }
+
             #[inline(always)]
             fn as_written(__args: ::rolling::engine::Args<Self>) -> Self::Output {
                 let __call = ();

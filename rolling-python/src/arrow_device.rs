@@ -9,7 +9,6 @@ use arrow_schema::ffi::FFI_ArrowSchema;
 use pyo3::exceptions::{PyRuntimeError, PyTypeError};
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use rolling::cudarc::driver::sys::{CUevent, cuStreamWaitEvent};
 use rolling::engine::{data_type_of, element_of};
 use rolling::{AnyColumn, Device, ElementType, RawColumn};
 
@@ -38,7 +37,7 @@ struct DeviceArray {
     private_data: *mut c_void,
     device_id: i64,
     device_type: i32,
-    sync_event: *const CUevent,
+    sync_event: *const *mut c_void,
     reserved: [i64; 3],
 }
 
@@ -67,25 +66,27 @@ fn array_in(capsule: &Bound<'_, PyCapsule>) -> PyResult<*mut DeviceArray> {
     Ok(capsule.pointer_checked(Some(c"arrow_device_array"))?.as_ptr().cast())
 }
 
-/// The array's type, and its GPU's ordinal if it is not on the host.
-pub fn describe((schema, array): &Capsules<'_>) -> PyResult<(ElementType, Option<usize>)> {
+/// The array's type, its time zone, and its GPU's ordinal if it is not on the host.
+pub fn describe((schema, array): &Capsules<'_>) -> PyResult<(ElementType, Option<String>, Option<usize>)> {
     let (schema, array) = (schema.pointer_checked(Some(c"arrow_schema"))?, array_in(array)?);
     // SAFETY: capsules of these names hold these structures.
     let (schema, array) = unsafe { (schema.cast::<FFI_ArrowSchema>().as_ref(), &*array) };
     if array.release.is_none() {
         return Err(refuse("the Arrow device array has been consumed already"));
     }
-    let element = element_of(&DataType::try_from(schema).map_err(refuse)?);
+    let data_type = DataType::try_from(schema).map_err(refuse)?;
+    let zone = if let DataType::Timestamp(_, zone) = &data_type { zone.as_deref().map(String::from) } else { None };
+    let element = element_of(&data_type);
     let element = without_booleans(element.map_err(|error| PyTypeError::new_err(error.to_string()))?)?;
     match array.device_type {
-        CPU => Ok((element, None)),
-        CUDA | CUDA_MANAGED => Ok((element, Some(usize::try_from(array.device_id).unwrap_or(0)))),
+        CPU => Ok((element, zone, None)),
+        CUDA | CUDA_MANAGED => Ok((element, zone, Some(usize::try_from(array.device_id).unwrap_or(0)))),
         other => Err(refuse(format!("Arrow device type {other} is neither the CPU nor CUDA"))),
     }
 }
 
 pub fn borrow(capsules: &Capsules<'_>, device: &Device) -> PyResult<AnyColumn> {
-    let ((element, ordinal), source) = (describe(capsules)?, array_in(&capsules.1)?);
+    let ((element, _, ordinal), source) = (describe(capsules)?, array_in(&capsules.1)?);
     let home = if ordinal.is_some() { device.clone() } else { Device::cpu() };
     if ordinal != home.ordinal() {
         return Err(refuse(format!("the array is not on {device}")));
@@ -100,10 +101,9 @@ pub fn borrow(capsules: &Capsules<'_>, device: &Device) -> PyResult<AnyColumn> {
     else {
         return Err(refuse("the Arrow device array is not a column of fixed-width values"));
     };
-    if let Some(stream) = home.raw_stream().filter(|_| !array.sync_event.is_null()) {
-        // SAFETY: a CUDA array's `sync_event` points to an event, and the stream is live.
-        let waited = unsafe { cuStreamWaitEvent(stream.cast(), *array.sync_event, 0) }.result();
-        waited.map_err(|error| PyRuntimeError::new_err(format!("cannot wait for the array's event: {error:?}")))?;
+    if home.ordinal().is_some() && !array.sync_event.is_null() {
+        // SAFETY: a CUDA array's `sync_event` points to an event that lives as long as the array.
+        unsafe { home.wait_for_event(*array.sync_event) }.map_err(raise)?;
     }
     // SAFETY: the array has two buffers, whose addresses are listed on the host.
     let [bitmap, values] = unsafe { *array.buffers };
@@ -130,9 +130,12 @@ unsafe extern "C" fn release(array: *mut DeviceArray) {
 }
 
 /// A result's work is done, so it has no event.
-pub fn lend<'py>(py: Python<'py>, column: &Column) -> PyResult<Capsules<'py>> {
+pub fn lend<'py>(py: Python<'py>, column: &Column, zone: Option<&str>) -> PyResult<Capsules<'py>> {
     let (raw, ordinal) = (column.rows.as_raw(), column.rows.device().ordinal());
-    let schema = FFI_ArrowSchema::try_from(data_type_of(without_booleans(raw.element)?).map_err(raise)?);
+    let schema = FFI_ArrowSchema::try_from(match data_type_of(without_booleans(raw.element)?).map_err(raise)? {
+        DataType::Timestamp(unit, _) => DataType::Timestamp(unit, zone.map(Into::into)),
+        other => other,
+    });
     let schema = schema.and_then(|schema| schema.with_flags(arrow_schema::ffi::Flags::NULLABLE)).map_err(refuse)?;
     // Arrow has one offset for both buffers.
     let values = raw.values.wrapping_sub(raw.validity_offset * raw.element.size());

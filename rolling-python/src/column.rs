@@ -79,7 +79,7 @@ impl Column {
     }
 
     /// The rows where they are, as the capsules of `__arrow_c_device_array__`.
-    fn arrow_device_capsules<'py>(&self, py: Python<'py>) -> PyResult<Capsules<'py>> {
-        arrow_device::lend(py, self)
+    fn arrow_device_capsules<'py>(&self, py: Python<'py>, zone: Option<&str>) -> PyResult<Capsules<'py>> {
+        arrow_device::lend(py, self, zone)
     }
 }

@@ -14,6 +14,7 @@ use crate::{input, signals, types};
 
 /// Wraps a function in a `rolling_udf.Function`, and adds that to `module`.
 pub fn add_function(module: &Bound<'_, PyModule>, programs: Vec<&'static Program>) -> PyResult<()> {
+    crate::engines::join(module.py())?;
     let name = programs[0].code.name;
     let class = module.py().import("rolling_udf._function")?.getattr("Function")?;
     module.add(name, class.call1((Kernel { programs }, module.name()?, env!("CARGO_PKG_VERSION")))?)
@@ -56,10 +57,10 @@ impl Kernel {
         self.programs.iter().copied().map(codes).collect()
     }
 
-    /// The type code of an Arrow device array, and its GPU's ordinal if it is not on the host.
+    /// The type code of an Arrow device array, and its time zone, and its GPU's ordinal if it is not on the host.
     #[staticmethod]
-    fn describe(capsules: Capsules<'_>) -> PyResult<(&'static str, Option<usize>)> {
-        arrow_device::describe(&capsules).map(|(element, ordinal)| (types::code_of(element), ordinal))
+    fn describe(capsules: Capsules<'_>) -> PyResult<(&'static str, Option<String>, Option<usize>)> {
+        arrow_device::describe(&capsules).map(|(element, zone, ordinal)| (types::code_of(element), zone, ordinal))
     }
 
     /// Gives the results where the first column is. `only` limits them to some rows.

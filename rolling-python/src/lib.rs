@@ -1,11 +1,12 @@
 //! Exports `#[rolling_udf]` functions to Python. See [`export!`].
 //!
 //! The Python package `rolling_udf` knows the containers, and this crate knows the engine. Every extension module has
-//! its own copy of the engine, so only buffers and standard capsules pass between the two, never a Rust type.
+//! its own copy of the engine, so only buffers and capsules pass between them, never a Rust type.
 
 mod arrow_device;
 mod column;
 mod dlpack;
+mod engines;
 mod error;
 mod input;
 mod kernel;

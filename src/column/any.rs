@@ -61,7 +61,7 @@ impl AnyColumn {
                 what()
             )));
         }
-        #[cfg(feature = "gpu")]
+        #[cfg(feature = "cudarc")]
         self.wait_for_cudarc_readers()?;
         let nulls = if nullable { Nulls::Bitmap(device.allocate(len.div_ceil(32) * 4)?, 0) } else { Nulls::None };
         Ok(Self { nulls, ..self.clone() })

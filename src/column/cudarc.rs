@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rolling_gpu::cudarc::driver::{CudaSlice, DevicePtr};
+use cudarc::driver::{CudaSlice, DevicePtr};
 use rolling_gpu::{Gpu, Stream};
 
 use super::{AnyColumn, Column, Nulls};
@@ -27,7 +27,7 @@ impl<T: Number> Column<T> {
         std::mem::forget(read);
         let pointer = pointer as *mut u8;
         // SAFETY: the stream is the primary context's, and is kept alive.
-        let stream = unsafe { Stream::borrowed(Gpu::open(slice.ordinal())?, stream.cu_stream(), Some(stream)) };
+        let stream = unsafe { Stream::borrowed(Gpu::open(slice.ordinal())?, stream.cu_stream().cast(), Some(stream)) };
         let (device, len) = (Device(Backend::Gpu(stream)), slice.len());
         Ok(Self::wrap(AnyColumn::new(&device, T::TYPE, len, Buffer { pointer, owner: slice }, Nulls::None)))
     }

@@ -3,7 +3,7 @@
 mod any;
 #[cfg(feature = "arrow")]
 pub(crate) mod arrow;
-#[cfg(feature = "gpu")]
+#[cfg(feature = "cudarc")]
 mod cudarc;
 mod raw;
 

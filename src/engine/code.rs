@@ -1,6 +1,6 @@
 //! A compiled function, with its types erased, so that most of a call's code exists once and not once per function.
 
-use rolling_core::engine::{Footprint, Launch, Prepare, Udf};
+use rolling_core::engine::{Footprint, Launch, Prepare, Reruns, Udf};
 
 use super::cpu::{TileJob, run_tile};
 use super::team::HostTeam;
@@ -66,6 +66,7 @@ pub unsafe trait Compiled {
 pub struct Program {
     pub code: &'static Code,
     pub footprint: Footprint,
+    pub(crate) reruns: fn() -> &'static Reruns,
     /// Builds the whole-column tables, with the plan's or without.
     pub(crate) prepare: unsafe fn(HostTeam, &Launch, bool),
     pub(crate) run_tile: unsafe fn(&TileJob),
@@ -77,7 +78,13 @@ impl Program {
             // SAFETY: the caller's promise.
             unsafe { Prepare::run::<U>(team, launch, with_plan) }
         }
-        Self { code: U::CODE, footprint: Footprint::of::<U>(), prepare: prepare::<U>, run_tile: run_tile::<U> }
+        Self {
+            code: U::CODE,
+            footprint: Footprint::of::<U>(),
+            reruns: U::reruns,
+            prepare: prepare::<U>,
+            run_tile: run_tile::<U>,
+        }
     }
 }
 

@@ -6,7 +6,6 @@ use std::sync::OnceLock;
 
 use rolling_core::engine::Team;
 
-use super::cpu::quietly;
 use crate::Error;
 use crate::host::{cores, stack};
 
@@ -38,7 +37,7 @@ impl HostTeam<'_> {
         unsafe impl Sync for Shared<'_> {}
         impl Shared<'_> {
             fn run(&self, part: Range<usize>) {
-                quietly(|| self.0(part));
+                self.0(part);
             }
         }
 

@@ -1,6 +1,6 @@
 //! How a failing row is reported. The GPU formats no messages, so the library's own panics carry a code.
 
-use core::sync::atomic::{AtomicU32, AtomicU64};
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 /// Why a row failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -36,20 +36,23 @@ pub(crate) fn raise(fault: Fault) -> ! {
     panic!("{}", fault.message().unwrap_or_default());
 }
 
-#[cfg(not(target_arch = "nvptx64"))]
-static RERUNS: AtomicU64 = AtomicU64::new(0);
+/// Counts the times that a function's faster form has failed, and the function as written has taken over. That gives
+/// the right answer even when a kernel is broken, so the tests check the count too.
+#[derive(Default)]
+pub struct Reruns(AtomicU64);
 
-/// Notes that a faster form has failed, and that the function as written is taking over.
-#[cfg(not(target_arch = "nvptx64"))]
-pub fn count_rerun() {
-    RERUNS.fetch_add(1, core::sync::atomic::Ordering::Relaxed);
-}
+impl Reruns {
+    pub const fn new() -> Self {
+        Self(AtomicU64::new(0))
+    }
 
-/// How often that has happened in this process. A rerun gives the right answer even when a kernel is broken, so the
-/// tests check this too.
-#[cfg(not(target_arch = "nvptx64"))]
-pub fn reruns() -> u64 {
-    RERUNS.load(core::sync::atomic::Ordering::Relaxed)
+    pub fn add(&self) {
+        self.0.fetch_add(1, Ordering::Relaxed);
+    }
+
+    pub fn count(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
 }
 
 /// Where the threads of one call report.
@@ -71,7 +74,7 @@ impl Report {
     #[inline(always)]
     pub unsafe fn is_hopeless(self) -> bool {
         // SAFETY: the caller's promise.
-        Failure::unpack(unsafe { &*self.lowest }.load(core::sync::atomic::Ordering::Relaxed)).output == 0
+        Failure::unpack(unsafe { &*self.lowest }.load(Ordering::Relaxed)).output == 0
     }
 }
 

@@ -1,5 +1,6 @@
 //! What the macro generates for a function.
 
+use crate::engine::fault::Reruns;
 use crate::engine::lockstep::{Given, Pause, START};
 use crate::engine::output::Output;
 use crate::engine::params::Params;
@@ -31,6 +32,8 @@ pub unsafe trait Udf: Sized + 'static {
 
     /// The number of entries in the plan.
     const SHARED: usize;
+
+    fn reruns() -> &'static Reruns;
 
     fn as_written(args: Args<Self>) -> Self::Output;
 

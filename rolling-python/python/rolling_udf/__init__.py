@@ -6,6 +6,7 @@ Every function takes the keywords of `Function.__call__`.
 """
 
 from ._containers import DeviceArray
+from ._engines import trim
 from ._errors import PanicError
 from ._function import VERSION, Function
 from ._native import (
@@ -57,6 +58,7 @@ __all__ = [
     "skew",
     "std",
     "sum",
+    "trim",
     "var",
 ]
 

@@ -9,10 +9,8 @@ mod tile;
 
 use std::cell::{Cell, RefCell};
 use std::mem::MaybeUninit;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
-pub(super) use panics::quietly;
 use rolling_core::engine::{GRANULE, Launch, Memory};
 pub(super) use tile::run_tile;
 
@@ -85,15 +83,15 @@ pub(super) unsafe fn run(
     walk: Option<Walk>,
 ) -> Result<Option<Panicked>> {
     let (strategy, _) = strategy(program, launch, as_written);
-    let (whole, mut lowered, mut launch) = (strategy != Strategy::Tiles, strategy != Strategy::PerRow, *launch);
+    let (whole, lowered, mut launch) = (strategy != Strategy::Tiles, strategy != Strategy::PerRow, *launch);
     let failure = &OnceLock::new();
     let _tables;
     if whole {
         _tables = Buffer::host((program.footprint.bytes)(&launch, Memory::Tables { with_plan: lowered }))?;
         launch.tables = _tables.pointer;
         let team = HostTeam::Cores { runs_users_code: lowered, failure };
-        // SAFETY: the caller's promise, and the tables are new. A panic is a map's, after the nulls' tables are built.
-        lowered &= catch_unwind(AssertUnwindSafe(|| unsafe { (program.prepare)(team, &launch, lowered) })).is_ok();
+        // SAFETY: the launch is sound, and the tables are new and sized for it.
+        unsafe { (program.prepare)(team, &launch, lowered) };
     }
     let tiles = Tiles { program, launch: &launch, whole, failure };
     let is_forced = walk.is_some();
@@ -109,8 +107,12 @@ pub(super) unsafe fn run(
     let run = |tile: usize| {
         let outputs = tile * size..launch.outputs.min(tile * size + size);
         let panicked = tiles.run(outputs.clone(), walk)?;
-        // The lowered form computes ahead and out of order, so the function as written has the last word.
-        if walk.is_none() || is_forced { Some(panicked) } else { tiles.run(outputs, None) }
+        if walk.is_none() || is_forced {
+            return Some(panicked);
+        }
+        // The lowered form takes a tile's rows out of order, so the function as written finds the lowest that fails.
+        (program.reruns)().add();
+        tiles.run(outputs, None)
     };
     let count = launch.outputs.div_ceil(size);
     let in_parallel = count > 1 && launch.outputs.saturating_mul(visits_per_row) >= PARALLEL_WORK;

@@ -39,7 +39,7 @@ fn install_hook() {
 }
 
 /// Runs `work` on this thread without printing its panics.
-pub(crate) fn quietly(work: impl FnOnce()) {
+fn quietly(work: impl FnOnce()) {
     install_hook();
     with_local(&QUIET, true, work);
 }

@@ -4,9 +4,7 @@ mod simulator;
 
 use std::ffi::c_void;
 
-use rolling_core::engine::{
-    ANNOUNCEMENT_BYTES, Entry, Failure, GRANULE, Job, Launch, Memory, Task, Traits, count_rerun,
-};
+use rolling_core::engine::{ANNOUNCEMENT_BYTES, Entry, Failure, GRANULE, Job, Launch, Memory, Task, Traits};
 use rolling_gpu::{Allocation, Limits, MAX_BLOCK_OUTPUTS, Module, ReportSlot, Schedule, Shape, Stream};
 pub use simulator::simulate;
 
@@ -152,7 +150,7 @@ impl Queued {
     /// `launch` is the one that was queued.
     pub unsafe fn finish(mut self, launch: &Launch) -> Result<Option<Panicked>> {
         let Some(suspect) = self.slot.wait()? else { return Ok(None) };
-        count_rerun();
+        (self.program.reruns)().add();
         let first = suspect.output / GRANULE * GRANULE;
         let end = launch.outputs.min(first + MAX_BLOCK_OUTPUTS);
         for outputs in [first..end, end..launch.outputs].into_iter().filter(|outputs| !outputs.is_empty()) {

@@ -187,7 +187,7 @@ pub unsafe fn resume<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: Co
 #[cold]
 #[inline(never)]
 fn give_up<U: Udf>(args: Args<U>) -> U::Output {
-    crate::engine::fault::count_rerun();
+    U::reruns().add();
     U::as_written(args)
 }
 

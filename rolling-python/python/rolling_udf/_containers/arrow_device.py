@@ -10,8 +10,8 @@ from .base import Container, DType, Loan
 class DeviceArray:
     """The result for an Arrow device array. It stays on its device, for any consumer of that interface."""
 
-    def __init__(self, result: Any) -> None:
-        self._result = result
+    def __init__(self, result: Any, zone: str | None = None) -> None:
+        self._result, self._zone = result, zone
 
     def __len__(self) -> int:
         return len(self._result)
@@ -19,7 +19,7 @@ class DeviceArray:
     def __arrow_c_device_array__(self, requested_schema: object = None, **options: object) -> tuple[object, object]:
         if any(value is not None for value in options.values()):
             raise NotImplementedError(f"unsupported options: {', '.join(options)}")
-        schema, array = self._result.arrow_device_capsules()
+        schema, array = self._result.arrow_device_capsules(self._zone)
         return schema, array
 
 
@@ -29,7 +29,7 @@ class Imported(Container):
         from .._native import count
 
         self.capsules = array.__arrow_c_device_array__()
-        code, ordinal = count._kernel.describe(self.capsules)
+        code, self.zone, ordinal = count._kernel.describe(self.capsules)
         self.dtype, self.place = np.dtype(code), None if ordinal is None else ("gpu", ordinal, None, None)
 
     def lend(self, dtype: DType) -> Loan:
@@ -44,6 +44,9 @@ class Imported(Container):
         if fill is not None or dtype.kind == "b":
             raise TypeError("an Arrow device array supports neither fill= nor boolean results")
         return DeviceArray(result)
+
+    def in_zone(self, timestamps: Any, zone: Any) -> Any:
+        return DeviceArray(timestamps._result, None if zone is None else str(zone))
 
 
 adapt = Imported

@@ -1,0 +1,14 @@
+"""Where the copies of the engine meet. Each extension module has one, and adds itself here when it is imported."""
+
+from collections.abc import Callable
+
+shared_state: object = None
+"""The first copy's capsule, through which the others use its pool of GPU memory."""
+
+trimmers: list[Callable[[], None]] = []
+
+
+def trim() -> None:
+    """Gives back the freed memory that is kept for later calls, on the host and on every GPU that has been used."""
+    for trim_engine in trimmers:
+        trim_engine()
