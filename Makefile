@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/venv/bin:$(PATH):$(HOM
 # The Python packages build here too, so that each kernel is compiled once.
 export CARGO_TARGET_DIR ?= $(CURDIR)/target
 
-.PHONY: setup quickstart test test-rust test-python python lint
+.PHONY: setup quickstart test test-rust test-python gpu-tests test-gpu python lint
 
 setup:
 	@scripts/setup
@@ -14,7 +14,7 @@ quickstart: setup
 test: test-rust test-python
 
 test-rust: setup
-	cargo test --workspace --features arrow
+	cargo test --workspace --features arrow,cudarc
 
 python: setup
 	python3 -m venv .tools/venv
@@ -23,12 +23,20 @@ python: setup
 test-python: python
 	cd rolling-python && ../.tools/venv/bin/pytest -q
 
+# `scripts/run-gpu-tests.py` needs only this folder and the repository, so it can run on a machine without Rust.
+gpu-tests: python
+	scripts/collect-tests dist/gpu-tests --workspace --exclude rolling-macros --features arrow,cudarc --tests
+	cp -R .tools/venv/lib/python*/site-packages/rolling_udf .tools/venv/lib/python*/site-packages/rolling_sample dist/gpu-tests
+
+test-gpu: gpu-tests
+	scripts/run-gpu-tests.py dist/gpu-tests
+
 # Needs the tools that `make python` installs.
 lint: setup
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --features arrow -- -D warnings
+	cargo clippy --workspace --all-targets --features arrow,cudarc -- -D warnings
 	cargo clippy --no-default-features -- -D warnings
 	cd rolling-python && cargo fmt --all --check && cargo clippy --workspace --all-targets -- -D warnings
 	ruff check .
 	cd rolling-python && ruff format --check . && mypy
-	mypy --disallow-untyped-defs --ignore-missing-imports --follow-imports=skip benches
+	mypy --disallow-untyped-defs --ignore-missing-imports --follow-imports=skip benches scripts

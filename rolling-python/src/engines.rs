@@ -29,5 +29,6 @@ pub fn join(py: Python<'_>) -> PyResult<()> {
 
 #[pyfunction]
 fn trim(py: Python<'_>) -> PyResult<()> {
-    py.detach(|| Device::cpu().trim().and_then(|()| Ok(Gpu::opened().into_iter().try_for_each(Gpu::trim)?))).map_err(raise)
+    py.detach(|| Device::cpu().trim().and_then(|()| Ok(Gpu::opened().into_iter().try_for_each(Gpu::trim)?)))
+        .map_err(raise)
 }

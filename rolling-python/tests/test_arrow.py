@@ -4,6 +4,7 @@ from datetime import date
 
 import numpy as np
 import pytest
+import rolling_sample
 
 import rolling_udf
 
@@ -89,3 +90,8 @@ def test_the_device_interface():
     for unsupported in [pa.array([1], pa.int8()), pa.array([True]), pa.array(["a"])]:
         with pytest.raises(TypeError):
             rolling_udf.sum(OnlyDevice(unsupported), window=1)
+
+
+def test_a_device_array_keeps_its_zone():
+    times = pa.array([1, None, 9], pa.timestamp("ns", "Asia/Tokyo"))
+    assert pa.array(rolling_sample.not_before(OnlyDevice(times), 5)).equals(pa.array([5, None, 9], times.type))

@@ -190,3 +190,27 @@ def test_arrow_device_arrays():
     valid = np.unpackbits(read(array.buffers[0], -(-rows // 8), np.uint8), count=rows, bitorder="little")
     assert_array_equal(valid, ~np.isnan(expected))
     assert_array_equal(read(array.buffers[1], rows, np.float64), expected)
+
+
+def test_extensions_share_one_pool_which_trim_empties():
+    cupy, driver = require("cupy"), ctypes.CDLL("libcuda.so.1")
+    pool_attribute, reserved_attribute = 17, 5
+
+    def pool_of(array):
+        pool = ctypes.c_void_p()
+        assert driver.cuPointerGetAttribute(ctypes.byref(pool), pool_attribute, ctypes.c_uint64(array.data.ptr)) == 0
+        return pool
+
+    def reserved(pool):
+        count = ctypes.c_uint64()
+        assert driver.cuMemPoolGetAttribute(pool, reserved_attribute, ctypes.byref(count)) == 0
+        return count.value
+
+    x = cupy.ones(1 << 25)
+    pool = pool_of(rolling_udf.sum(x, window=2))
+    assert pool.value is not None
+    assert pool.value == pool_of(rolling_sample.drawdown(x, window=2)).value
+    gc.collect()
+    kept = reserved(pool)
+    rolling_udf.trim()
+    assert reserved(pool) <= kept - x.nbytes

@@ -96,32 +96,32 @@ fn results(device: &Device, case: &Json) -> Result<Vec<(&'static str, AnyColumn)
         ($read:ident) => {{
             let x = &device.upload(&$read(&case["values"]))?;
             let y = &device.upload(&$read(case.get("values2").unwrap_or(&case["values"])))?;
-            let (a, b) = (functions::plain::apply(x, window)?, functions::moments::apply(x, y, window)?);
-            let (c, d) = (functions::order::apply(x, q, window)?, functions::loops::apply(x, window)?);
+            let (plain, moments) = (|| functions::plain::apply(x, window), || functions::moments::apply(x, y, window));
+            let (order, loops) = (|| functions::order::apply(x, q, window), || functions::loops::apply(x, window));
             let both = |built_in: AnyColumn, own: AnyColumn| vec![("built in", built_in), ("in a function", own)];
             match case["function"].as_str().unwrap() {
-                "count" => both(stats::count::apply(x, window)?.into(), a.0.into()),
+                "count" => both(stats::count::apply(x, window)?.into(), plain()?.0.into()),
                 "sum" => both(stats::sum::apply(x, window)?.into(), functions::sum::apply(x, window)?.into()),
-                "mean" => both(stats::mean::apply(x, window)?.into(), a.1.into()),
-                "min" => both(stats::min::apply(x, window)?.into(), a.2.into()),
-                "max" => both(stats::max::apply(x, window)?.into(), a.3.into()),
-                "argmax" => both(stats::argmax::apply(x, window)?.into(), a.4.into()),
-                "first" => both(stats::first::apply(x, window)?.into(), a.5.into()),
-                "last" => both(stats::last::apply(x, window)?.into(), a.6.into()),
-                "var" => both(stats::var::apply(x, 1, window)?.into(), b.0.into()),
-                "std" => both(stats::std::apply(x, 1, window)?.into(), b.1.into()),
-                "skew" => both(stats::skew::apply(x, window)?.into(), b.2.into()),
-                "kurt" => both(stats::kurt::apply(x, window)?.into(), b.3.into()),
-                "cov" => both(stats::cov::apply(x, y, 1, window)?.into(), b.4.into()),
-                "corr" => both(stats::corr::apply(x, y, window)?.into(), b.5.into()),
-                "median" => both(stats::median::apply(x, window)?.into(), c.0.into()),
-                "quantile" => both(stats::quantile::apply(x, q, window)?.into(), c.1.into()),
-                "rank" => both(stats::rank::apply(x, window)?.into(), c.2.into()),
-                "count_if_gt_3" => vec![("a loop", d.0.into())],
-                "mean_abs_dev" => vec![("a loop", d.1.into())],
-                "zscore" => vec![("reductions", d.2.into())],
-                "max_drawdown" => vec![("a loop", d.3.into())],
-                "decay_mean" => vec![("a loop", d.4.into())],
+                "mean" => both(stats::mean::apply(x, window)?.into(), plain()?.1.into()),
+                "min" => both(stats::min::apply(x, window)?.into(), plain()?.2.into()),
+                "max" => both(stats::max::apply(x, window)?.into(), plain()?.3.into()),
+                "argmax" => both(stats::argmax::apply(x, window)?.into(), plain()?.4.into()),
+                "first" => both(stats::first::apply(x, window)?.into(), plain()?.5.into()),
+                "last" => both(stats::last::apply(x, window)?.into(), plain()?.6.into()),
+                "var" => both(stats::var::apply(x, 1, window)?.into(), moments()?.0.into()),
+                "std" => both(stats::std::apply(x, 1, window)?.into(), moments()?.1.into()),
+                "skew" => both(stats::skew::apply(x, window)?.into(), moments()?.2.into()),
+                "kurt" => both(stats::kurt::apply(x, window)?.into(), moments()?.3.into()),
+                "cov" => both(stats::cov::apply(x, y, 1, window)?.into(), moments()?.4.into()),
+                "corr" => both(stats::corr::apply(x, y, window)?.into(), moments()?.5.into()),
+                "median" => both(stats::median::apply(x, window)?.into(), order()?.0.into()),
+                "quantile" => both(stats::quantile::apply(x, q, window)?.into(), order()?.1.into()),
+                "rank" => both(stats::rank::apply(x, window)?.into(), order()?.2.into()),
+                "count_if_gt_3" => vec![("a loop", loops()?.0.into())],
+                "mean_abs_dev" => vec![("a loop", loops()?.1.into())],
+                "zscore" => vec![("reductions", loops()?.2.into())],
+                "max_drawdown" => vec![("a loop", loops()?.3.into())],
+                "decay_mean" => vec![("a loop", loops()?.4.into())],
                 other => panic!("unknown function {other}"),
             }
         }};
@@ -150,10 +150,33 @@ fn check(case: &Json, skipped: usize, floor: f64) {
     }
 }
 
-#[test]
-fn aggregations() {
-    cases("aggregations.jsonl").iter().for_each(|case| check(case, 0, 1.0));
+/// A test for each function, so that on a GPU their kernels can be compiled in separate processes.
+macro_rules! aggregations {
+    ($($function:ident)*) => {
+        mod aggregations {
+            use super::{cases, check};
+
+            $(#[test]
+            fn $function() {
+                let mut own = cases("aggregations.jsonl");
+                own.retain(|case| case["function"] == stringify!($function));
+                assert!(!own.is_empty());
+                own.iter().for_each(|case| check(case, 0, 1.0));
+            })*
+
+            #[test]
+            fn every_function_has_a_test() {
+                for case in cases("aggregations.jsonl") {
+                    assert!($(case["function"] == stringify!($function))||*, "{}", case["id"]);
+                }
+            }
+        }
+    };
 }
+aggregations!(
+    count sum mean min max argmax first last var std skew kurt cov corr median quantile rank count_if_gt_3 mean_abs_dev
+    zscore max_drawdown decay_mean
+);
 
 #[test]
 fn hard() {

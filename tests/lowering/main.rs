@@ -1,8 +1,10 @@
 //! The lowered form of a function against the function as written, bit for bit.
 
 mod chains;
+mod early;
 mod kept;
 mod loops;
+mod meaning;
 mod scopes;
 #[path = "../support/mod.rs"]
 mod support;

@@ -16,9 +16,9 @@ fn roomy(w: Window<f64>) -> f64 {
 #[rolling_udf]
 fn roomy_map(w: Window<f64>) -> Masked<f64> {
     w.map(|x| {
-        let mut values = Scratch::<f64, 900_000>::new();
-        values.push(x);
-        core::hint::black_box(&values)[0]
+        let mut values = [0.0; 900_000];
+        values[x as usize] = x;
+        values[x as usize] + values[2 * x as usize + 1]
     })
     .max()
 }
@@ -33,7 +33,9 @@ fn a_function_that_fits_a_main_thread_runs_from_any_thread_at_any_size() {
             assert!((size..rows).all(|row| oldest[row] == (row + 1 - size) as f64));
         }
         for window in [Rolling::rows(3), Rolling::rows(100).step(20)] {
-            let greatest = roomy_map::apply(&ramp(201), &window).unwrap().to_values(0.0).unwrap();
+            let call = roomy_map::call(&ramp(201), &window);
+            assert_eq!(call.explain().unwrap().shared_reductions, 1);
+            let greatest = call.run().unwrap().to_values(0.0).unwrap();
             assert_eq!(greatest.last(), Some(&200.0));
         }
     };

@@ -1,0 +1,15 @@
+use rolling::prelude::*;
+
+const NULL: f64 = -999.0;
+
+#[rolling_udf]
+mod inner {
+    use super::*;
+
+    #[rolling_udf]
+    pub fn shifted(x: Masked<f64>) -> Masked<f64> {
+        x + NULL
+    }
+}
+
+fn main() {}
