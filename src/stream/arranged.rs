@@ -98,9 +98,23 @@ impl Arranged {
                 (Validity::NotNan, _) => {
                     field.valid.extend(bytes.as_chunks().0.iter().map(|value| !f64::from_ne_bytes(*value).is_nan()))
                 }
-                _ => field.valid.extend(places.clone().map(|place| validity.at(place, true))),
+                (Validity::All, _) => field.valid.resize(field.valid.len() + places.len(), true),
+                (Validity::Bits(bits, first), _) => {
+                    append_bits(&mut field.valid, bits, first + places.start..first + places.end)
+                }
             }
         }
         Ok(())
     }
+}
+
+/// Unpacks whole bytes where it can, which the compiler does several bits at a time.
+fn append_bits(list: &mut Vec<bool>, bits: &[u8], wanted: Range<usize>) {
+    let bit = |index: usize| bits[index / 8] >> (index % 8) & 1 != 0;
+    let start = wanted.start.next_multiple_of(8).min(wanted.end);
+    let end = start + (wanted.end - start) / 8 * 8;
+    list.extend((wanted.start..start).map(bit));
+    let unpacked = |byte: &u8| std::array::from_fn::<bool, 8, _>(|index| byte >> index & 1 != 0);
+    list.extend(bits[start / 8..end / 8].iter().flat_map(unpacked));
+    list.extend((end..wanted.end).map(bit));
 }
