@@ -6,7 +6,7 @@ Usage: report.py OUTPUT... [--chart FILE.svg]
 import argparse
 from collections import defaultdict
 from pathlib import Path
-from statistics import geometric_mean
+from statistics import median
 
 Section = dict[str, dict[str, float]]
 
@@ -35,8 +35,9 @@ def table(name: str, section: Section, row: Section) -> str:
     if name == "loops" and row:
         for nulls in ("dense", "nulls"):
             cases = [case for case in section if case.endswith(nulls)]
-            means = (geometric_mean(row[case][v] / section[case][v] for case in cases) for v in variants)
-            lines.append([f"**against `row`, {nulls}**", *(f"**{mean:.2f}x**" for mean in means)])
+            gains = ([row[case][v] / section[case][v] for case in cases] for v in variants)
+            summaries = (f"**{median(gain):.1f}x** ({min(gain):.1f} to {max(gain):.1f})" for gain in gains)
+            lines.append([f"**against `row`, {nulls}**", *summaries])
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
