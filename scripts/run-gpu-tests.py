@@ -27,7 +27,9 @@ SKIPPED = re.compile("^process ")
 
 # Racecheck is too slow for anything but a few small launches.
 SANITIZED = {
-    "memcheck": re.compile(r"each_kernel|a_full_gpu|early::|meaning::|faults::|^arrow |test_seed_\d*[05]0$|test_div_guard"),
+    "memcheck": re.compile(
+        r"each_kernel|a_full_gpu|early::|meaning::|faults::|^arrow (?!the_cpu)|test_seed_\d*0$|ordinary::test_[a-d]"
+    ),
     "racecheck": re.compile("each_kernel"),
 }
 
@@ -64,7 +66,7 @@ def passes(job: Job, folder: Path) -> bool:
     # The processes share the driver's cache of compiled kernels, whose default size is too small for them all.
     environment.setdefault("CUDA_CACHE_MAXSIZE", str(4 << 30))
     start = time.monotonic()
-    done = subprocess.run(job.command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    done = subprocess.run(job.command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)
     passed = done.returncode == 0 and job.success in done.stdout
     print(f"{'ok' if passed else 'FAILED'} {time.monotonic() - start:5.1f} s  {job.name}", flush=True)
     if not passed:
