@@ -28,7 +28,8 @@ SKIPPED = re.compile("^process ")
 # Racecheck is too slow for anything but a few small launches.
 SANITIZED = {
     "memcheck": re.compile(
-        r"each_kernel|a_full_gpu|early::|meaning::|faults::|^arrow (?!the_cpu)|test_seed_\d*0$|ordinary::test_[a-d]"
+        r"each_kernel|a_full_gpu|early::|launches::|meaning::|faults::|^arrow (?!the_cpu)"
+        r"|test_seed_\d*0$|ordinary::test_[a-d]"
     ),
     "racecheck": re.compile("each_kernel"),
 }

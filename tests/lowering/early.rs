@@ -196,17 +196,3 @@ fn only_a_harmless_loop_goes_on_after_its_return() {
     assert!(!may_coast(until_a_zero::call(&cpu.upload(&[1]).unwrap(), &window)));
     assert!(may_coast(until_a_fall::call(&cpu.upload(&[1.0]).unwrap(), &window)));
 }
-
-/// Its futures have different sizes on the host and on the GPU, which once gave each a layout of its own.
-#[rolling_udf]
-fn two_counts(w: Window<i32>) -> usize {
-    w.map(|x| 100 / x).valid().count() + w.map(|x| 100 / x).iter().count()
-}
-
-#[test]
-fn the_host_shapes_its_launches_as_the_gpus_build_says() {
-    let values: Vec<i32> = (0..5003).map(|row| 1 + row % 4).collect();
-    let call = |device: &Device| two_counts::call(&device.upload(&values).unwrap(), &Rolling::rows(20).min_periods(4));
-    assert_same_bits("two counts", call);
-    assert_eq!(call(&device()).run().unwrap().to_values(0).unwrap()[..5], [0, 0, 0, 8, 10]);
-}

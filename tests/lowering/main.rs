@@ -3,6 +3,7 @@
 mod chains;
 mod early;
 mod kept;
+mod launches;
 mod loops;
 mod meaning;
 mod scopes;

@@ -95,6 +95,7 @@ fn borrowed(w: Window<f64>) -> f64 {
 }
 
 #[rolling_udf]
+#[allow(clippy::manual_inspect)]
 fn held(w: Window<f64>) -> i64 {
     struct Guard<'a>(&'a core::cell::Cell<i64>);
     impl Drop for Guard<'_> {

@@ -16,9 +16,11 @@ use crate::engine::team::phases;
 use crate::engine::{Compiled, Program};
 use crate::{AnyColumn, Call, Error, Result};
 
-/// An H100's, except that a column of odd length counts as filling it. Short columns thus meet every shape of launch.
+/// An H100's, except that a column of odd length counts as filling it, and one whose length ends in 7 has the shared
+/// memory of the oldest supported card. Short columns thus meet every shape of launch.
 fn limits(launch: &Launch) -> Limits {
-    Limits { shared_bytes: 227 << 10, processors: if launch.rows % 2 == 1 { 0 } else { 132 } }
+    let shared_kibibytes = if launch.rows % 10 == 7 { 64 } else { 227 };
+    Limits { shared_bytes: shared_kibibytes << 10, processors: if launch.rows % 2 == 1 { 0 } else { 132 } }
 }
 
 /// What memory holds before it is written, and past its end.
@@ -56,6 +58,7 @@ unsafe fn run<U: Udf>(program: &Program, launch: &Launch, as_written: bool) -> R
             }
         }
         for pass in &schedule.passes {
+            assert!(pass.shape.shared_bytes <= limits(&launch).shared_bytes, "a block needs too much shared memory");
             let launch = &Launch { reach: pass.reach, rows_per_thread: pass.rows_per_thread, ..launch };
             for index in 0..pass.shape.blocks as u32 {
                 with_memory(pass.shape.shared_bytes - ANNOUNCEMENT_BYTES, |shared| {
