@@ -24,11 +24,6 @@ thread_local! {
 
 /// Runs `work` on this thread's large stack. `future_bytes` is the size of the lowered function's future, if it runs.
 pub(crate) fn on_large(future_bytes: usize, work: &dyn Fn()) -> Result<()> {
-    // Miri cannot switch stacks, and its own has no limit.
-    if cfg!(miri) {
-        work();
-        return Ok(());
-    }
     let bytes = LEAST_BYTES + FUTURE_COPIES * future_bytes;
     let (mut stack, size) = match IDLE.take().filter(|(_, size)| *size >= bytes) {
         Some(idle) => idle,
