@@ -7,7 +7,7 @@ use std::sync::Mutex;
 #[cfg(feature = "gpu")]
 use rolling_gpu::{Allocation, Gpu, GpuError, Stream};
 
-use crate::buffer::{Buffer, release_kept_memory};
+use crate::buffer::{Buffer, advise_huge_pages, release_kept_memory};
 use crate::host::fork::PerProcess;
 use crate::host::{interrupt, memory};
 use crate::{Column, Element, Error, Result, Row};
@@ -228,6 +228,7 @@ impl Device {
         // SAFETY: the caller's promise; the copy fills what was reserved.
         unsafe {
             let to = std::slice::from_raw_parts_mut(values.as_mut_ptr().cast::<MaybeUninit<u8>>(), bytes);
+            advise_huge_pages(to.as_mut_ptr().cast(), bytes);
             match &self.0 {
                 Backend::Cpu => copy_on_host(from, to.as_mut_ptr().cast(), bytes)?,
                 #[cfg(feature = "gpu")]

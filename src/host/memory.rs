@@ -4,7 +4,6 @@ use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash};
 
 use super::interrupt;
-use crate::buffer::advise_huge_pages;
 use crate::{Error, Result};
 
 #[cold]
@@ -22,11 +21,9 @@ pub(crate) fn reserve_entries<K: Hash + Eq, V>(map: &mut HashMap<K, V, impl Buil
     map.try_reserve(more).map_err(|_| no_room_for::<(K, V)>(more.max(map.capacity())))
 }
 
-/// An empty list that is about to be filled with `count` items.
 pub(crate) fn with_capacity<T>(count: usize) -> Result<Vec<T>> {
-    let mut list = Vec::<T>::new();
+    let mut list = Vec::new();
     list.try_reserve_exact(count).map_err(|_| no_room_for::<T>(count))?;
-    advise_huge_pages(list.as_mut_ptr().cast(), count * size_of::<T>());
     Ok(list)
 }
 

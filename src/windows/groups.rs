@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use rolling_core::engine::{GroupStarts, GroupTables, LinkStarts, MarkStarts};
 
-use super::labels::labels;
+use super::labels::{label_in_place, labels};
 use crate::buffer::{Buffer, bytes_of};
 use crate::host::{interrupt, memory};
 use crate::{AnyColumn, Device, Element, Error, Result};
@@ -179,6 +179,10 @@ fn column_labels(keys: &AnyColumn) -> Result<Vec<usize>> {
         1 => by_bits::<u8>(keys),
         2 => by_bits::<u16>(keys),
         4 => by_bits::<u32>(keys),
+        size if size == size_of::<usize>() => {
+            let (validity, mut words) = (keys.read_validity()?, keys.read::<usize>()?);
+            label_in_place(&mut words, |row| validity.at(row, true)).map(|()| words)
+        }
         8 => by_bits::<u64>(keys),
         _ => by_bits::<u128>(keys),
     }

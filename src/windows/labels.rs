@@ -52,3 +52,18 @@ pub(super) fn labels<K: Hash + Eq>(keys: impl IntoIterator<Item = K>) -> Result<
     }
     Ok(labels)
 }
+
+/// As `labels`, but written over the keys, which saves as much memory again. Null keys share a label.
+pub(super) fn label_in_place(keys: &mut [usize], is_valid: impl Fn(usize) -> bool) -> Result<()> {
+    let mut known = Known::new();
+    for (index, piece) in keys.chunks_mut(PIECE).enumerate() {
+        interrupt::check()?;
+        // With no checks between them, the lookups of several rows can wait for memory at once.
+        memory::reserve_entries(&mut known.0, piece.len())?;
+        for (row, key) in (index * PIECE..).zip(piece) {
+            let next = known.0.len();
+            *key = *known.0.entry(is_valid(row).then_some(*key)).or_insert(next);
+        }
+    }
+    Ok(())
+}
