@@ -6,7 +6,7 @@ use std::ptr::{null, null_mut};
 
 use arrow_schema::DataType;
 use arrow_schema::ffi::FFI_ArrowSchema;
-use pyo3::exceptions::{PyRuntimeError, PyTypeError};
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
 use rolling::engine::{data_type_of, element_of};
