@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/venv/bin:$(PATH):$(HOM
 # The Python packages build here too, so that each kernel is compiled once.
 export CARGO_TARGET_DIR ?= $(CURDIR)/target
 
-.PHONY: setup quickstart test test-rust test-python gpu-tests test-gpu python lint
+.PHONY: setup quickstart test test-rust test-python gpu-tests test-gpu python lint lint-rust lint-python
 
 setup:
 	@scripts/setup
@@ -32,12 +32,16 @@ gpu-tests: python
 test-gpu: gpu-tests
 	scripts/run-gpu-tests.py dist/gpu-tests
 
-# Needs the tools that `make python` installs.
-lint: setup
+lint: lint-rust lint-python
+
+lint-rust: setup
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets --features arrow,cudarc -- -D warnings
 	cargo clippy --no-default-features -- -D warnings
 	cd rolling-python && cargo fmt --all --check && cargo clippy --workspace --all-targets -- -D warnings
+
+# Needs the tools that `make python` installs.
+lint-python:
 	ruff check .
 	cd rolling-python && ruff format --check . && mypy
 	mypy --disallow-untyped-defs --ignore-missing-imports --follow-imports=skip benches scripts

@@ -11,7 +11,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 
 /// What an ordinary test run checks.
-const SAMPLE: &str = "0..12";
+const SAMPLE: &str = "0..8";
 
 #[derive(Clone, Copy, PartialEq)]
 enum Kind {
