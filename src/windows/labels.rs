@@ -19,12 +19,18 @@ impl<K: Hash + Eq> Known<K> {
     }
 
     #[inline]
-    pub fn label(&mut self, key: K) -> Result<usize> {
-        let next = self.0.len();
-        if next == self.0.capacity() {
+    fn label(&mut self, key: K) -> Result<usize> {
+        if self.0.len() == self.0.capacity() {
             memory::reserve_entries(&mut self.0, 1)?;
         }
-        Ok(*self.0.entry(key).or_insert(next))
+        Ok(self.label_with_room(key))
+    }
+
+    /// Room must have been made for a new key.
+    #[inline]
+    fn label_with_room(&mut self, key: K) -> usize {
+        let next = self.0.len();
+        *self.0.entry(key).or_insert(next)
     }
 }
 
@@ -61,8 +67,7 @@ pub(super) fn label_in_place(keys: &mut [usize], is_valid: impl Fn(usize) -> boo
         // With no checks between them, the lookups of several rows can wait for memory at once.
         memory::reserve_entries(&mut known.0, piece.len())?;
         for (row, key) in (index * PIECE..).zip(piece) {
-            let next = known.0.len();
-            *key = *known.0.entry(is_valid(row).then_some(*key)).or_insert(next);
+            *key = known.label_with_room(is_valid(row).then_some(*key));
         }
     }
     Ok(())
