@@ -2,7 +2,8 @@
 
 use std::marker::PhantomData;
 
-use rolling_core::engine::{Family, Udf};
+use rolling_core::internal::Family;
+use rolling_kernels::Udf;
 
 use crate::engine::{Compiled, Program, Request, Running};
 use crate::{AnyColumn, Column, Element, Explanation, Output, Result, Rolling};

@@ -14,6 +14,8 @@ mod device;
 pub mod engine;
 mod error;
 mod explanation;
+#[doc(hidden)]
+pub mod generated;
 mod host;
 #[cfg(feature = "stats")]
 pub mod stats;

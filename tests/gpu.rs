@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use rolling::cudarc::driver::CudaContext;
 use rolling::engine::Entry;
-use rolling::engine::driver::{Gpu, Module};
+use rolling::engine::driver::Gpu;
 use rolling::prelude::*;
 use rolling::{Error, GpuError};
 
@@ -21,7 +21,7 @@ fn rootlog(w: Window<f64>) -> f64 {
 }
 
 fn ptx(program: &rolling::engine::Program, entry: Entry) -> String {
-    let ptx = Module { id: 0, deflated_ptx: program.code.device.deflated_ptx }.ptx(entry.name());
+    let ptx = program.code.device.ptx(entry.name(), 9);
     assert!(ptx.contains(&format!(".entry {}(", entry.name())), "there is no kernel for {entry:?}");
     ptx
 }
@@ -58,9 +58,8 @@ fn a_large_function_stays_in_line_and_makes_few_copies() {
     for entry in [Entry::Fixed, Entry::FixedNulls, Entry::General, Entry::GeneralNulls] {
         let ptx = ptx(lagged_powers::programs()[0], entry);
         let functions = Vec::from_iter(ptx.lines().filter(|line| line.starts_with('.') && line.contains(".func ")));
-        // The one that reports a panic shows how the others would be named.
-        assert!(functions.iter().any(|name| name.contains("6engine5nvptx")), "{functions:?}");
-        assert!(!functions.iter().any(|name| name.contains("6engine6kernel")), "{functions:?}");
+        assert!(functions.iter().any(|name| name.contains("rolling_report")), "{functions:?}");
+        assert!(!functions.iter().any(|name| name.contains("15rolling_kernels")), "{functions:?}");
         assert!(ptx.lines().count() < 15_000, "{entry:?}: {}", ptx.lines().count());
     }
 }

@@ -3,7 +3,7 @@
 use core::iter::{Product, Sum};
 use core::ops::*;
 
-use crate::engine::plan::Overflow;
+use crate::overflow::Overflow;
 use crate::reduce::mean::{FineSum, Split};
 use crate::{Element, Float};
 

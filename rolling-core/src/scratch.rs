@@ -4,7 +4,7 @@ use core::fmt;
 use core::mem::MaybeUninit;
 use core::ops::{Deref, DerefMut};
 
-use crate::engine::fault::{Fault, raise};
+use crate::fault::{Fault, raise};
 
 /// Up to `N` values on the stack. It is a slice, so it has `sort_unstable_by`, `select_nth_unstable_by` and the rest.
 #[derive(Clone, Copy)]

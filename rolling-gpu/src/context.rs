@@ -12,18 +12,26 @@ use crate::module::Kernels;
 use crate::report::Slots;
 use crate::stack::StackUsers;
 use crate::transfer::Staging;
-use crate::{GpuError, Limits, Result, fork, lock, sys};
+use crate::{GpuError, Result, fork, lock, sys};
 
 /// Kernels are PTX 7.8 for `sm_75`.
 const OLDEST_DRIVER: i32 = 11_080;
 const OLDEST_CARD: (i32, i32) = (7, 5);
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    /// The most shared memory that a block may have.
+    pub shared_bytes: usize,
+    pub processors: usize,
+}
 
 /// A GPU stays open for the rest of the process, as it does under the CUDA runtime.
 pub struct Gpu {
     pub ordinal: usize,
     pub name: String,
     pub limits: Limits,
-    pub(crate) copies_asynchronously: bool,
+    /// The first number of its compute capability.
+    pub major_capability: i32,
     context: sys::Handle,
     pub(crate) default_stream: sys::Handle,
     /// Some virtual GPUs have none.
@@ -94,7 +102,7 @@ impl Gpu {
                 ordinal,
                 name,
                 limits,
-                copies_asynchronously: major >= 8,
+                major_capability: major,
                 context,
                 default_stream,
                 pool,

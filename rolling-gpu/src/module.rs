@@ -5,33 +5,18 @@ use std::ffi::{CStr, CString, c_void};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
 
-use rolling_core::engine::RECURSION_BYTES;
-
 use crate::error::{check, driver, name_of};
 use crate::{Gpu, GpuError, Result, Stream, lock, sys};
 
-/// One or more PTX files, with several kernels.
+/// A kernel, and how to get its text when it is first launched.
 #[derive(Clone, Copy)]
-pub struct Module {
-    pub id: u64,
-    pub deflated_ptx: &'static [u8],
-}
-
-impl Module {
-    /// PTX with this kernel alone, since the driver would compile the others too.
-    pub fn ptx(self, entry: &str) -> String {
-        let files = miniz_oxide::inflate::decompress_to_vec(self.deflated_ptx).unwrap_or_default();
-        let (files, declaration) = (String::from_utf8_lossy(&files), format!(".entry {entry}("));
-        let file = files.split(".version").find(|file| file.contains(&declaration)).unwrap_or_default();
-        let mut skipping = false;
-        let keep = |line: &&str| {
-            skipping |= line.starts_with(".visible .entry ") && !line.contains(&declaration);
-            let kept = !skipping;
-            skipping &= *line != "}";
-            kept
-        };
-        [".version"].into_iter().chain(file.lines().filter(keep).flat_map(|line| [line, "\n"])).collect()
-    }
+pub struct KernelSource<'a> {
+    /// Tells apart the modules that have a kernel of this name.
+    pub module: u64,
+    pub name: &'static str,
+    pub ptx: &'a dyn Fn() -> String,
+    /// The stack that a thread needs if the kernel can recurse, which the driver cannot tell; otherwise 0.
+    pub recursive_stack_bytes: usize,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +24,8 @@ pub struct Shape {
     pub blocks: usize,
     pub threads: usize,
     pub shared_bytes: usize,
+    /// Whether the blocks wait for each other. They are then cut down to as many as can run at once.
+    pub is_cooperative: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -56,45 +43,23 @@ pub(crate) struct Kernels {
     loads: AtomicUsize,
 }
 
-/// The module for compute capability 8.0 and later: each line that has a comment for those becomes that comment.
-pub fn with_asynchronous_copies(ptx: &str) -> String {
-    let upgrade = |line| {
-        if line == ".target sm_75" { ".target sm_80" } else { str::rsplit(line, "// sm_80:").next().unwrap_or(line) }
-    };
-    ptx.lines().flat_map(|line| [upgrade(line), "\n"]).collect()
-}
-
-/// The stack that a module's frames could take together, if any of its functions can call itself.
-fn recursive_stack(ptx: &str) -> Option<usize> {
-    let frame =
-        |line: &str| line.split_once("__local_depot")?.1.split_once('[')?.1.split_once(']')?.0.parse::<usize>().ok();
-    // The allowance covers the registers that the assembler spills, which PTX does not show.
-    let frames = || ptx.lines().filter_map(frame).sum::<usize>() + RECURSION_BYTES as usize + (4 << 10);
-    ptx.contains("call rolling_check_stack;").then(frames)
-}
-
 impl Gpu {
     /// How many kernels the driver has been asked to compile.
     pub fn kernels_loaded(&self) -> usize {
         self.kernels.loads.load(Ordering::Relaxed)
     }
 
-    fn kernel(&self, module: Module, entry: &'static str) -> Result<Kernel> {
-        let loading = lock(&self.kernels.loaded).entry((module.id, entry)).or_default().clone();
+    fn kernel(&self, source: KernelSource) -> Result<Kernel> {
+        let loading = lock(&self.kernels.loaded).entry((source.module, source.name)).or_default().clone();
         let mut kernel = lock(&loading);
         match *kernel {
             Some(kernel) => Ok(kernel),
-            None => {
-                let mut ptx = module.ptx(entry);
-                if self.copies_asynchronously {
-                    ptx = with_asynchronous_copies(&ptx);
-                }
-                Ok(*kernel.insert(self.load(&ptx, entry)?))
-            }
+            None => Ok(*kernel.insert(self.load(source)?)),
         }
     }
 
-    fn load(&self, ptx: &str, entry: &str) -> Result<Kernel> {
+    fn load(&self, source: KernelSource) -> Result<Kernel> {
+        let (ptx, entry) = (&*(source.ptx)(), source.name);
         let text = |text| CString::new(text).unwrap_or_default();
         let mut log = vec![0u8; 4096];
         let mut options = [sys::JIT_ERROR_LOG_BUFFER, sys::JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
@@ -120,7 +85,7 @@ impl Gpu {
             let shared = sys::FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
             driver!(cuFuncSetAttribute(function, shared, self.limits.shared_bytes as i32))?;
             let fixed_stack = driver!(cuFuncGetAttribute(_, sys::FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function))?;
-            let stack_bytes = recursive_stack(ptx).unwrap_or(fixed_stack as usize);
+            let stack_bytes = source.recursive_stack_bytes.max(fixed_stack as usize);
             Ok(Kernel { function: function as usize, stack_bytes })
         }
     }
@@ -131,22 +96,28 @@ impl Stream {
     ///
     /// # Safety
     /// `params` point to the kernel's parameters, and running it with them and this shape is sound.
-    pub unsafe fn launch(
-        &self,
-        module: Module,
-        entry: &'static str,
-        shape: Shape,
-        params: &mut [*mut c_void],
-    ) -> Result<()> {
+    pub unsafe fn launch(&self, source: KernelSource, shape: Shape, params: &mut [*mut c_void]) -> Result<()> {
         let _current = self.gpu.enter()?;
-        let Kernel { function, stack_bytes } = self.gpu.kernel(module, entry)?;
-        let [blocks, threads, shared] =
+        let Kernel { function, stack_bytes } = self.gpu.kernel(source)?;
+        let [mut blocks, threads, shared] =
             [shape.blocks, shape.threads, shape.shared_bytes].map(|n| n.try_into().unwrap_or(u32::MAX));
-        let (params, extra) = (params.as_mut_ptr(), std::ptr::null_mut());
+        let (function, params) = (function as sys::Handle, params.as_mut_ptr());
+        if shape.is_cooperative {
+            // SAFETY: the context is current, and the kernel is loaded in it.
+            let resident = unsafe {
+                driver!(cuOccupancyMaxActiveBlocksPerMultiprocessor(_, function, threads as i32, shape.shared_bytes))
+            }?;
+            blocks = blocks.min(resident as u32 * self.gpu.limits.processors as u32);
+        }
         self.with_stack(stack_bytes, || {
             // SAFETY: the context is current, the kernel is loaded in it, and `params` and the shape suit the kernel.
             match unsafe {
-                sys::cuLaunchKernel(function as _, blocks, 1, 1, threads, 1, 1, shared, self.raw, params, extra)
+                if shape.is_cooperative {
+                    sys::cuLaunchCooperativeKernel(function, blocks, 1, 1, threads, 1, 1, shared, self.raw, params)
+                } else {
+                    let extra = std::ptr::null_mut();
+                    sys::cuLaunchKernel(function, blocks, 1, 1, threads, 1, 1, shared, self.raw, params, extra)
+                }
             } {
                 // All that a launch allocates is the stacks of the threads that can be resident.
                 sys::ERROR_OUT_OF_MEMORY => Err(GpuError::Stack { bytes: stack_bytes }),

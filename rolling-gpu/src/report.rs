@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use rolling_core::engine::{Failure, Report};
+use rolling_kernels::{Failure, Report};
 
 use crate::error::driver;
 use crate::{Result, Stream, fork, lock};

@@ -123,6 +123,11 @@ functions! {
     cuModuleGetFunction(function: *mut Handle, module: Handle, name: *const c_char);
     cuFuncGetAttribute(value: *mut i32, attribute: u32, function: Handle);
     cuFuncSetAttribute(function: Handle, attribute: u32, value: i32);
+    cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks: *mut i32, function: Handle, threads: i32, shared_bytes: usize);
+    cuLaunchCooperativeKernel(
+        function: Handle, blocks_x: u32, blocks_y: u32, blocks_z: u32, threads_x: u32, threads_y: u32, threads_z: u32,
+        shared_bytes: u32, stream: Handle, params: *mut *mut c_void
+    );
     cuLaunchKernel(
         function: Handle, blocks_x: u32, blocks_y: u32, blocks_z: u32, threads_x: u32, threads_y: u32, threads_z: u32,
         shared_bytes: u32, stream: Handle, params: *mut *mut c_void, extra: *mut *mut c_void

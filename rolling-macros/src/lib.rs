@@ -1,37 +1,22 @@
-//! The macros of `rolling`. A function goes through `parse`, `validate`, `lower` and `expand`; `device` compiles the
-//! result for the GPU. Use them through the `rolling` crate.
-
-mod closure;
-mod device;
-mod expand;
-mod harmless;
-mod hygiene;
-mod lower;
-mod names;
-mod parse;
-mod validate;
+//! The macros of `rolling`, which hand their tokens to `rolling-compiler`. Use them through the `rolling` crate.
 
 use proc_macro::TokenStream;
 
 #[allow(missing_docs, reason = "documented where `rolling` exports it")]
 #[proc_macro_attribute]
 pub fn rolling_udf(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    match parse::Unit::new(arguments.into(), item.clone().into()) {
-        Ok(unit) => expand::expand(unit).into(),
-        // The item stays, so that its uses add no errors of their own.
-        Err(error) => [error.into_compile_error().into(), item].into_iter().collect(),
-    }
+    rolling_compiler::rolling_udf(arguments.into(), item.into()).into()
 }
 
 #[allow(missing_docs, reason = "documented where `rolling` exports it")]
 #[proc_macro]
 pub fn rolling_closure(input: TokenStream) -> TokenStream {
-    closure::expand(input.into()).unwrap_or_else(syn::Error::into_compile_error).into()
+    rolling_compiler::rolling_closure(input.into()).into()
 }
 
-/// The device code of the tasks that involve no user function.
+/// The device code that involves no user function.
 #[doc(hidden)]
 #[proc_macro]
-pub fn task_kernels(_: TokenStream) -> TokenStream {
-    expand::task_kernels().into()
+pub fn device_runtime(_: TokenStream) -> TokenStream {
+    rolling_compiler::device_runtime().into()
 }

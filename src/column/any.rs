@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use rolling_core::engine::{Bitmap, Gather, KeyColumn};
+use rolling_kernels::{Bitmap, Gather, KeyColumn};
 
 use crate::buffer::Buffer;
 use crate::{Column, Device, Element, ElementType, Error, Result};

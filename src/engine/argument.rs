@@ -1,6 +1,6 @@
 //! What a call is given for one parameter.
 
-use rolling_core::engine::{ParamKind, ParamType};
+use rolling_kernels::{ParamKind, ParamType};
 
 use crate::buffer::bytes_of;
 use crate::column::Nulls;

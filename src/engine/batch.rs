@@ -3,7 +3,8 @@
 
 use std::sync::Arc;
 
-use rolling_core::engine::{Destination, Input, Job, Launch, MAX_PARAMS, MAX_RANKED_ROWS, MAX_RESULTS, Reach, Report};
+use rolling_core::internal::MAX_RESULTS;
+use rolling_kernels::{Destination, Input, Job, Launch, MAX_PARAMS, MAX_RANKED_ROWS, Reach, Report};
 
 use super::argument::Given;
 use super::selection::Selected;

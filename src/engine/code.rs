@@ -1,67 +1,10 @@
 //! A compiled function, with its types erased, so that most of a call's code exists once and not once per function.
 
-use rolling_core::engine::{Footprint, Launch, Prepare, Reruns, Udf};
+use rolling_kernels::{Footprint, Launch, Prepare, Reruns, Udf};
 
 use super::cpu::{TileJob, run_tile};
 use super::team::HostTeam;
-use crate::Location;
-
-#[derive(Clone, Copy)]
-pub struct Place {
-    pub file: &'static str,
-    pub line: u32,
-    pub column: u32,
-}
-
-impl From<Place> for Location {
-    fn from(Place { file, line, column }: Place) -> Self {
-        Self { file: file.into(), line, column }
-    }
-}
-
-/// What the macro knows of a function.
-pub struct Code {
-    pub name: &'static str,
-    pub params: &'static [&'static str],
-    pub place: Place,
-    /// Where the macro was called, which differs from `place.file` under `macro_rules!`.
-    pub file: &'static str,
-    pub notes: &'static [(Place, &'static str)],
-    /// The entries of the plan that are parts of loops.
-    pub kept: usize,
-    pub device: DeviceCode,
-}
-
-pub struct DeviceCode {
-    pub id: u64,
-    pub deflated_ptx: &'static [u8],
-    /// What the GPU's build stated, for `Traits::unpack`.
-    pub traits: u128,
-    pub files: &'static [&'static str],
-    /// For each line of the device crate from the second: a file's index and a column as `u16`s, and a line as `u32`.
-    pub places: &'static [u8],
-}
-
-impl DeviceCode {
-    pub const NONE: Self = Self { id: 0, deflated_ptx: &[], traits: 0, files: &[], places: &[] };
-
-    /// The user's token on a line of the device crate.
-    pub fn place(&self, line: u32) -> Option<Place> {
-        let &[a, b, c, d, line @ ..] = self.places.as_chunks::<8>().0.get(line.checked_sub(2)? as usize)?;
-        let file = self.files.get(usize::from(u16::from_le_bytes([a, b])))?;
-        Some(Place { file, line: u32::from_le_bytes(line), column: u16::from_le_bytes([c, d]).into() })
-    }
-}
-
-/// # Safety
-/// The device code was built from this very function, for these types.
-#[diagnostic::on_unimplemented(
-    message = "this function was not built for these types",
-    label = "add them to its `#[rolling_udf(types(..))]`, or use a listed type"
-)]
-pub unsafe trait Compiled {
-    const CODE: &'static Code;
-}
+use crate::generated::{Code, Compiled};
 
 pub struct Program {
     pub code: &'static Code,
@@ -87,30 +30,3 @@ impl Program {
         }
     }
 }
-
-/// Makes a constant depend on a function's hidden return type, and so on its body having no errors.
-pub const fn depend_on<T>(_: fn() -> T) -> usize {
-    size_of::<T>()
-}
-
-/// A value for the macro's check that a name in a pattern is not a constant from outside the marked item. If it is a
-/// variable, `is_variable` makes the value a `Variable`; if it is a constant, the value has the constant's type.
-pub fn anything<T>() -> T {
-    unreachable!("the check is compiled, and never run")
-}
-
-pub fn is_variable<T>(_: T)
-where
-    Variable: NotConstant<T>,
-{
-}
-
-pub struct Variable;
-
-#[diagnostic::on_unimplemented(
-    message = "this pattern names a constant that is out of reach of the GPU's build, which sees only the marked item",
-    label = "define it inside the function, or put both in a `#[rolling_udf] mod`"
-)]
-pub trait NotConstant<T> {}
-
-impl NotConstant<Self> for Variable {}

@@ -13,18 +13,20 @@ mod team;
 
 #[cfg(feature = "arrow")]
 pub use crate::column::arrow::{data_type_of, element_of};
+pub use crate::generated::{Compiled, DeviceCode};
 pub use crate::host::interrupt::interruptible;
 pub use crate::host::memory::reserve;
 pub use argument::Argument;
-pub use code::{Code, Compiled, DeviceCode, Place, Program, anything, depend_on, is_variable};
+pub use code::Program;
 pub use cpu::Walk;
 #[cfg(feature = "gpu")]
 pub use gpu::simulate;
 pub use request::Request;
 pub(crate) use request::Running;
-pub use rolling_core::engine::*;
+pub use rolling_core::internal::Sink;
 #[cfg(feature = "gpu")]
 pub use rolling_gpu as driver;
+pub use rolling_kernels::*;
 pub use selection::Selection;
 
 use crate::{Call, Function, Rolling};

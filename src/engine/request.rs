@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use rolling_core::engine::MAX_JOBS;
+use rolling_kernels::MAX_JOBS;
 
 use super::batch::{Batch, Executor};
 use super::selection::Selected;
@@ -104,8 +104,8 @@ impl Request {
             strategy,
             reason,
             lockstep_loops: footprint.loops,
-            shared_reductions: footprint.shared - code.kept,
-            shared_maps: code.kept,
+            shared_reductions: footprint.tables - code.hoisted,
+            shared_maps: code.hoisted,
             missed: code.notes.iter().map(|&(place, reason)| (place.into(), reason)).collect(),
         })
     }

@@ -1,9 +1,9 @@
-//! Runs the chores of `rolling_core::engine::task` on a device.
+//! Runs the chores of `rolling_kernels::task` on a device.
 
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 
-use rolling_core::engine::{Findings, Task};
+use rolling_kernels::{Findings, Task};
 
 use super::team::HostTeam;
 use crate::device::Backend;
@@ -20,7 +20,7 @@ impl Device {
             match &self.0 {
                 Backend::Cpu => {
                     let (findings, failure) = (<[AtomicU64; 4]>::default(), OnceLock::new());
-                    task.run(HostTeam::Cores { runs_users_code: false, failure: &failure }, Findings(&findings));
+                    task.run(HostTeam { runs_users_code: false, failure: &failure }, Findings(&findings));
                     failure.into_inner().map_or(Ok(findings.map(AtomicU64::into_inner)), Err)
                 }
                 #[cfg(feature = "gpu")]

@@ -1,10 +1,9 @@
-//! The host's teams for column-wide work.
+//! All the host's cores, as one team for column-wide work.
 
-use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use rolling_core::engine::Team;
+use rolling_kernels::Team;
 
 use crate::Error;
 use crate::host::{cores, stack};
@@ -13,20 +12,10 @@ use crate::host::{cores, stack};
 const GRAIN: usize = 8192;
 
 #[derive(Clone, Copy)]
-pub(crate) enum HostTeam<'a> {
-    /// Once `failure` is set, all later work is skipped, since it would read what was left unwritten.
-    Cores { runs_users_code: bool, failure: &'a OnceLock<Error> },
-    /// Does no work, but notes the threads that each phase could use: for a GPU to be launched with.
-    #[cfg_attr(not(feature = "gpu"), expect(dead_code))]
-    Counting(&'a RefCell<Vec<usize>>),
-}
-
-/// The threads that each phase of `work` could use.
-#[cfg(feature = "gpu")]
-pub(crate) fn phases(work: impl FnOnce(HostTeam)) -> Vec<usize> {
-    let phases = RefCell::new(vec![0]);
-    work(HostTeam::Counting(&phases));
-    phases.into_inner()
+pub(crate) struct HostTeam<'a> {
+    pub runs_users_code: bool,
+    /// Once this is set, all later work is skipped, since it would read what was left unwritten.
+    pub failure: &'a OnceLock<Error>,
 }
 
 impl HostTeam<'_> {
@@ -43,29 +32,17 @@ impl HostTeam<'_> {
 
         let (work, grain) = (&Shared(work), GRAIN / threads_each);
         let run = |part: usize| work.run(part * grain..count.min(part * grain + grain));
-        match self {
-            Self::Cores { failure, .. } if failure.get().is_some() => {}
-            Self::Cores { runs_users_code, failure } => {
-                let attempt = |part| {
-                    if runs_users_code {
-                        return stack::on_large(0, &|| run(part)).err();
-                    }
-                    run(part);
-                    None
-                };
-                if let Ok(Some(error)) | Err(error) =
-                    cores::find_first(count.div_ceil(grain), count > 4 * grain, &attempt)
-                {
-                    _ = failure.set(error);
-                }
+        let attempt = |part| {
+            if self.runs_users_code {
+                return stack::on_large(0, &|| run(part)).err();
             }
-            Self::Counting(phases) => {
-                phases
-                    .borrow_mut()
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|threads| *threads = (count * threads_each).max(*threads));
-            }
+            run(part);
+            None
+        };
+        if self.failure.get().is_none()
+            && let Ok(Some(error)) | Err(error) = cores::find_first(count.div_ceil(grain), count > 4 * grain, &attempt)
+        {
+            _ = self.failure.set(error);
         }
     }
 }
@@ -80,15 +57,10 @@ impl Team for HostTeam<'_> {
         // SAFETY: the caller's promise, and each part has words of its own.
         unsafe {
             self.share_out(count, 32, &|part| {
-                rolling_core::engine::Alone
-                    .pack(words.add(part.start), part.len(), |index| bit(32 * part.start + index));
+                rolling_kernels::Alone.pack(words.add(part.start), part.len(), |index| bit(32 * part.start + index));
             });
         }
     }
 
-    fn sync(self) {
-        if let Self::Counting(phases) = self {
-            phases.borrow_mut().push(0);
-        }
-    }
+    fn sync(self) {}
 }

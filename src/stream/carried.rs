@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rolling_core::engine::{Cursor, Edge, Extent, Frame};
+use rolling_kernels::{Cursor, Edge, Extent, Frame};
 
 use super::arranged::Arranged;
 use super::chunk::Chunk;

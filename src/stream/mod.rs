@@ -10,7 +10,7 @@ use std::marker::PhantomData;
 use std::thread::JoinHandle;
 
 use foldhash::HashMap;
-use rolling_core::engine::Frame;
+use rolling_kernels::Frame;
 
 use self::arranged::Arranged;
 use self::carried::Carried;

@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use rolling_core::engine::{GroupStarts, GroupTables, LinkStarts, MarkStarts};
+use rolling_kernels::{GroupStarts, GroupTables, LinkStarts, MarkStarts};
 
 use super::labels::{label_in_place, labels};
 use crate::buffer::{Buffer, bytes_of};

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use rolling_core::engine::{CheckOrder, Findings};
+use rolling_kernels::{CheckOrder, Findings};
 
 use crate::buffer::Buffer;
 use crate::{AnyColumn, ElementType, Error, Groups, Result};

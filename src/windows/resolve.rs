@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use rolling_core::engine::{CheckBounds, Edge, Findings, Frame, GRANULE, MeasureReach, Reach};
+use rolling_kernels::{CheckBounds, Edge, Findings, Frame, GRANULE, MeasureReach, Reach};
 
 use super::offset::FAR;
 use super::{Closed, Kind};

@@ -187,12 +187,12 @@ fn until_a_fall(w: Window<f64>) -> Option<f64> {
 
 #[test]
 fn only_a_harmless_loop_goes_on_after_its_return() {
-    fn may_coast<U: Udf>(_: Call<U>) -> bool {
-        U::MAY_COAST
+    fn may_overrun<U: Udf>(_: Call<U>) -> bool {
+        U::MAY_OVERRUN
     }
     assert_eq!(check(0, &[5, 0, 2], until_a_zero::call).to_vec().unwrap(), [None, Some(120), Some(100)]);
     assert_eq!(check(0, &[1.0, 3.0, 2.0], until_a_fall::call).to_vec().unwrap(), [None, Some(3.0), Some(-3.0)]);
     let (cpu, window) = (Device::cpu(), Rolling::rows(1));
-    assert!(!may_coast(until_a_zero::call(&cpu.upload(&[1]).unwrap(), &window)));
-    assert!(may_coast(until_a_fall::call(&cpu.upload(&[1.0]).unwrap(), &window)));
+    assert!(!may_overrun(until_a_zero::call(&cpu.upload(&[1]).unwrap(), &window)));
+    assert!(may_overrun(until_a_fall::call(&cpu.upload(&[1.0]).unwrap(), &window)));
 }

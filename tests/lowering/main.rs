@@ -2,7 +2,7 @@
 
 mod chains;
 mod early;
-mod kept;
+mod hoisted;
 mod launches;
 mod loops;
 mod meaning;

@@ -176,7 +176,7 @@ fn a_row_whose_pauses_are_numbered_otherwise_runs_as_written() {
     }
     let call = || after_a_call_that_never_returns::call(&device().upload(&[2.0; 9000]).unwrap(), &Rolling::rows(5));
     // A forced walk reports a panic instead of recovering from it.
-    let sums = rolling::engine::with_walk(call(), rolling::engine::Walk::Shared).run().unwrap();
+    let sums = rolling::engine::with_walk(call(), rolling::engine::Walk::Staggered).run().unwrap();
     assert_eq!(sums.to_values(10.0).unwrap(), [10.0; 9000]);
     assert!(reruns(&call()) > 0);
 }

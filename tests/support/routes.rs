@@ -89,7 +89,7 @@ pub fn faster_ways<U: Udf + Compiled>(call: impl Fn(&Device) -> Call<U>) -> Vec<
         results.push((format!("{device}, as written"), table(run_untyped(call(&device).as_written()))));
     } else {
         // Without a plan, a row that walks alone runs the function as written.
-        let walks = [Walk::Abreast, Walk::Shared].into_iter().chain((U::SHARED > 0).then_some(Walk::Alone));
+        let walks = [Walk::Abreast, Walk::Staggered].into_iter().chain((U::TABLES > 0).then_some(Walk::Alone));
         for walk in walks.filter(|_| !U::LOOPS.is_empty()) {
             results.push((format!("{walk:?}"), table(run_untyped(with_walk(call(&cpu), walk)))));
         }

@@ -1,6 +1,6 @@
 //! `as`, as a trait.
 
-use crate::engine::portable::Widen;
+use crate::portable::Widen;
 
 /// A conversion between elements, for [`Masked::cast`](crate::Masked::cast) and generic functions.
 pub trait Cast<U> {

@@ -5,7 +5,7 @@ use core::ops::*;
 
 use super::{Masked, Null};
 use crate::Element;
-use crate::engine::portable::remainder;
+use crate::portable::remainder;
 
 /// One operator, for every pairing that has a `Masked` or `NULL` on its left.
 macro_rules! operator {

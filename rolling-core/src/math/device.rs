@@ -6,7 +6,8 @@ macro_rules! out_of_line {
     ($t:ident $register:ident $bits:literal: $($name:ident($($arg:ident),*) = $libm:ident $(unless $shortcut:expr)?),*) => {$(
         #[inline(always)]
         pub fn $name($($arg: $t),*) -> $t {
-            #[inline(never)]
+            // Being exported, it is compiled once, with this crate, and linked into the kernels that call it.
+            #[unsafe(export_name = concat!("rolling_", stringify!($name), "_", stringify!($t)))]
             extern "C" fn body($($arg: $t),*) -> $t {
                 $(if let Some(quick) = $shortcut {
                     return quick;

@@ -1,7 +1,5 @@
 //! A count of values, as the mean and the moments keep it: in a float, since all their arithmetic on it is.
 
-use crate::engine::hint::is_worth_knowing;
-
 #[derive(Clone, Copy)]
 pub struct Counted(f64);
 
@@ -61,4 +59,13 @@ pub(super) fn per(value: f64, counts: f64) -> f64 {
     }
     #[cfg(not(target_arch = "nvptx64"))]
     (value / counts)
+}
+
+/// `condition`, except that on the GPU it is false unless the optimiser can tell that it holds.
+#[inline(always)]
+fn is_worth_knowing(condition: bool) -> bool {
+    #[cfg(target_arch = "nvptx64")]
+    return crate::aids::is_known(condition) && condition;
+    #[cfg(not(target_arch = "nvptx64"))]
+    condition
 }

@@ -58,8 +58,10 @@ pub trait Reduction<T>: Copy {
     fn finish(self, state: Self::State) -> Masked<Self::Output>;
 }
 
+/// `state`, followed by one more row.
+#[doc(hidden)]
 #[inline(always)]
-pub(crate) fn append<T, R: Reduction<T>>(reduction: R, state: R::State, row: Masked<T>) -> R::State {
+pub fn append<T, R: Reduction<T>>(reduction: R, state: R::State, row: Masked<T>) -> R::State {
     let one = row.get().map_or(reduction.null(), |value| Some(reduction.lift(value)));
     one.map_or(state, |one| reduction.combine(state, one))
 }

@@ -1,7 +1,7 @@
 //! Counts, sums and products.
 
 use super::Reduction;
-use crate::engine::fault::{Fault, raise};
+use crate::fault::{Fault, raise};
 use crate::number::Wide;
 use crate::{Masked, Number};
 

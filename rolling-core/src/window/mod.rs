@@ -44,13 +44,15 @@ impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
     /// # Safety
     /// `source` has `len` rows, which outlive the window.
     #[inline(always)]
-    pub(crate) unsafe fn over(source: S, len: usize, count: Option<usize>, current_row: isize) -> Self {
+    #[doc(hidden)]
+    pub unsafe fn over(source: S, len: usize, count: Option<usize>, current_row: isize) -> Self {
         Self { source, place: Place { offset: 0, len, current_row }, count, values: PhantomData }
     }
 
     /// The rows that this covers of the window that the function was given.
     #[inline(always)]
-    pub(crate) fn offsets(self) -> core::ops::Range<usize> {
+    #[doc(hidden)]
+    pub fn offsets(self) -> core::ops::Range<usize> {
         self.place.offset..self.place.offset + self.len()
     }
 

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::Masked;
-use crate::engine::bitmap::{CountedBits, low_bits};
+use crate::bits::{bit_at, bits_from, low_bits, word_and_bit};
 
 /// The rows behind a [`Window`](super::Window). Name it to write a helper that takes any window:
 /// `fn spread<S: Source<Value = f64>>(w: Window<f64, S>)`.
@@ -80,7 +80,8 @@ enum Rows<T> {
 
 impl<'a, T: Copy> Stored<'a, T> {
     #[inline(always)]
-    pub(crate) fn column(values: *const T, validity: *mut u32, first: usize, current: Masked<T>) -> Self {
+    #[doc(hidden)]
+    pub fn column(values: *const T, validity: *mut u32, first: usize, current: Masked<T>) -> Self {
         Self { rows: Rows::Column(values, validity, first), current, lifetime: PhantomData }
     }
 
@@ -112,7 +113,7 @@ impl<T: Copy> Source for Stored<'_, T> {
         // SAFETY: the caller's promise.
         unsafe {
             match self.rows {
-                Rows::Column(_, words, first) => words.is_null() || CountedBits::uncounted(words).get(first + index),
+                Rows::Column(_, words, first) => words.is_null() || bit_at(words, word_and_bit(first + index)),
                 #[cfg(not(target_arch = "nvptx64"))]
                 Rows::Options(rows) => (*rows.add(index)).is_some(),
             }
@@ -154,8 +155,7 @@ impl<T: Copy> Source for Stored<'_, T> {
         unsafe {
             match self.rows {
                 Rows::Column(_, words, first) => {
-                    let word =
-                        if words.is_null() { u32::MAX } else { CountedBits::uncounted(words).word(first + index) };
+                    let word = if words.is_null() { u32::MAX } else { bits_from(words, word_and_bit(first + index)) };
                     word & low_bits((len - index).min(32) as u32)
                 }
                 #[cfg(not(target_arch = "nvptx64"))]

@@ -2,7 +2,7 @@
 //! the bodies here say what they mean, and run wherever it cannot.
 
 use super::{Source, Window};
-use crate::engine::order::{self, Sorted};
+use crate::order::{self, Sorted};
 use crate::reduce::{self, Reduction};
 use crate::{Masked, Number};
 

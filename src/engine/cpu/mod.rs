@@ -1,17 +1,17 @@
 //! Runs a launch on the CPU: a tile for each task, on all cores.
 
-mod lanes;
 mod panics;
-mod race;
-mod runs;
 mod spans;
+mod summarise;
 mod tile;
+mod timing;
+mod vector_crew;
 
 use std::cell::{Cell, RefCell};
 use std::mem::MaybeUninit;
 use std::sync::OnceLock;
 
-use rolling_core::engine::{GRANULE, Launch, Memory};
+use rolling_kernels::{GRANULE, Launch, Memory};
 pub(super) use tile::run_tile;
 
 use super::Program;
@@ -40,7 +40,7 @@ pub enum Walk {
     /// In vector lanes, each row at the same place in its own window.
     Abreast,
     /// In vector lanes, all rows at the same value, so that work on the value alone is done once.
-    Shared,
+    Staggered,
 }
 
 pub(crate) struct TileJob<'a> {
@@ -70,7 +70,7 @@ pub(super) fn strategy(program: &Program, launch: &Launch, as_written: bool) -> 
     } else {
         return (Strategy::Tiles, None);
     };
-    let is_lowered = program.footprint.loops + program.footprint.shared > 0;
+    let is_lowered = program.footprint.loops + program.footprint.tables > 0;
     (if is_lowered { strategy } else { Strategy::PerRow }, Some(reason))
 }
 
@@ -89,21 +89,21 @@ pub(super) unsafe fn run(
     if whole {
         _tables = Buffer::host((program.footprint.bytes)(&launch, Memory::Tables { with_plan: lowered }))?;
         launch.tables = _tables.pointer;
-        let team = HostTeam::Cores { runs_users_code: lowered, failure };
+        let team = HostTeam { runs_users_code: lowered, failure };
         // SAFETY: the launch is sound, and the tables are new and sized for it.
         unsafe { (program.prepare)(team, &launch, lowered) };
     }
     let tiles = Tiles { program, launch: &launch, whole, failure };
     let is_forced = walk.is_some();
-    let walk = lowered.then(|| walk.unwrap_or_else(|| race::fastest(&tiles)));
+    let walk = lowered.then(|| walk.unwrap_or_else(|| timing::fastest(&tiles)));
 
     let (width, footprint) = (launch.reach.width(), &program.footprint);
-    let size = if whole || footprint.shared == 0 {
+    let size = if whole || footprint.tables == 0 {
         TILE_OUTPUTS
     } else {
         TILE_OUTPUTS.max((4 * width).next_multiple_of(GRANULE))
     };
-    let visits_per_row = if footprint.loops == 0 && footprint.shared > 0 { 32 } else { 8 + width };
+    let visits_per_row = if footprint.loops == 0 && footprint.tables > 0 { 32 } else { 8 + width };
     let run = |tile: usize| {
         let outputs = tile * size..launch.outputs.min(tile * size + size);
         let panicked = tiles.run(outputs.clone(), walk)?;

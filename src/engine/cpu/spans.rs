@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use rolling_core::engine::{Cursor, Extent, Frame, Launch, Span};
+use rolling_kernels::{Cursor, Extent, Frame, Launch, Span};
 
 /// Consecutive outputs. Equal windows one row apart are not listed, since the first says it all.
 #[derive(Clone, Copy)]

@@ -3,17 +3,17 @@
 use std::convert::identity;
 use std::mem::MaybeUninit;
 
-use rolling_core::engine::{
-    Alone, Arena, Edge, Form, Job, Launch, Output, ParamKind, Params, Pause, Plan, PlanShape, Results, Scene, Span,
-    Start, State, Tables, Tile, TileShape, Udf, Visitor, WholeColumn,
+use rolling_kernels::{
+    Alone, Arena, Edge, Form, Job, Launch, ParamKind, Params, Pause, Plan, PlanShape, Results, Scene, Span, Start,
+    State, Tables, Tile, TileShape, Udf, Visitor, WholeColumn,
 };
 
-use super::lanes::{self, LANES, Staging};
-use super::runs::{slide, sweep};
 use super::spans::Spans;
+use super::summarise::{slide, sweep};
+use super::vector_crew::{self, LANES, Staging};
 use super::{TileJob, Walk};
-use crate::Result;
 use crate::host::{interrupt, memory, stack};
+use crate::{Output, Result};
 
 /// The rows per leaf of a tile's trees.
 const LEAF: usize = 16;
@@ -225,12 +225,12 @@ impl<U: Udf> Visitor<U> for Lowered<'_> {
         unsafe {
             let begin = move || begin(Pause::start());
             #[cfg(target_arch = "x86_64")]
-            if lanes::are_available() {
+            if vector_crew::are_available() {
                 return lowered_with_avx2::<U, P, F>(self.0, plan, begin);
-            } else if const { U::SHARED == 0 } {
+            } else if const { U::TABLES == 0 } {
                 return as_written::<U>(self.0);
             }
-            if const { U::SHARED > 0 || !cfg!(target_arch = "x86_64") } {
+            if const { U::TABLES > 0 || !cfg!(target_arch = "x86_64") } {
                 lowered::<U, P, F>(self.0, plan, begin);
             }
         }
@@ -279,17 +279,17 @@ unsafe fn lowered<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
                 let (spans, states, first, count) =
                     (spans.skip(done), states.add(done), job.outputs.start + done, LANES.min(count - done));
                 prefetch::<U>(job.launch, window, first + job.outputs.len());
-                if const { !U::LOOPS.is_empty() && lanes::fits::<F>() }
-                    && let Some(walk @ (Walk::Abreast | Walk::Shared)) = job.walk
+                if const { !U::LOOPS.is_empty() && vector_crew::fits::<F>() }
+                    && let Some(walk @ (Walk::Abreast | Walk::Staggered)) = job.walk
                 {
-                    let group = lanes::Group { tile, window, spans, summaries, states, first, count, walk };
-                    if lanes::run::<U, P, F>(&group, begin) {
+                    let group = vector_crew::Group { tile, window, spans, summaries, states, first, count, walk };
+                    if vector_crew::run::<U, P, F>(&group, begin) {
                         continue;
                     }
                 }
                 let compute = identity(
                     #[inline(always)]
-                    |scene: &Scene<U, usize>, span, slot| match U::SHARED {
+                    |scene: &Scene<U, usize>, span, slot| match U::TABLES {
                         0 if !U::LOOPS.is_empty() => run_unless_interrupted(scene, span, slot),
                         0 => scene.run_as_written(span, slot),
                         _ => scene.run_alone(begin, scene.count(span, summaries.totals(*states.add(slot), span)), slot),

@@ -1,15 +1,17 @@
 //! Runs a launch on a GPU, and finds out what a panic there really was.
 
+mod ptx;
+mod schedule;
 mod simulator;
 
 use std::ffi::c_void;
 
-use rolling_core::engine::{ANNOUNCEMENT_BYTES, Entry, Failure, GRANULE, Job, Launch, Memory, Task, Traits};
-use rolling_gpu::{Allocation, Limits, MAX_BLOCK_OUTPUTS, Module, ReportSlot, Schedule, Shape, Stream};
+use rolling_gpu::{Allocation, KernelSource, Limits, ReportSlot, Shape, Stream};
+use rolling_kernels::{ANNOUNCEMENT_BYTES, Entry, Failure, GRANULE, Job, KernelTraits, Launch, Memory, Task};
+use schedule::{MAX_BLOCK_OUTPUTS, Schedule};
 pub use simulator::simulate;
 
 use super::batch::Panicked;
-use super::team::phases;
 use super::{DeviceCode, Program};
 use crate::{Error, Result, Strategy};
 
@@ -19,46 +21,61 @@ const GRID_THREADS: usize = 256;
 /// The most such blocks for each processor. Past that, each thread takes several pieces, and sets up once.
 const GRID_BLOCKS: usize = 64;
 
-static TASKS: DeviceCode = rolling_macros::task_kernels!();
-
-fn module(code: &DeviceCode) -> Result<Module> {
-    let module = Module { id: code.id, deflated_ptx: code.deflated_ptx };
-    if code.deflated_ptx.is_empty() { Err(Error::NoGpuCode) } else { Ok(module) }
-}
-
 fn param<T>(value: &T) -> *mut c_void {
     std::ptr::from_ref(value).cast_mut().cast()
 }
 
-/// Launches a kernel of three parameters once for each phase that has work; the second is the phase.
-unsafe fn launch_phases<A, B>(
+/// # Safety
+/// `params` point to the kernel's parameters, and running it with them and this shape is sound.
+unsafe fn launch_kernel(
     stream: &Stream,
-    module: Module,
-    entry: &'static str,
-    phases: &[usize],
+    code: &DeviceCode,
+    name: &'static str,
+    shape: Shape,
+    params: &mut [*mut c_void],
+) -> Result<()> {
+    if code.deflated_ptx.is_empty() {
+        return Err(Error::NoGpuCode);
+    }
+    let ptx = &|| code.ptx(name, stream.gpu.major_capability);
+    let source = KernelSource { module: code.id, name, ptx, recursive_stack_bytes: code.recursive_stack_bytes };
+    // SAFETY: `params` and the shape suit the kernel.
+    Ok(unsafe { stream.launch(source, shape, params) }?)
+}
+
+/// Launches a kernel whose threads all form one team, which has work for up to `threads` of them.
+///
+/// # Safety
+/// The kernel's parameters are `first`, the address of a counter for its `sync`s, and `last`; and running it with
+/// those is sound. It has no `sync` unless `synchronises`.
+unsafe fn launch_grid<A, B>(
+    stream: &Stream,
+    (code, name): (&DeviceCode, &'static str),
+    (threads, synchronises): (usize, bool),
     first: &A,
     last: &B,
 ) -> Result<()> {
-    for (phase, threads) in (0i32..).zip(phases).filter(|(_, threads)| **threads > 0) {
-        let blocks = threads.div_ceil(GRID_THREADS).min(GRID_BLOCKS * stream.gpu.limits.processors);
-        let shape = Shape { blocks, threads: GRID_THREADS, shared_bytes: ANNOUNCEMENT_BYTES };
-        // SAFETY: the caller's promise.
-        unsafe { stream.launch(module, entry, shape, &mut [param(first), param(&phase), param(last)]) }?;
+    let blocks = threads.div_ceil(GRID_THREADS).clamp(1, GRID_BLOCKS * stream.gpu.limits.processors);
+    let shape = Shape { blocks, threads: GRID_THREADS, shared_bytes: ANNOUNCEMENT_BYTES, is_cooperative: synchronises };
+    let counter = synchronises.then(|| Allocation::new(stream, 4)).transpose()?;
+    let arrivals = counter.as_ref().map_or(std::ptr::null_mut(), Allocation::pointer);
+    // SAFETY: the counter is new, starts at zero, and is freed in the stream's order, after the kernel.
+    unsafe {
+        if synchronises {
+            stream.fill(arrivals, 4, 0)?;
+        }
+        launch_kernel(stream, code, name, shape, &mut [param(first), param(&arrivals), param(last)])
     }
-    Ok(())
 }
 
 /// # Safety
 /// As for `Task::run`, until the stream has done the work.
 pub(super) unsafe fn launch_task<T: Task>(stream: &Stream, task: T, findings: *mut u8) -> Result<()> {
-    // SAFETY: a counting team touches no memory, and the caller vouches for the rest.
-    unsafe {
-        let phases = phases(|team| task.run(team, rolling_core::engine::Findings(std::ptr::null())));
-        launch_phases(stream, module(&TASKS)?, T::NAME, &phases, &task, &findings)
-    }
+    // SAFETY: these are a task kernel's parameters, and the task's memory outlives the work.
+    unsafe { launch_grid(stream, (&ptx::RUNTIME, T::NAME), (task.threads(), T::SYNCHRONISES), &task, &findings) }
 }
 
-fn schedule(program: &Program, traits: Traits, launch: &Launch, as_written: bool, limits: Limits) -> Schedule {
+fn schedule(program: &Program, traits: KernelTraits, launch: &Launch, as_written: bool, limits: Limits) -> Schedule {
     if as_written {
         Schedule::as_written(&program.footprint, launch)
     } else {
@@ -68,7 +85,7 @@ fn schedule(program: &Program, traits: Traits, launch: &Launch, as_written: bool
 
 /// The schedule for the kernels that were built for the GPU.
 fn schedule_on(stream: &Stream, program: &Program, launch: &Launch, as_written: bool) -> Schedule {
-    schedule(program, Traits::unpack(program.code.device.traits), launch, as_written, stream.gpu.limits)
+    schedule(program, KernelTraits::unpack(program.code.device.traits), launch, as_written, stream.gpu.limits)
 }
 
 /// Whether the last pass needs whole-column tables, and if so whether with the plan's.
@@ -109,7 +126,7 @@ impl Queued {
     }
 
     unsafe fn enqueue(&mut self, mut launch: Launch, as_written: bool) -> Result<()> {
-        let (stream, program, module) = (&self.stream, self.program, module(&self.program.code.device)?);
+        let (stream, program, code) = (&self.stream, self.program, &self.program.code.device);
         let schedule = schedule_on(stream, program, &launch, as_written);
         launch.report = self.slot.lend();
         // These are freed in the stream's order, after the kernels that use them.
@@ -126,8 +143,13 @@ impl Queued {
             if let Some(with_plan) = tables_needed(&schedule).filter(|with_plan| *with_plan || launch.nulls) {
                 _tables = Allocation::new(stream, (program.footprint.bytes)(&launch, Memory::Tables { with_plan }))?;
                 launch.tables = _tables.pointer();
-                let phases = phases(|team| (program.prepare)(team, &launch, with_plan));
-                launch_phases(stream, module, Entry::Prepare.name(), &phases, &launch, &u32::from(with_plan))?;
+                launch_grid(
+                    stream,
+                    (code, Entry::Prepare.name()),
+                    (launch.rows, true),
+                    &launch,
+                    &u32::from(with_plan),
+                )?;
             }
             if schedule.passes.len() > 1 {
                 let granules = launch.outputs.div_ceil(GRANULE) * launch.job_count;
@@ -137,7 +159,7 @@ impl Queued {
             }
             for pass in &schedule.passes {
                 (launch.reach, launch.rows_per_thread) = (pass.reach, pass.rows_per_thread);
-                stream.launch(module, pass.entry.name(), pass.shape, &mut [param(&launch)])?;
+                launch_kernel(stream, code, pass.entry.name(), pass.shape, &mut [param(&launch)])?;
             }
         }
         Ok(())

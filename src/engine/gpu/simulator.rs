@@ -1,18 +1,16 @@
 //! Steps through the GPU's kernels on the host, one thread after another, so that tests without a GPU run the real
 //! planner and the real tile, halo and bitmap indexing.
 
-use std::cell::Cell;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use rolling_core::engine::{
-    ANNOUNCEMENT_BYTES, Block, Entry, Failure, Fixed, GRANULE, General, Launch, Memory, OnePhase, Prepare, Report,
-    Scan, Summarised, Team, Udf, direct,
-};
 use rolling_gpu::Limits;
+use rolling_kernels::{
+    ANNOUNCEMENT_BYTES, Block, Entry, Failure, Fixed, GRANULE, General, Launch, Memory, Prepare, Report, Scan,
+    Summarised, Team, Udf, direct,
+};
 
 use super::{schedule, tables_needed};
 use crate::engine::batch::Executor;
-use crate::engine::team::phases;
 use crate::engine::{Compiled, Program};
 use crate::{AnyColumn, Call, Error, Result};
 
@@ -52,10 +50,8 @@ unsafe fn run<U: Udf>(program: &Program, launch: &Launch, as_written: bool) -> R
     with_memory(table_bytes, |tables| unsafe {
         let launch = Launch { tables, done, report: Report { failed: &failed, lowest: &lowest }, ..*launch };
         if let Some(with_plan) = with_plan {
-            for phase in 0..phases(|team| (program.prepare)(team, &launch, with_plan)).len() {
-                let grid = SimulatedBlock { index: 0, threads: 0, shared: std::ptr::null_mut() };
-                Prepare::run::<U>(OnePhase { team: grid, countdown: &Cell::new(phase as i32) }, &launch, with_plan);
-            }
+            let grid = SimulatedBlock { index: 0, threads: 0, shared: std::ptr::null_mut() };
+            Prepare::run::<U>(grid, &launch, with_plan);
         }
         for pass in &schedule.passes {
             assert!(pass.shape.shared_bytes <= limits(&launch).shared_bytes, "a block needs too much shared memory");

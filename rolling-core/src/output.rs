@@ -1,0 +1,179 @@
+//! What a function may return, and how a result is split into one value for each column.
+
+use crate::{Element, ElementType, Masked};
+
+/// The most columns that a function may return.
+pub const MAX_RESULTS: usize = 12;
+
+/// A function's return type: an [`Element`], or an `Option`, a [`Masked`] or a tuple of return types.
+#[diagnostic::on_unimplemented(
+    message = "a rolling function cannot return `{Self}`",
+    label = "return a number or `bool`, an `Option` or `Masked` of one, or a tuple of those"
+)]
+pub trait Output: Sized + sealed::Sealed {
+    #[doc(hidden)]
+    const COLUMNS: Types;
+
+    #[doc(hidden)]
+    const NULLABLE: bool;
+
+    /// This type's tuples, with a member of the family for each value.
+    #[doc(hidden)]
+    type Each<F: Family>;
+
+    #[doc(hidden)]
+    fn collect<F: Family>(members: &mut impl Iterator<Item = F::Any>) -> Self::Each<F>;
+
+    #[doc(hidden)]
+    fn list<'a, F: Family>(members: &'a mut Self::Each<F>, visit: &mut impl FnMut(&'a mut F::Any));
+
+    /// Hands each column's value to `sink`, numbering the columns from `column`.
+    #[doc(hidden)]
+    fn split(result: Option<Self>, column: usize, sink: impl Sink);
+}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A generic type, such as `Column`, with its untyped form.
+pub trait Family: 'static {
+    type Any;
+    type Of<T: Element>;
+
+    fn typed<T: Element>(member: Self::Any) -> Self::Of<T>;
+
+    fn untyped<T: Element>(member: &mut Self::Of<T>) -> &mut Self::Any;
+}
+
+pub trait Sink: Copy {
+    fn put<T: Element>(self, column: usize, value: Option<T>);
+}
+
+impl<T: Element> sealed::Sealed for T {}
+
+impl<T: Element> Output for T {
+    const COLUMNS: Types = Types::EMPTY.with(T::TYPE);
+    const NULLABLE: bool = false;
+    type Each<F: Family> = F::Of<T>;
+
+    fn collect<F: Family>(members: &mut impl Iterator<Item = F::Any>) -> F::Of<T> {
+        F::typed(members.next().expect("there is a member for each column"))
+    }
+
+    fn list<'a, F: Family>(member: &'a mut F::Of<T>, visit: &mut impl FnMut(&'a mut F::Any)) {
+        visit(F::untyped(member));
+    }
+
+    #[inline(always)]
+    fn split(result: Option<T>, column: usize, sink: impl Sink) {
+        sink.put(column, result);
+    }
+}
+
+macro_rules! nullable {
+    ($($wrapper:ident),*) => {$(
+        impl<O: Output> sealed::Sealed for $wrapper<O> {}
+
+        impl<O: Output> Output for $wrapper<O> {
+            const COLUMNS: Types = O::COLUMNS;
+            const NULLABLE: bool = true;
+            type Each<F: Family> = O::Each<F>;
+
+            fn collect<F: Family>(members: &mut impl Iterator<Item = F::Any>) -> O::Each<F> {
+                O::collect(members)
+            }
+
+            fn list<'a, F: Family>(members: &'a mut O::Each<F>, visit: &mut impl FnMut(&'a mut F::Any)) {
+                O::list(members, visit);
+            }
+
+            #[inline(always)]
+            fn split(result: Option<Self>, column: usize, sink: impl Sink) {
+                O::split(result.and_then(Option::from), column, sink);
+            }
+        }
+    )*};
+}
+nullable!(Option, Masked);
+
+macro_rules! tuples {
+    () => {};
+    ($first:ident $($rest:ident)*) => {
+        tuples!(@one $first $($rest)*);
+        tuples!($($rest)*);
+    };
+    (@one $($part:ident)*) => {
+        impl<$($part: Output),*> sealed::Sealed for ($($part,)*) {}
+
+        #[allow(non_snake_case, unused_assignments, reason = "each part is named for its type")]
+        impl<$($part: Output),*> Output for ($($part,)*) {
+            const COLUMNS: Types = Types::EMPTY$(.and($part::COLUMNS))*;
+            const NULLABLE: bool = $($part::NULLABLE)||*;
+            type Each<F: Family> = ($($part::Each<F>,)*);
+
+            fn collect<F: Family>(members: &mut impl Iterator<Item = F::Any>) -> Self::Each<F> {
+                ($($part::collect(members),)*)
+            }
+
+            fn list<'a, F: Family>(($($part,)*): &'a mut Self::Each<F>, visit: &mut impl FnMut(&'a mut F::Any)) {
+                $($part::list($part, visit);)*
+            }
+
+            #[inline(always)]
+            fn split(result: Option<Self>, mut column: usize, sink: impl Sink) {
+                let ($($part,)*) = match result {
+                    Some(($($part,)*)) => ($(Some($part),)*),
+                    None => ($(None::<$part>,)*),
+                };
+                $(
+                    $part::split($part, column, sink);
+                    column += $part::COLUMNS.len;
+                )*
+            }
+        }
+    };
+}
+tuples!(A B C D E G H I J K L M);
+
+/// The types of a function's result columns, in a list that can be built at compile time.
+#[derive(Clone, Copy, Debug)]
+pub struct Types {
+    pub list: [ElementType; MAX_RESULTS],
+    pub len: usize,
+}
+
+impl Types {
+    pub const EMPTY: Self = Self { list: [ElementType::Bool; MAX_RESULTS], len: 0 };
+
+    pub const fn with(mut self, element: ElementType) -> Self {
+        assert!(self.len < MAX_RESULTS, "a rolling function may have at most 12 results");
+        self.list[self.len] = element;
+        self.len += 1;
+        self
+    }
+
+    pub const fn and(mut self, other: Self) -> Self {
+        let mut index = 0;
+        while index < other.len {
+            self = self.with(other.list[index]);
+            index += 1;
+        }
+        self
+    }
+
+    pub const fn row_bytes(&self) -> usize {
+        self.bytes(self.len)
+    }
+
+    /// The bytes per row of the first `count` types.
+    #[inline(always)]
+    pub const fn bytes(&self, count: usize) -> usize {
+        let (mut index, mut bytes) = (0, 0);
+        while index < count {
+            bytes += self.list[index].size();
+            index += 1;
+        }
+        bytes
+    }
+}

@@ -1,0 +1,136 @@
+//! The tiled kernel for any windows. Neighbouring rows whose windows overlap run as crews. The others, such as the
+//! first few of a group, are listed and then spread over the threads, so that they hold up no crew.
+
+use core::convert::identity;
+use core::sync::atomic::{AtomicU32, Ordering};
+
+use super::rows::ThreadRows;
+use super::{BlockOutputs, Form, TiledLayout};
+use crate::arena::Arena;
+use crate::frame::TileFrame;
+use crate::hint::{keep_rolled, small};
+use crate::launch::Launch;
+use crate::lockstep::Scene;
+use crate::results::Results;
+use crate::tables::Plan;
+use crate::team::Block;
+use crate::udf::{Start, Udf, Visitor};
+use rolling_core::internal::low_bits;
+
+/// A block whose windows leave its tile stores nothing, and a later pass picks it up.
+pub struct General<'a, B, const NULLS: bool>(B, &'a Launch);
+
+impl<'a, B: Block, const NULLS: bool> General<'a, B, NULLS> {
+    /// # Safety
+    /// The launch is sound, has no picks, and `launch.nulls` is `NULLS`; shared memory has room for the layout.
+    #[inline(always)]
+    pub unsafe fn run<U: Udf>(block: B, launch: &'a Launch) {
+        U::lower(Self(block, launch));
+    }
+}
+
+impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
+    type Result = ();
+
+    #[inline(always)]
+    fn visit<P, F, G>(self, plan: P, begin: G)
+    where
+        P: Plan<U::Params>,
+        F: Future<Output = U::Output>,
+        G: Fn(Start<U, P>) -> F + Copy,
+    {
+        let (Self(block, launch), crews) = (self, const { Form::<U, P, F>::crews(false, NULLS) });
+        // SAFETY: `run`'s promise. Spans stay inside the tile, each slot is filled by one thread at a time, the list
+        // has room for every slot, and syncs part loading, the crews, the rest and storing.
+        unsafe {
+            let per_thread = crews.rows(launch);
+            let Some(share) = BlockOutputs::claim(block, launch, per_thread as usize, true) else { return };
+            let TiledLayout::<U, P> { results, tile, tables, frame, left_over: (listed, list) } =
+                TiledLayout::new(&mut Arena::new(block.shared()), launch, None, NULLS, share, 0);
+            let frame = TileFrame::new(frame, tile.extent, launch, share.first, share.count);
+            tile.assume_allocated();
+            tile.load_beside(
+                block,
+                launch,
+                #[inline(always)]
+                || {
+                    if !launch.keys.is_null() {
+                        block.fetch(
+                            launch.keys.add(tile.extent.origin).cast(),
+                            tile.extent.keys.cast_mut().cast(),
+                            tile.extent.len as usize,
+                            8,
+                        );
+                    }
+                    frame.load(
+                        block,
+                        #[inline(always)]
+                        || share.frame(launch),
+                    );
+                    block.spread(1, |_| *listed = 0);
+                },
+            );
+            frame.search(block, launch);
+            tables.build(block, plan, &tile);
+            let results = Results::new(results, share.capacity);
+            let scene = Scene::in_block(&tile, results, frame.frame().min_periods);
+            let (rows, is_only_pass) = (
+                ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin },
+                launch.done.is_null(),
+            );
+
+            let run_crews = identity(
+                #[inline(always)]
+                |thread: u32| {
+                    let (first, mut done, mut left_over) = (small(thread * per_thread), 0, 0u32);
+                    while done < per_thread && first + done < share.count {
+                        keep_rolled();
+                        let slot = small(first + done);
+                        let (spans, found) = frame.windows(slot, crews.size);
+                        if !is_only_pass && !frame.are_whole(&spans, crews.size) {
+                            return false;
+                        }
+                        let unfound = low_bits(crews.size as u32) & !low_bits(found);
+                        left_over |=
+                            (unfound | rows.run_overlapping::<NULLS>(block, |r| spans[r], slot as usize)) << done;
+                        done += crews.size as u32;
+                    }
+                    left_over &= low_bits(share.count.saturating_sub(first));
+                    if left_over != 0 {
+                        let mut place =
+                            AtomicU32::from_ptr(listed).fetch_add(left_over.count_ones(), Ordering::Relaxed);
+                        while left_over != 0 {
+                            keep_rolled();
+                            *list.add(place as usize) = (first + left_over.trailing_zeros()) as u16;
+                            (place, left_over) = (place + 1, left_over & (left_over - 1));
+                        }
+                    }
+                    true
+                },
+            );
+            if const { Form::<U, P, F>::RUNS_CREWS } && !block.every_thread(run_crews) {
+                return;
+            }
+            let run_rest = identity(
+                #[inline(always)]
+                |mut index: u32| {
+                    while index < if Form::<U, P, F>::RUNS_CREWS { *listed } else { share.count } {
+                        keep_rolled();
+                        let slot = if Form::<U, P, F>::RUNS_CREWS { (*list.add(index as usize)).into() } else { index };
+                        let (spans, _) = frame.windows(slot, 1);
+                        if !is_only_pass && !frame.are_whole(&spans, 1) {
+                            return false;
+                        }
+                        rows.run_one(spans[0], slot as usize);
+                        index += block.threads();
+                    }
+                    true
+                },
+            );
+            if block.every_thread(run_rest) {
+                share.store(block, launch, results);
+                share.mark_done(block, launch);
+            }
+        }
+    }
+}

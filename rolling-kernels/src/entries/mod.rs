@@ -1,0 +1,142 @@
+//! The GPU kernels, generic over the thread block so that tests can step through them on the host.
+
+mod crews;
+mod fixed;
+mod general;
+mod layout;
+mod membership;
+mod rows;
+mod scan;
+mod untiled;
+
+pub use crews::{Crews, Form, MAX_THREAD_ROWS};
+pub use fixed::Fixed;
+pub use general::General;
+pub use layout::TiledLayout;
+pub use scan::{SCANNED_ROWS, Scan, ScanLayout};
+pub use untiled::{Prepare, Summarised, WholeColumn, direct};
+
+use crate::frame::Frame;
+use crate::launch::{GRANULE, Launch};
+use crate::results::Results;
+use crate::team::Block;
+use rolling_core::Output;
+
+/// A function's kernels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Entry {
+    /// Tiles, for windows at fixed offsets without groups, steps or nulls.
+    Fixed,
+    FixedNulls,
+    /// Tiles, for any windows.
+    General,
+    GeneralNulls,
+    /// Builds the whole-column tables.
+    Prepare,
+    /// The lowered function over the whole-column tables.
+    Summarised,
+    /// The same, for reductions over expanding windows.
+    Scan,
+    /// The function as written, a thread per row.
+    Direct,
+}
+
+impl Entry {
+    pub const ALL: [Self; 8] = [
+        Self::Fixed,
+        Self::FixedNulls,
+        Self::General,
+        Self::GeneralNulls,
+        Self::Prepare,
+        Self::Summarised,
+        Self::Scan,
+        Self::Direct,
+    ];
+
+    /// The name that `device_entries!` gives it.
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Fixed => "fixed",
+            Self::FixedNulls => "fixed_nulls",
+            Self::General => "general",
+            Self::GeneralNulls => "general_nulls",
+            Self::Prepare => "prepare",
+            Self::Summarised => "summarised",
+            Self::Scan => "scan",
+            Self::Direct => "direct",
+        }
+    }
+}
+
+/// The outputs of one block.
+#[derive(Clone, Copy)]
+pub struct BlockOutputs {
+    job: usize,
+    first: usize,
+    count: u32,
+    /// The most that a block of this launch has.
+    capacity: usize,
+}
+
+impl BlockOutputs {
+    /// A first block, for sizing memory.
+    pub fn of(capacity: usize) -> Self {
+        Self { job: 0, first: 0, count: 1, capacity }
+    }
+
+    /// `None` if an earlier pass has computed them all.
+    #[inline(always)]
+    unsafe fn claim(block: impl Block, launch: &Launch, rows_per_thread: usize, may_be_done: bool) -> Option<Self> {
+        let capacity = block.threads() as usize * rows_per_thread;
+        let (mut tile, mut job) = (block.index(), 0);
+        if launch.job_count > 1 {
+            (tile, job) = (tile / (launch.job_count as u32).max(1), tile % (launch.job_count as u32).max(1));
+        }
+        let first = launch.first + tile as usize * capacity;
+        let share = Self { job: job as usize, first, count: capacity.min(launch.outputs - first) as u32, capacity };
+        if may_be_done && !launch.done.is_null() {
+            // SAFETY: there is a flag for every granule.
+            let is_done =
+                |thread: u32| thread as usize >= share.granules() || unsafe { *share.flag(launch, thread as usize) };
+            if block.every_thread(is_done) {
+                return None;
+            }
+        }
+        block.announce(launch.report, first, rows_per_thread == 1);
+        Some(share)
+    }
+
+    #[inline(always)]
+    unsafe fn frame(self, launch: &Launch) -> Frame {
+        // SAFETY: this is one of the launch's jobs.
+        unsafe { launch.job(self.job, |job| job.frame) }
+    }
+
+    /// Copies out the results.
+    #[inline(always)]
+    unsafe fn store<O: Output>(self, block: impl Block, launch: &Launch, results: Results<O>) {
+        // SAFETY: the caller has filled every slot, and synchronised.
+        unsafe {
+            let destination = |column: usize| launch.job(self.job, |job| job.destinations[column]);
+            results.store(block, destination, self.first, self.count as usize);
+        }
+    }
+
+    #[inline(always)]
+    fn granules(self) -> usize {
+        (self.count as usize).div_ceil(GRANULE)
+    }
+
+    #[inline(always)]
+    fn flag(self, launch: &Launch, granule: usize) -> *mut bool {
+        launch.done.wrapping_add((self.first / GRANULE + granule) * launch.job_count + self.job)
+    }
+
+    #[inline(always)]
+    unsafe fn mark_done(self, block: impl Block, launch: &Launch) {
+        if !launch.done.is_null() {
+            // SAFETY: these granules are this block's.
+            unsafe { block.spread(self.granules(), |granule| *self.flag(launch, granule) = true) };
+        }
+    }
+}

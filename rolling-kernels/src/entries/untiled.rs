@@ -1,0 +1,228 @@
+//! The kernels for windows that no tile holds. They treat the whole column as one tile, left in global memory.
+
+use core::convert::identity;
+
+use super::rows::ThreadRows;
+use super::{BlockOutputs, Form, SCANNED_ROWS};
+use crate::arena::Arena;
+use crate::frame::{Cursor, Extent, Frame, Span};
+use crate::hint::keep_rolled;
+use crate::launch::{Launch, OutputRows};
+use crate::lockstep::Scene;
+use crate::results::Results;
+use crate::routine::routine;
+use crate::tables::{Plan, PlanShape, State, Tables};
+use crate::team::{Block, Team};
+use crate::tile::{Tile, TileShape};
+use crate::udf::{Start, Udf, Visitor};
+
+/// The rows per leaf of a whole column's trees, which keeps them a small part of the memory traffic.
+const LEAF: usize = 8;
+
+/// The tables behind `launch.tables`. Without a plan they are a prefix of those with one.
+pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
+    pub tile: Tile<U::Params, usize>,
+    pub tables: Tables<U::Params, P>,
+    /// For expanding windows, the summary of the rows before each block of the scan.
+    pub prefixes: *mut State<U::Params, P>,
+}
+
+impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
+    #[inline(always)]
+    pub fn new(arena: &mut Arena, launch: &Launch, nulls: bool) -> Self {
+        let shape = TileShape { capacity: launch.rows, nulls, copied: false, counted: true };
+        let tile = Tile::layout(arena, launch, shape, 0..launch.rows);
+        let tables = Tables::layout(
+            arena,
+            PlanShape {
+                capacity: launch.rows,
+                usual: launch.reach.width(),
+                longest: usize::MAX,
+                leaf: LEAF,
+                first_leaf: 0,
+            },
+        );
+        Self { tile, tables, prefixes: arena.take(launch.rows.div_ceil(SCANNED_ROWS)) }
+    }
+
+    /// A block's shared memory: its results and, for the lowered function, its windows.
+    #[inline(always)]
+    pub fn shared(arena: &mut Arena, capacity: usize, lowered: bool) -> (*mut u8, *mut [usize; 2]) {
+        (Results::<U::Output>::layout(arena, capacity), arena.take(if lowered { capacity } else { 0 }))
+    }
+}
+
+/// Builds the whole-column tables: those of the nulls, and the plan's if asked.
+pub struct Prepare<'a, T>(T, &'a Launch, bool);
+
+impl<'a, T: Team> Prepare<'a, T> {
+    /// # Safety
+    /// The launch is sound and has rows, and its tables are this team's alone.
+    #[inline(always)]
+    pub unsafe fn run<U: Udf>(team: T, launch: &'a Launch, with_plan: bool) {
+        U::lower(Self(team, launch, with_plan));
+    }
+}
+
+impl<U: Udf, T: Team> Visitor<U> for Prepare<'_, T> {
+    type Result = ();
+
+    #[inline(always)]
+    fn visit<P: Plan<U::Params>, F, G>(self, plan: P, _: G) {
+        let Self(team, launch, with_plan) = self;
+        let WholeColumn::<U, P> { tile, tables, prefixes } =
+            WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
+        // SAFETY: `run`'s promise; each call writes a prefix of its own.
+        unsafe {
+            tile.load(team, launch);
+            if with_plan {
+                tables.build(team, plan, &tile);
+                if Form::<U, P, F>::FOLDS && launch.is_expanding() {
+                    let prefix = |block: usize| tables.summaries(plan, &tile).of(0, block * SCANNED_ROWS);
+                    team.spread(launch.rows.div_ceil(SCANNED_ROWS), |block| prefixes.add(block).write(prefix(block)));
+                    team.sync();
+                }
+            }
+        }
+    }
+}
+
+/// The lowered function, answered from the plan's whole-column tables.
+pub struct Summarised<'a, B>(B, &'a Launch);
+
+impl<'a, B: Block> Summarised<'a, B> {
+    /// # Safety
+    /// The launch is sound, its tables are built with the plan, and shared memory has room.
+    #[inline(always)]
+    pub unsafe fn run<U: Udf>(block: B, launch: &'a Launch) {
+        if const { U::TABLES > 0 } {
+            U::lower(Self(block, launch));
+        }
+    }
+}
+
+impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
+    type Result = ();
+
+    #[inline(always)]
+    fn visit<P, F, G>(self, plan: P, begin: G)
+    where
+        P: Plan<U::Params>,
+        F: Future<Output = U::Output>,
+        G: Fn(Start<U, P>) -> F + Copy,
+    {
+        let Self(block, launch) = self;
+        // SAFETY: `run`'s promise. A cursor keeps spans inside the column, and each thread fills its own slots.
+        unsafe {
+            let size = Form::<U, P, F>::SUMMARISED;
+            let Some(share) = BlockOutputs::claim(block, launch, size, true) else { return };
+            if !block.every_thread(|_| !launch.report.is_hopeless()) {
+                return;
+            }
+            let WholeColumn::<U, P> { tile, tables, .. } =
+                WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
+            let (results, spans) = WholeColumn::<U, P>::shared(&mut Arena::new(block.shared()), share.capacity, true);
+            let (results, frame) = (Results::new(results, share.capacity), share.frame(launch));
+            block.each_thread(
+                #[inline(always)]
+                |thread| {
+                    let first_slot = thread as usize * size;
+                    if first_slot >= share.count as usize {
+                        return;
+                    }
+                    let row = |r: usize| launch.row_of(share.first + (first_slot + r).min(share.count as usize - 1));
+                    let (first, last) = (share.first + first_slot, share.first + share.count as usize - 1);
+                    list_windows(
+                        block,
+                        frame,
+                        tile.extent,
+                        launch.output_rows(),
+                        first,
+                        last,
+                        size,
+                        spans.add(first_slot),
+                    );
+                    let span = |r: usize| {
+                        let [start, end] = *spans.add(first_slot + r);
+                        Span { start, end, row: row(r) }
+                    };
+                    let scene = Scene { tile: &tile, results, min_periods: frame.min_periods };
+                    let rows = ThreadRows::<U, usize, P, G> { scene, summaries: tables.summaries(plan, &tile), begin };
+                    rows.run_summarised(span, first_slot);
+                },
+            );
+            block.sync();
+            share.store(block, launch, results);
+        }
+    }
+}
+
+/// The function as written, a thread per row. It can do anything, and it says what a panic really is.
+///
+/// # Safety
+/// The launch is sound, its tables are built, and shared memory has room.
+#[inline(always)]
+pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
+    // SAFETY: a cursor keeps spans inside the column, and each thread fills its own slot.
+    unsafe {
+        let Some(share) = BlockOutputs::claim(block, launch, 1, true) else { return };
+        let (results, _) = WholeColumn::<U, ()>::shared(&mut Arena::new(block.shared()), share.capacity, false);
+        let (results, frame) = (Results::new(results, share.capacity), share.frame(launch));
+        let tile = |nulls| WholeColumn::<U, ()>::new(&mut Arena::new(launch.tables), launch, nulls).tile;
+        block.sync();
+        block.each_thread(
+            #[inline(always)]
+            |thread| {
+                if thread >= share.count {
+                    return;
+                }
+                let span = find_window(block, frame, tile(false).extent, launch.row_of(share.first + thread as usize));
+                let run = identity(
+                    #[inline(always)]
+                    |tile: Tile<U::Params, usize>| {
+                        tile.assume_allocated();
+                        Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods }
+                            .run_as_written(span, thread as usize);
+                    },
+                );
+                // Two copies, so that a column without nulls pays nothing for them.
+                if launch.nulls { run(tile(true)) } else { run(tile(false)) }
+            },
+        );
+        block.sync();
+        share.store(block, launch, results);
+    }
+}
+
+routine! {
+    /// The window of one row. Each thread calls it by itself.
+    ///
+    /// # Safety
+    /// As for `Cursor::window`.
+    unsafe fn find_window(_team, frame: Frame, extent: Extent<usize>, row: usize) -> Span<usize> {
+        // SAFETY: the row is within the extent, and the frame is for this column.
+        unsafe { Cursor::new(&frame, extent).window(row) }
+    }
+}
+
+routine! {
+    /// Writes the windows of `count` outputs from `first`; any past `last` repeat that one. Each
+    /// thread calls it by itself.
+    ///
+    /// # Safety
+    /// As for `Cursor::window`, for each of those outputs; `list` is the team's own, with room for `count`.
+    unsafe fn list_windows(
+        team, frame: Frame, extent: Extent<usize>, rows: OutputRows, first: usize, last: usize, count: usize, list: *mut [usize; 2],
+    ) {
+        let mut cursor = Cursor::new(&frame, extent);
+        // SAFETY: each output exists, and the list has room.
+        unsafe {
+            team.owns(list);
+            for r in 0..count {
+                keep_rolled();
+                let Span { start, end, .. } = cursor.window(rows.of(last.min(first + r)));
+                *list.add(r) = [start, end];
+            }
+        }
+    }
+}

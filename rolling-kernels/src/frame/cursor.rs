@@ -1,0 +1,112 @@
+//! Finds the windows of rows that are taken one after another, anywhere in a column.
+
+use core::ops::Range;
+
+use super::{Edge, Extent, Frame, Span, given_offset};
+use crate::team::Index;
+
+/// Each search starts from the last answer, so neighbouring rows cost a few steps each.
+pub struct Cursor<'a> {
+    frame: &'a Frame,
+    extent: Extent<usize>,
+    group_start: usize,
+    /// The part of the group that is at hand.
+    group: Range<usize>,
+    last: (usize, usize),
+}
+
+impl<'a> Cursor<'a> {
+    #[inline(always)]
+    pub fn new(frame: &'a Frame, extent: Extent<usize>) -> Self {
+        Self { frame, extent, group_start: 0, group: 0..0, last: (0, 0) }
+    }
+
+    /// The window of `row`, cut off where it would leave the extent.
+    ///
+    /// # Safety
+    /// `row` is within the extent, and the frame and the keys are for this column.
+    #[inline(always)]
+    pub unsafe fn window(&mut self, row: usize) -> Span<usize> {
+        let Extent { origin, len, column_rows, .. } = self.extent;
+        // SAFETY: the caller's promise.
+        unsafe {
+            if !self.group.contains(&row) {
+                let group = self.frame.groups.around(origin + row, column_rows);
+                self.group_start = group.start;
+                self.group = group.start.saturating_sub(origin)..(group.end - origin).min(len);
+                self.last = (row, row);
+            }
+            self.last =
+                (self.locate(self.frame.start, row, self.last.0), self.locate(self.frame.end, row, self.last.1));
+        }
+        Span { start: self.last.0, end: self.last.1.max(self.last.0), row }
+    }
+
+    /// The rows at hand of the group that the last window was in.
+    #[inline(always)]
+    pub fn group(&self) -> Range<usize> {
+        self.group.clone()
+    }
+
+    #[inline(always)]
+    unsafe fn locate(&self, edge: Edge, row: usize, hint: usize) -> usize {
+        let Range { start: low, end: high } = self.group;
+        // SAFETY: `row` is at hand, and so is all of `low..high`.
+        unsafe {
+            let target = match edge {
+                Edge::Rows(offset) => return row.moved_within(offset, &self.group),
+                Edge::Given(positions) => {
+                    let position = *positions.add(self.extent.origin + row);
+                    return 0.moved_within(given_offset(position, self.group_start, self.extent.origin), &self.group);
+                }
+                Edge::Key(_) | Edge::FloatKey { .. } => edge.target(*self.extent.keys.add(row)),
+            };
+            match i64::try_from(target) {
+                Ok(target) => first_at_least(self.extent.keys, low, high, hint, target),
+                Err(_) if target < 0 => low,
+                Err(_) => high,
+            }
+        }
+    }
+}
+
+/// The first row of `low..high` whose key is at least `target`, or `high`. It gallops out from `hint`, then bisects.
+///
+/// # Safety
+/// The keys of `low..high` are readable, and `hint` is from `low` to `high`.
+#[inline(always)]
+unsafe fn first_at_least(keys: *const i64, mut low: usize, mut high: usize, hint: usize, target: i64) -> usize {
+    // SAFETY: only rows of `low..high` are probed.
+    let is_below = |row: usize| unsafe { *keys.add(row) } < target;
+    let mut stride = 1;
+    if hint < high && is_below(hint) {
+        low = hint + 1;
+        // The next row's answer is mostly a step or two on.
+        for _ in 0..4 {
+            if low == high || !is_below(low) {
+                return low;
+            }
+            low += 1;
+        }
+        while stride <= high - low && is_below(low + stride - 1) {
+            low += stride;
+            stride += stride;
+        }
+        high = high.min(low + stride - 1);
+    } else if hint == low || is_below(hint - 1) {
+        return hint;
+    } else {
+        stride = 16;
+        high = hint;
+        while stride <= high - low && !is_below(high - stride) {
+            high -= stride;
+            stride += stride;
+        }
+        low = high - (high - low).min(stride - 1);
+    }
+    while low < high {
+        let middle = low + (high - low) / 2;
+        if is_below(middle) { low = middle + 1 } else { high = middle }
+    }
+    low
+}

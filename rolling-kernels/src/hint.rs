@@ -1,0 +1,64 @@
+//! Advice to the GPU's compilers. On the host it is nothing.
+
+/// Stops LLVM from turning a branch into selects. The GPU's assembler then predicates it, which costs nothing.
+#[inline(always)]
+pub fn keep_branch() {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: it does nothing.
+    unsafe {
+        core::arch::asm!("", options(nomem, nostack));
+    }
+}
+
+/// Stops LLVM from moving loads past this place.
+#[inline(always)]
+pub fn keep_loads() {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: it does nothing.
+    unsafe {
+        core::arch::asm!("", options(nostack));
+    }
+}
+
+/// Stops the GPU's assembler from unrolling a loop that is short anyway.
+#[inline(always)]
+pub fn keep_rolled() {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: it does nothing.
+    unsafe {
+        core::arch::asm!(".pragma \"nounroll\";", options(nomem, nostack));
+    }
+}
+
+/// Hides a small number from the optimiser: a loop's bound, say, which the device build would otherwise unroll.
+#[inline(always)]
+pub fn opaque(value: usize) -> usize {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: it does nothing.
+    let value = unsafe {
+        let mut hidden = value as u32;
+        core::arch::asm!("// {}", inout(reg32) hidden, options(pure, nomem, nostack));
+        hidden as usize
+    };
+    value
+}
+
+/// Hides that a number is the same in each turn of a loop.
+#[inline(always)]
+pub fn varying(value: u32) -> u32 {
+    #[cfg(target_arch = "nvptx64")]
+    // SAFETY: it does nothing.
+    let value = unsafe {
+        let mut hidden = value;
+        core::arch::asm!("// {}", inout(reg32) hidden, options(nomem, nostack));
+        hidden
+    };
+    value
+}
+
+/// A position in a tile, which has fewer than 2^16 rows. Saying so shows that sums of positions cannot overflow, and
+/// so lets constant offsets move into addresses.
+#[inline(always)]
+pub fn small(position: u32) -> u32 {
+    position & 0xffff
+}

@@ -1,0 +1,182 @@
+//! The driver for a GPU thread: a crew of consecutive rows, whose loops run together.
+//!
+//! Loops over the rows have constant bounds, and the device build unrolls them all.
+
+use core::marker::PhantomData;
+use core::mem::MaybeUninit;
+
+use super::DONE;
+use super::row::{Admitted, Row, Scene, Value};
+use crate::entries::{Form, MAX_THREAD_ROWS};
+use crate::for_each_loop;
+use crate::hint::{keep_branch, keep_loads};
+use crate::tables::Plan;
+use crate::team::Block;
+use crate::udf::{Items, Udf};
+
+/// `FIXED` and `NULLS` name the kernel. With `REGULAR`, the windows are equal and one row apart.
+pub(crate) struct Crew<'a, U: Udf, P: Plan<U::Params>, F, const FIXED: bool, const NULLS: bool, const REGULAR: bool> {
+    pub(super) scene: &'a Scene<'a, U, u32>,
+    pub(super) rows: &'a mut [Row<u32, P::Totals, U::Output>; MAX_THREAD_ROWS],
+    futures: *mut F,
+    /// A bit for each row that is in the loop being walked. It is a constant in a loop without exits.
+    pub(super) walking: u32,
+    /// A bit for each row that has its result, though its future is still in that loop.
+    overrunning: u32,
+    plan: PhantomData<P>,
+}
+
+/// A row may be fed only the positions of the loop that it is walking, which are all in the tile.
+impl<
+    U: Udf,
+    P: Plan<U::Params>,
+    F: Future<Output = U::Output>,
+    const FIXED: bool,
+    const NULLS: bool,
+    const REGULAR: bool,
+> Crew<'_, U, P, F, FIXED, NULLS, REGULAR>
+{
+    pub(super) const SIZE: usize = Form::<U, P, F>::crews(FIXED, NULLS).size;
+
+    /// Calls the function for every row, into the slots from `first_slot`.
+    ///
+    /// # Safety
+    /// As for `Scene::run_alone`, for each row.
+    #[inline(always)]
+    pub unsafe fn run(
+        block: impl Block,
+        scene: &Scene<U, u32>,
+        begin: impl Fn() -> F,
+        row: impl Fn(usize) -> Admitted<u32, P::Totals>,
+        first_slot: usize,
+    ) {
+        let mut futures = [const { MaybeUninit::<F>::uninit() }; MAX_THREAD_ROWS];
+        let mut rows = core::array::from_fn(|_| Row::new(row(0)));
+        let mut crew = Crew::<U, P, F, FIXED, NULLS, REGULAR> {
+            scene,
+            rows: &mut rows,
+            futures: futures.as_mut_ptr().cast(),
+            walking: 0,
+            overrunning: 0,
+            plan: PhantomData,
+        };
+        // SAFETY: the caller's promise; each row is resumed only where it is, and the futures stay put.
+        unsafe {
+            for r in 0..Self::SIZE {
+                crew.rows[r] = Row::new(row(r));
+                crew.rows[r].start(scene, crew.futures.add(r), &begin);
+            }
+            loop {
+                for_each_loop!(U, |WALKING, LEFT, reversed| {
+                    crew.walk::<WALKING>(block, reversed);
+                    for r in 0..Self::SIZE {
+                        if crew.overrunning >> r & 1 != 0 {
+                            crew.rows[r].at = DONE;
+                        }
+                        crew.rows[r].leave::<WALKING, LEFT, U, F>(scene, crew.futures.add(r));
+                    }
+                    crew.overrunning = 0;
+                });
+                let mut all_done = true;
+                for r in 0..Self::SIZE {
+                    all_done &= crew.rows[r].at == DONE;
+                }
+                if all_done {
+                    break;
+                }
+                assert!(U::REPEATS, "the loops ran out of order");
+            }
+            for r in 0..Self::SIZE {
+                scene.results.put(first_slot + r, Some(crew.rows[r].take_result()));
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn wants_more(&self) -> bool {
+        self.walking & !self.overrunning != 0
+    }
+
+    #[inline(always)]
+    pub(super) fn is_walking(&self, r: usize) -> bool {
+        self.walking >> r & 1 != 0
+    }
+
+    /// Loads a position's values as if they were valid, so that the load need not wait for the branch on that.
+    #[inline(always)]
+    pub(super) unsafe fn load(&self, position: u32, observed: bool) -> Value<u32, Items<U>> {
+        // SAFETY: the caller keeps the position in the tile.
+        let items = unsafe { self.scene.tile.items(position, true) };
+        // A volatile load would stay here too, but the assembler takes a loop with one for a spin lock, and then never
+        // brings its threads back together.
+        if NULLS {
+            keep_loads();
+        }
+        Value { position, observed, items }
+    }
+
+    /// Branches once on the validity of a loaded value, and hands it to `feed` with the flag a constant in each arm.
+    #[inline(always)]
+    pub(super) unsafe fn branch(
+        &mut self,
+        value: Value<u32, Items<U>>,
+        mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>),
+    ) {
+        if const { !NULLS } || value.observed {
+            if NULLS {
+                keep_branch();
+            }
+            feed(self, Value { observed: true, ..value });
+        } else {
+            // SAFETY: the caller keeps the position in the tile.
+            let items = unsafe { self.scene.tile.items(value.position, false) };
+            feed(self, Value { observed: false, items, ..value });
+        }
+    }
+
+    /// Calls `feed` with a loaded value for each row.
+    #[inline(always)]
+    pub(super) unsafe fn share(
+        &mut self,
+        value: Value<u32, Items<U>>,
+        mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize),
+    ) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.branch(
+                value,
+                #[inline(always)]
+                |crew, value| {
+                    for r in 0..Self::SIZE {
+                        feed(crew, value, r)
+                    }
+                },
+            );
+        }
+    }
+
+    /// Feeds a row if it is walking.
+    #[inline(always)]
+    pub(super) unsafe fn offer<const WALKING: u32>(&mut self, r: usize, value: Value<u32, Items<U>>, index: u32) {
+        if !self.is_walking(r) {
+            return;
+        }
+        // SAFETY: the caller keeps the position in the row's loop.
+        let walking = unsafe {
+            if const { U::MAY_OVERRUN } {
+                self.rows[r].feed_or_overrun::<WALKING, U, F>(
+                    self.scene,
+                    self.futures.add(r),
+                    value,
+                    index,
+                    (&mut self.overrunning, 1 << r),
+                )
+            } else {
+                self.rows[r].feed::<WALKING, U, F>(self.scene, self.futures.add(r), value, index)
+            }
+        };
+        if !walking {
+            self.walking &= !(1 << r);
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! The protocol between a lowered function and its driver.
+
+use core::marker::PhantomData;
+use core::mem::{ManuallyDrop, discriminant, transmute_copy};
+use core::ops::Range;
+use core::pin::Pin;
+use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
+
+use crate::udf::{Args, Items, Udf};
+use rolling_core::window::{Source, Window};
+
+/// The pause before a function's first statement. It never waits, and a new future is in this state.
+pub const START: u32 = 0;
+
+/// The pause at which loop `index` waits for a value. Pauses are numbered as the compiler numbers a future's states:
+/// from 3, in order, and `START` is the first. The compiler does not promise that, so `resume` checks it.
+pub const fn walking(index: usize) -> u32 {
+    4 + 2 * index as u32
+}
+
+/// The pause just after loop `index`. It keeps the code that follows out of the loop's many copies.
+pub const fn left(index: usize) -> u32 {
+    walking(index) + 1
+}
+
+/// The state of a row that is at the pause `walking`, but has only just entered that loop.
+pub const fn entered(walking: u32) -> u32 {
+    walking + 64
+}
+
+/// The state of a row that has its result.
+pub const DONE: u32 = u32::MAX;
+
+/// What a row is given at every pause. Taking it anew each time keeps it out of the future.
+#[derive(Clone, Copy)]
+pub struct Given<A, T> {
+    pub args: A,
+    pub totals: T,
+    pub observations: usize,
+}
+
+/// One row of a window, as a loop receives it.
+#[derive(Clone, Copy)]
+pub struct Step<V> {
+    pub items: V,
+    /// Whether every window is valid here.
+    pub observed: bool,
+    /// The steps that this loop has had before.
+    pub index: usize,
+    /// The row's index in the function's window.
+    pub offset: usize,
+    /// The same in the tile.
+    pub position: usize,
+}
+
+/// The exchange during one resumption.
+struct Exchange<G, V> {
+    given: G,
+    step: Option<Step<V>>,
+    /// Cleared by the pause that is resumed, so that the next one waits.
+    resuming: bool,
+    paused: u32,
+    entered: Option<Range<usize>>,
+    /// Whether the function has come to a loop that lockstep cannot run.
+    gives_up: bool,
+}
+
+/// A lowered function's view of the current turn. Each pause returns a new one.
+#[derive(Clone, Copy)]
+pub struct Turn<G, V>(*mut Exchange<G, V>);
+
+impl<G: Copy, V: Copy> Turn<G, V> {
+    #[inline(always)]
+    pub fn given(self) -> G {
+        // SAFETY: lowered code uses a lane only until its next pause, so the turn is still going on.
+        unsafe { (*self.0).given }
+    }
+
+    /// The next row of the loop, or `None` at its end.
+    #[inline(always)]
+    pub fn step(self) -> Option<Step<V>> {
+        // SAFETY: as in `given`.
+        unsafe { (*self.0).step }
+    }
+
+    /// Starts a loop over `window`, which is one of the function's or a part of one.
+    #[inline(always)]
+    pub fn enter<T: Copy, S: Source<Value = T>>(self, window: Window<'_, T, S>) {
+        // SAFETY: as in `given`.
+        unsafe { (*self.0).entered = Some(window.offsets()) }
+    }
+
+    /// Starts a loop over the indices `start..end` of the function's window.
+    #[inline(always)]
+    pub fn enter_indices<T: Copy>(self, window: Window<'_, T>, start: usize, end: usize) {
+        // Without overflow checks, `len - 1` can wrap around to far past the window.
+        if end > window.len() {
+            // SAFETY: as in `given`.
+            unsafe { (*self.0).gives_up = true }
+        } else {
+            self.enter(window.slice(start.min(end)..end));
+        }
+    }
+
+    #[inline(always)]
+    pub fn pause<const AT: u32>(self) -> Pause<AT, G, V> {
+        Pause(PhantomData)
+    }
+}
+
+pub struct Pause<const AT: u32, G, V>(PhantomData<fn() -> (G, V)>);
+
+impl<G, V> Pause<START, G, V> {
+    /// # Safety
+    /// Whatever awaits this is polled by `resume` alone, with these types.
+    #[inline(always)]
+    pub unsafe fn start() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<const AT: u32, G, V> Future for Pause<AT, G, V> {
+    type Output = Turn<G, V>;
+
+    #[inline(always)]
+    fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Turn<G, V>> {
+        let turn = context.waker().data().cast_mut().cast::<Exchange<G, V>>();
+        // SAFETY: every pause descends from `start`, so `resume` made this waker.
+        unsafe {
+            if !core::mem::replace(&mut (*turn).resuming, false) {
+                (*turn).paused = AT;
+                return Poll::Pending;
+            }
+        }
+        Poll::Ready(Turn(turn))
+    }
+}
+
+/// Where a resumption left a row.
+pub enum Outcome<O> {
+    /// Still in the same loop, wanting another value.
+    Walking,
+    /// At the head of a loop over these rows of its window.
+    Entered(u32, Range<usize>),
+    Paused(u32),
+    Done(O),
+}
+
+static NEVER_WOKEN: RawWakerVTable = RawWakerVTable::new(|data| RawWaker::new(data, &NEVER_WOKEN), drop, drop, drop);
+
+/// Runs a row from the pause `AT` to its next one.
+///
+/// # Safety
+/// `future` is the lowered form of `U`, for these totals. It is at `AT`, and at the address where it last ran.
+#[inline(always)]
+pub unsafe fn resume<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: Copy>(
+    future: *mut F,
+    given: Given<Args<U>, T>,
+    step: Option<Step<Items<U>>>,
+) -> Outcome<U::Output> {
+    let mut turn = Exchange { given, step, resuming: true, paused: DONE, entered: None, gives_up: false };
+    // SAFETY: the future is live, and a discriminant is a plain integer; `transmute_copy` refuses one that is too
+    // small.
+    let state = move || unsafe { transmute_copy::<_, u32>(&discriminant(&*future)) };
+    // Both tests of the state compare constants, so they cost nothing.
+    if AT == START && state() != START {
+        return Outcome::Done(give_up::<U>(given.args));
+    }
+    // SAFETY: the state was checked when the row paused, or just above. The waker points to this turn, as pauses expect.
+    let polled = unsafe {
+        // This is what cuts the state machine down to one pause's code.
+        core::hint::assert_unchecked(state() == AT);
+        let waker = ManuallyDrop::new(Waker::new((&raw mut turn).cast_const().cast(), &NEVER_WOKEN));
+        Pin::new_unchecked(&mut *future).poll(&mut Context::from_waker(&waker))
+    };
+    match (polled, turn.entered) {
+        (Poll::Ready(result), _) => Outcome::Done(result),
+        _ if turn.gives_up || state() != turn.paused => Outcome::Done(give_up::<U>(given.args)),
+        (_, Some(rows)) => Outcome::Entered(entered(turn.paused), rows),
+        _ if turn.paused == AT => Outcome::Walking,
+        _ => Outcome::Paused(turn.paused),
+    }
+}
+
+/// Starts one row again with the function as written.
+#[cfg(not(target_arch = "nvptx64"))]
+#[cold]
+#[inline(never)]
+fn give_up<U: Udf>(args: Args<U>) -> U::Output {
+    U::reruns().add();
+    U::as_written(args)
+}
+
+/// A call here would cost every kernel a stack frame. A panic on the GPU unwinds nothing: it only ends the thread, and
+/// the host then runs the function as written.
+#[cfg(target_arch = "nvptx64")]
+#[inline(always)]
+fn give_up<U: Udf>(_: Args<U>) -> U::Output {
+    rolling_core::internal::raise(rolling_core::internal::Fault::Panic)
+}

@@ -1,0 +1,235 @@
+//! The kinds of parameter, and lists of them. A list is nested pairs, ending in `()`.
+
+use core::marker::PhantomData;
+
+use crate::bitmap::CountedBits;
+use crate::launch::MAX_PARAMS;
+use rolling_core::window::Stored;
+use rolling_core::{Element, ElementType, Masked, Window};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ParamKind {
+    Window,
+    Current,
+    Scalar,
+    Slice,
+}
+
+impl ParamKind {
+    #[inline(always)]
+    pub const fn is_column(self) -> bool {
+        matches!(self, Self::Window | Self::Current)
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ParamType {
+    pub kind: ParamKind,
+    pub element: ElementType,
+}
+
+/// One argument, as a tile holds it.
+#[derive(Clone, Copy)]
+pub struct Operand {
+    pub data: *const u8,
+    /// Null if the tile has no nulls.
+    pub validity: *mut u32,
+    pub len: usize,
+    pub scalar: [u64; 2],
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Read {
+    Checked,
+    /// As if it were valid.
+    Valid,
+}
+
+impl Operand {
+    /// # Safety
+    /// This is a column of `T` with more than `row` rows.
+    #[inline(always)]
+    unsafe fn read<T: Element>(&self, row: usize, read: Read) -> Masked<T> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let valid =
+                read != Read::Checked || self.validity.is_null() || CountedBits::uncounted(self.validity).get(row);
+            valid.then_some(*self.data.cast::<T>().add(row)).into()
+        }
+    }
+}
+
+/// What is known of the row that a function is called for.
+#[derive(Clone, Copy)]
+pub struct Site {
+    pub start: usize,
+    pub len: usize,
+    pub row: usize,
+    /// Each window's count of values, where they all have the same.
+    pub count: Option<usize>,
+}
+
+/// A window or a slice, for no longer than `call` lives.
+#[inline(always)]
+pub fn lent<'a, T: Lend>(argument: T, _call: &'a ()) -> T::For<'a> {
+    argument.lend()
+}
+
+pub trait Lend {
+    type For<'a>;
+
+    fn lend<'a>(self) -> Self::For<'a>;
+}
+
+impl<T> Lend for &'static [T] {
+    type For<'a> = &'a [T];
+
+    #[inline(always)]
+    fn lend<'a>(self) -> &'a [T] {
+        self
+    }
+}
+
+impl<T> Lend for Window<'static, T> {
+    type For<'a> = Window<'a, T>;
+
+    #[inline(always)]
+    fn lend<'a>(self) -> Window<'a, T> {
+        self
+    }
+}
+
+/// Arguments claim to be `'static`. None escapes, since the function as written must compile with them [`lent`].
+pub trait Param: 'static {
+    type Arg: Copy;
+
+    /// What a loop over the window gets for each row.
+    type Item: Copy;
+
+    const TYPE: ParamType;
+
+    /// # Safety
+    /// The operand is of this type, and holds the site's rows.
+    unsafe fn arg(operand: &Operand, site: Site) -> Self::Arg;
+
+    /// # Safety
+    /// The operand is of this type, and holds `row`.
+    unsafe fn item(operand: &Operand, row: usize, read: Read) -> Self::Item;
+}
+
+pub struct WindowOf<T>(PhantomData<T>);
+
+impl<T: Element> Param for WindowOf<T> {
+    type Arg = Window<'static, T>;
+    type Item = Masked<T>;
+    const TYPE: ParamType = ParamType { kind: ParamKind::Window, element: T::TYPE };
+
+    #[inline(always)]
+    unsafe fn arg(operand: &Operand, site: Site) -> Self::Arg {
+        // SAFETY: the caller's promise.
+        unsafe {
+            let rows = Stored::column(
+                operand.data.cast::<T>().add(site.start),
+                operand.validity,
+                site.start,
+                operand.read(site.row, Read::Checked),
+            );
+            Window::over(rows, site.len, site.count, site.row as isize - site.start as isize)
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn item(operand: &Operand, row: usize, read: Read) -> Masked<T> {
+        // SAFETY: the caller's promise.
+        unsafe { operand.read(row, read) }
+    }
+}
+
+macro_rules! without_items {
+    ($($name:ident: $kind:ident, $arg:ty, |$operand:ident, $site:pat_param| $make:expr;)*) => {$(
+        pub struct $name<T>(PhantomData<T>);
+
+        impl<T: Element> Param for $name<T> {
+            type Arg = $arg;
+            type Item = ();
+            const TYPE: ParamType = ParamType { kind: ParamKind::$kind, element: T::TYPE };
+
+            #[inline(always)]
+            unsafe fn arg($operand: &Operand, $site: Site) -> $arg {
+                // SAFETY: the caller's promise.
+                unsafe { $make }
+            }
+
+            #[inline(always)]
+            unsafe fn item(_: &Operand, _: usize, _: Read) {}
+        }
+    )*};
+}
+without_items! {
+    CurrentOf: Current, Masked<T>, |operand, site| operand.read(site.row, Read::Checked);
+    ScalarOf: Scalar, T, |operand, _| core::mem::transmute_copy(&operand.scalar);
+    SliceOf: Slice, &'static [T], |operand, _| core::slice::from_raw_parts(operand.data.cast(), operand.len);
+}
+
+pub trait Params: 'static {
+    type Args: Copy;
+    type Items: Copy;
+
+    const LEN: usize;
+    const WINDOWS: usize;
+    /// The bytes of one row of every column.
+    const ROW_BYTES: usize;
+    /// The first `LEN` are this list's.
+    const TYPES: [ParamType; MAX_PARAMS];
+
+    /// # Safety
+    /// As for `Param::arg`, for each of `LEN` operands.
+    unsafe fn args(operands: *const Operand, site: Site) -> Self::Args;
+
+    /// # Safety
+    /// As for `Param::item`, for each of `LEN` operands.
+    unsafe fn items(operands: *const Operand, row: usize, read: Read) -> Self::Items;
+}
+
+impl Params for () {
+    type Args = ();
+    type Items = ();
+    const LEN: usize = 0;
+    const WINDOWS: usize = 0;
+    const ROW_BYTES: usize = 0;
+    const TYPES: [ParamType; MAX_PARAMS] = [<ScalarOf<bool>>::TYPE; MAX_PARAMS];
+
+    #[inline(always)]
+    unsafe fn args(_: *const Operand, _: Site) {}
+
+    #[inline(always)]
+    unsafe fn items(_: *const Operand, _: usize, _: Read) {}
+}
+
+impl<P: Param, Rest: Params> Params for (P, Rest) {
+    type Args = (P::Arg, Rest::Args);
+    type Items = (P::Item, Rest::Items);
+    const LEN: usize = 1 + Rest::LEN;
+    const WINDOWS: usize = matches!(P::TYPE.kind, ParamKind::Window) as usize + Rest::WINDOWS;
+    const ROW_BYTES: usize = P::TYPE.kind.is_column() as usize * P::TYPE.element.size() + Rest::ROW_BYTES;
+    const TYPES: [ParamType; MAX_PARAMS] = {
+        let (mut types, mut index) = ([P::TYPE; MAX_PARAMS], 0);
+        while index < Rest::LEN {
+            types[index + 1] = Rest::TYPES[index];
+            index += 1;
+        }
+        types
+    };
+
+    #[inline(always)]
+    unsafe fn args(operands: *const Operand, site: Site) -> Self::Args {
+        // SAFETY: the caller's promise.
+        unsafe { (P::arg(&*operands, site), Rest::args(operands.add(1), site)) }
+    }
+
+    #[inline(always)]
+    unsafe fn items(operands: *const Operand, row: usize, read: Read) -> Self::Items {
+        // SAFETY: the caller's promise.
+        unsafe { (P::item(&*operands, row, read), Rest::items(operands.add(1), row, read)) }
+    }
+}

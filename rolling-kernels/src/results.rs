@@ -1,0 +1,140 @@
+//! The buffer where a tile's results gather before they are copied to the result columns.
+
+use core::marker::PhantomData;
+
+use crate::arena::Arena;
+use crate::launch::Destination;
+use crate::routine::routine;
+use crate::team::Team;
+use rolling_core::internal::{Sink, downcast};
+use rolling_core::{Element, Output};
+
+/// Room for the results of `rows` rows: each column's values, then a validity byte per value. Rows fill it in any
+/// order, and it is then copied out in long runs.
+pub struct Results<O> {
+    base: *mut u8,
+    rows: usize,
+    output: PhantomData<fn(O)>,
+}
+
+impl<O> Clone for Results<O> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<O> Copy for Results<O> {}
+
+impl<O: Output> Results<O> {
+    const VALUE_BYTES: usize = O::COLUMNS.row_bytes();
+
+    /// `rows` is a multiple of 32.
+    #[inline(always)]
+    pub fn layout(arena: &mut Arena, rows: usize) -> *mut u8 {
+        arena.take(rows * (Self::VALUE_BYTES + O::COLUMNS.len))
+    }
+
+    #[inline(always)]
+    pub fn new(base: *mut u8, rows: usize) -> Self {
+        Self { base, rows, output: PhantomData }
+    }
+
+    #[inline(always)]
+    fn column(self, column: usize) -> (*mut u8, *mut bool) {
+        let at = |bytes_per_row: usize| self.base.wrapping_add(bytes_per_row * self.rows);
+        (at(O::COLUMNS.bytes(column)), at(Self::VALUE_BYTES + column).cast())
+    }
+
+    /// Records a result; `None` is a row for which the function was not called.
+    ///
+    /// # Safety
+    /// `base` came from `layout`, and `slot` is below `rows` and this thread's alone.
+    #[inline(always)]
+    pub unsafe fn put(self, slot: usize, result: Option<O>) {
+        O::split(result, 0, Slot(self, slot));
+    }
+
+    /// Copies out `count` results, as the outputs from `first`.
+    ///
+    /// # Safety
+    /// The slots are filled and synchronised, `first` is a multiple of 32, and the destinations have room.
+    #[inline(always)]
+    pub unsafe fn store(self, team: impl Team, destination: impl Fn(usize) -> Destination, first: usize, count: usize) {
+        team.share_out(
+            O::COLUMNS.len,
+            #[inline(always)]
+            |column, team| {
+                let (values, valid) = self.column(column);
+                // SAFETY: this column's slots are filled, and its destination has room.
+                unsafe {
+                    store_column(team, values, valid, O::COLUMNS.list[column].size(), destination(column), first, count)
+                }
+            },
+        );
+    }
+}
+
+routine! {
+    /// Copies out `count` values of `size` bytes and their flags, as the outputs from `first`.
+    ///
+    /// # Safety
+    /// As for `Results::store`, for one column.
+    pub unsafe fn store_column(
+        team, values: *const u8, valid: *mut bool, size: usize, destination: Destination, first: usize, count: usize,
+    ) {
+        // SAFETY: the destination has room for these outputs, and each call writes a word of its own.
+        unsafe {
+            team.owns(values);
+            team.owns(valid);
+            team.copy(values, destination.values.add(first * size), count, size);
+            if !destination.validity.is_null() {
+                let words = destination.validity.add(first / 32);
+                team.spread(count.div_ceil(32), |word| *words.add(word) = pack_flags(valid, word, count));
+            }
+        }
+    }
+}
+
+/// The 32 flags from `32 * word` as bits, with zeros from `count` on.
+#[inline(always)]
+unsafe fn pack_flags(flags: *mut bool, word: usize, count: usize) -> u32 {
+    let mut bits = 0;
+    // SAFETY: the buffer is whole words long, and this word's flags are the calling thread's alone.
+    unsafe {
+        let flags = flags.add(word * 32);
+        (count - word * 32..32).for_each(|unused| *flags.add(unused) = false);
+        for eight in 0..4 {
+            // The product gathers the low bit of each byte in its top byte.
+            let bytes = u64::from_le(*flags.cast::<u64>().add(eight));
+            bits |= ((bytes.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32) << (8 * eight);
+        }
+    }
+    bits
+}
+
+struct Slot<O>(Results<O>, usize);
+
+impl<O> Clone for Slot<O> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<O> Copy for Slot<O> {}
+
+impl<O: Output> Sink for Slot<O> {
+    #[inline(always)]
+    fn put<T: Element>(self, column: usize, value: Option<T>) {
+        let Self(results, slot) = self;
+        let (values, valid) = results.column(column);
+        // NaN under a null float lets the values stand alone, for libraries that have no bitmaps.
+        let fill = downcast(&f64::NAN).or(downcast(&f32::NAN)).unwrap_or_default();
+        // SAFETY: only `Results::put` makes a slot.
+        unsafe {
+            *values.cast::<T>().add(slot) = value.unwrap_or(fill);
+            *valid.add(slot) = value.is_some();
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! Work that overlapping windows share. The macro lifts a function's reductions, quantiles and costly maps out into a
+//! plan: a list of entries, which build tables over a tile and then answer for any window in it.
+
+mod checked;
+mod fold;
+mod hoisted;
+mod inferred;
+mod ranking;
+mod summaries;
+mod tree;
+mod values;
+
+pub use checked::{Checked, CheckedReduction, CheckedTotal, Unchecked};
+pub use fold::{Fold, Total, fold};
+pub use hoisted::{Hoisted, HoistedValues, hoisted};
+pub use inferred::Inferred;
+pub use ranking::{MAX_RANKED_ROWS, Ranked, Ranking, ranking};
+pub use summaries::{Summaries, Tables};
+pub use values::{Picked, Values, picked};
+
+use crate::arena::Arena;
+use crate::frame::Span;
+use crate::params::Params;
+use crate::team::{Index, Team};
+use crate::tile::Tile;
+
+/// What a plan's tables are sized for.
+#[derive(Clone, Copy)]
+pub struct PlanShape {
+    /// The most rows in the tile.
+    pub capacity: usize,
+    /// About the longest range that will be summarised. Longer ones are still right, but slower.
+    pub usual: usize,
+    /// No window has more rows than this.
+    pub longest: usize,
+    /// The rows in a leaf of the tree, and the row at which the first leaf starts.
+    pub leaf: usize,
+    pub first_leaf: usize,
+}
+
+/// The unsafe methods need a tile that is loaded and not empty, tables laid out for it, and rows inside it.
+pub trait Plan<P: Params>: Copy {
+    type Tables: Copy;
+
+    /// The plan's reductions, made from the function's scalars. They act as one, so that a run of rows is walked once.
+    type Folds: Folds;
+
+    /// What one row is handed.
+    type Totals: Copy;
+
+    /// Whether the plan sorts its tile.
+    const SORTS: bool = false;
+
+    /// Whether it keeps mapped values.
+    const MAPS: bool = false;
+
+    /// A digest of the sizes of those values.
+    const VALUE_SIZES: usize = 0;
+
+    fn layout(arena: &mut Arena, shape: PlanShape) -> Self::Tables;
+
+    fn folds(self, args: P::Args) -> Self::Folds;
+
+    /// Fills the tables, and synchronises.
+    ///
+    /// # Safety
+    /// See above.
+    unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, tables: Self::Tables);
+
+    /// Adds a row to `state`.
+    ///
+    /// # Safety
+    /// See above; the tables are built.
+    #[inline(always)]
+    unsafe fn add<I: Index>(
+        self,
+        _: Self::Tables,
+        _: Self::Folds,
+        state: State<P, Self>,
+        _: Added<P, I>,
+    ) -> State<P, Self> {
+        state
+    }
+
+    /// What the row with this window and this summary of it is handed.
+    fn totals<I: Index>(
+        tables: Self::Tables,
+        folds: Self::Folds,
+        state: State<P, Self>,
+        tile_rows: I,
+        span: Span<I>,
+    ) -> Self::Totals;
+}
+
+pub type State<P, L> = <<L as Plan<P>>::Folds as Folds>::State;
+
+/// A row that is being added to a summary.
+pub struct Added<'a, P, I> {
+    tile: &'a Tile<P, I>,
+    row: I,
+    /// Whether it is valid in every window.
+    observed: bool,
+    as_oldest: bool,
+}
+
+/// Any number of reductions, side by side.
+pub trait Folds: Copy {
+    type State: Copy;
+
+    const ANY: bool;
+
+    fn empty(self) -> Self::State;
+
+    /// With `few`, `later` has no more rows than a tile.
+    fn combine(self, earlier: Self::State, later: Self::State, few: bool) -> Self::State;
+}
+
+impl Folds for () {
+    type State = ();
+    const ANY: bool = false;
+
+    #[inline(always)]
+    fn empty(self) {}
+
+    #[inline(always)]
+    fn combine(self, (): (), (): (), _: bool) {}
+}
+
+impl<A: Folds, B: Folds> Folds for (A, B) {
+    type State = (A::State, B::State);
+    const ANY: bool = A::ANY || B::ANY;
+
+    #[inline(always)]
+    fn empty(self) -> Self::State {
+        (self.0.empty(), self.1.empty())
+    }
+
+    #[inline(always)]
+    fn combine(self, earlier: Self::State, later: Self::State, few: bool) -> Self::State {
+        (self.0.combine(earlier.0, later.0, few), self.1.combine(earlier.1, later.1, few))
+    }
+}
+
+impl<P: Params> Plan<P> for () {
+    type Tables = ();
+    type Folds = ();
+    type Totals = ();
+
+    #[inline(always)]
+    fn layout(_: &mut Arena, _: PlanShape) {}
+
+    #[inline(always)]
+    fn folds(self, _: P::Args) {}
+
+    #[inline(always)]
+    unsafe fn build<I: Index>(self, _: impl Team, _: &Tile<P, I>, (): ()) {}
+
+    #[inline(always)]
+    fn totals<I: Index>((): (), (): (), (): (), _: I, _: Span<I>) {}
+}
+
+impl<P: Params, A: Plan<P>, B: Plan<P>> Plan<P> for (A, B) {
+    type Tables = (A::Tables, B::Tables);
+    type Folds = (A::Folds, B::Folds);
+    type Totals = (A::Totals, B::Totals);
+    const SORTS: bool = A::SORTS || B::SORTS;
+    const MAPS: bool = A::MAPS || B::MAPS;
+    const VALUE_SIZES: usize = A::VALUE_SIZES.wrapping_add(B::VALUE_SIZES.wrapping_mul(31));
+
+    #[inline(always)]
+    fn layout(arena: &mut Arena, shape: PlanShape) -> Self::Tables {
+        (A::layout(arena, shape), B::layout(arena, shape))
+    }
+
+    #[inline(always)]
+    fn folds(self, args: P::Args) -> Self::Folds {
+        (self.0.folds(args), self.1.folds(args))
+    }
+
+    #[inline(always)]
+    unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, tables: Self::Tables) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            self.0.build(team, tile, tables.0);
+            self.1.build(team, tile, tables.1);
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn add<I: Index>(
+        self,
+        tables: Self::Tables,
+        folds: Self::Folds,
+        state: State<P, Self>,
+        row: Added<P, I>,
+    ) -> State<P, Self> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (self.0.add(tables.0, folds.0, state.0, Added { ..row }), self.1.add(tables.1, folds.1, state.1, row))
+        }
+    }
+
+    #[inline(always)]
+    fn totals<I: Index>(
+        tables: Self::Tables,
+        folds: Self::Folds,
+        state: State<P, Self>,
+        tile_rows: I,
+        span: Span<I>,
+    ) -> Self::Totals {
+        (A::totals(tables.0, folds.0, state.0, tile_rows, span), B::totals(tables.1, folds.1, state.1, tile_rows, span))
+    }
+}

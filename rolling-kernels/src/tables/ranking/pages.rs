@@ -1,0 +1,233 @@
+//! Ranks for short windows. The tile is cut into pages, which overlap so that one of them holds any window whole. Each
+//! page is sorted apart, and a window is then a set of bits: the ranks of its rows.
+
+use super::sort::{Pairs, SHARE, Sorting};
+use crate::arena::Arena;
+use crate::hint::keep_rolled;
+use crate::team::Team;
+use rolling_core::internal::low_bits;
+
+/// The rows of the largest page.
+const MAX_SIZE: usize = 32 * SHARE;
+
+/// Dividing by multiplying is exact below this.
+const MAX_PLACES: usize = 1 << 22;
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Pages {
+    sorted: Pairs,
+    /// The sort's spare room. Its keys then become, for each page and each word of a set, the ranks of the rows before
+    /// each place; its rows become each place's rank.
+    spare: Pairs,
+    size: u32,
+    /// The rows from one page's start to the next.
+    stride: u32,
+    per_size: Divisor,
+    per_stride: Divisor,
+}
+
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Divisor(u32);
+
+impl Divisor {
+    #[inline(always)]
+    fn new(divisor: u32) -> Self {
+        Self(u32::MAX / divisor + 1)
+    }
+
+    #[inline(always)]
+    fn of(self, dividend: u32) -> u32 {
+        ((u64::from(dividend) * u64::from(self.0)) >> 32) as u32
+    }
+}
+
+/// The page for these windows. Each row is in fewer than three pages.
+#[inline(always)]
+fn size_for(longest: usize) -> usize {
+    SHARE * (longest.min(MAX_SIZE) as u32).div_ceil(4).next_power_of_two().max(2) as usize
+}
+
+impl Pages {
+    #[inline(always)]
+    pub fn suit(capacity: usize, longest: usize) -> bool {
+        size_for(longest) <= MAX_SIZE && capacity <= MAX_PLACES / 4
+    }
+
+    /// With no `capacity`, it takes no memory.
+    #[inline(always)]
+    pub fn layout(arena: &mut Arena, capacity: usize, longest: usize) -> Self {
+        let size = size_for(longest) as u32;
+        let stride = size + 1 - longest.clamp(1, MAX_SIZE) as u32;
+        let (per_size, per_stride) = (Divisor::new(size), Divisor::new(stride));
+        let pages = Self { sorted: Pairs::NONE, spare: Pairs::NONE, size, stride, per_size, per_stride };
+        let count = if capacity == 0 { 0 } else { pages.count(capacity) };
+        let (places, sets) = (count * size as usize, count * (pages.words() * (size + 1)) as usize);
+        let sorted = Pairs { keys: arena.take(places), rows: arena.take(places) };
+        Self { sorted, spare: Pairs { keys: arena.take(sets), rows: arena.take(places) }, ..pages }
+    }
+
+    /// An empty window may start past the last row, and has a page too.
+    #[inline(always)]
+    fn count(self, rows: usize) -> usize {
+        self.per_stride.of(rows as u32) as usize + 1
+    }
+
+    #[inline(always)]
+    fn words(self) -> u32 {
+        self.size.div_ceil(64)
+    }
+
+    /// The row at a place, counting through all the pages. It may be past the tile's end.
+    #[inline(always)]
+    pub fn row_at(self, place: u32) -> u32 {
+        place - self.per_size.of(place) * (self.size - self.stride)
+    }
+
+    #[inline(always)]
+    pub fn sorting(self, rows: usize) -> Sorting {
+        let run = self.size as usize;
+        Sorting { count: self.count(rows) * run, run, sorted: self.sorted, spare: self.spare }
+    }
+
+    /// Builds the sets, and synchronises.
+    ///
+    /// # Safety
+    /// The pages have room for `rows`, are sorted, and are this team's alone.
+    #[inline(always)]
+    pub unsafe fn index(self, team: impl Team, rows: usize) {
+        let (size, words, ranks) = (self.size as usize, self.words(), self.spare.rows);
+        // SAFETY: the sorted rows are a permutation of the places, and each call writes a word's sets of its own.
+        unsafe {
+            self.sorted.are_owned_by(team);
+            self.spare.are_owned_by(team);
+            team.spread(self.count(rows) * size, |place| {
+                *ranks.add(*self.sorted.rows.add(place) as usize) = place as u32
+            });
+            team.sync();
+            team.spread(
+                self.count(rows) * words as usize,
+                #[inline(always)]
+                |index| {
+                    let (first, word) = ((index >> words.ilog2()) * size, index as u32 & (words - 1));
+                    let (sets, lowest, mut set) =
+                        (self.spare.keys.add(index * (size + 1)), first as u32 + 64 * word, 0);
+                    *sets = set;
+                    for share in 0..size / SHARE {
+                        keep_rolled();
+                        let bits: [u32; SHARE] =
+                            core::array::from_fn(|i| (*ranks.add(first + share * SHARE + i)).wrapping_sub(lowest));
+                        for i in 0..SHARE {
+                            set |= u64::from(bits[i] < 64) << (bits[i] % 64);
+                            *sets.add(share * SHARE + i + 1) = set;
+                        }
+                    }
+                },
+            );
+        }
+        team.sync();
+    }
+
+    /// # Safety
+    /// The pages are indexed, and were laid out for windows this long in a tile that holds this one.
+    #[inline(always)]
+    pub unsafe fn window(self, start: u32, end: u32) -> Window {
+        let page = self.per_stride.of(start);
+        let sets = page * self.words() * (self.size + 1) + start - page * self.stride;
+        // SAFETY: the caller's promise.
+        let (keys, sets) =
+            unsafe { (self.sorted.keys.add((page * self.size) as usize), self.spare.keys.add(sets as usize)) };
+        Window { keys, sets, len: end - start, size: self.size }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Window {
+    /// Its page's, in order.
+    keys: *const u64,
+    /// The first word's set at its start.
+    sets: *const u64,
+    len: u32,
+    size: u32,
+}
+
+impl Window {
+    #[inline(always)]
+    pub fn keys(&self) -> &[u64] {
+        // SAFETY: a page has a key for every place.
+        unsafe { core::slice::from_raw_parts(self.keys, self.size as usize) }
+    }
+
+    /// Shows `each` every word of the window's set, with the rank of its lowest bit.
+    #[inline(always)]
+    fn each_word(self, mut each: impl FnMut(u32, u64)) {
+        for word in 0..MAX_SIZE.div_ceil(64) as u32 {
+            if word == 0 || 64 * word < self.size {
+                let at_start = word * (self.size + 1);
+                // SAFETY: the page holds the window.
+                each(64 * word, unsafe {
+                    *self.sets.add(at_start as usize) ^ *self.sets.add((at_start + self.len) as usize)
+                });
+            }
+        }
+    }
+
+    /// The rank of the `n`th value, and the bits from that one up in its word.
+    #[inline(always)]
+    fn find(self, n: u32) -> (u32, u64) {
+        let (mut found, mut before) = ((0, 0, n), 0);
+        self.each_word(|lowest, bits| {
+            found = core::hint::select_unpredictable(n >= before, (lowest, bits, n.wrapping_sub(before)), found);
+            before += bits.count_ones();
+        });
+        let (lowest, bits, n) = found;
+        let bit = nth_bit(bits, n);
+        (lowest + bit, bits >> bit)
+    }
+
+    #[inline(always)]
+    pub fn nth_keys(self, n: u32, with_next: bool) -> (u64, u64) {
+        let (rank, bits) = self.find(n);
+        let mut next = rank + 1 + (bits >> 1).trailing_zeros();
+        if with_next & (bits >> 1 == 0) {
+            core::hint::cold_path();
+            next = self.find(n + 1).0;
+        }
+        // SAFETY: the index is within the page.
+        let key = |rank: u32| unsafe { *self.keys.add(rank.min(self.size - 1) as usize) };
+        (key(rank), key(next))
+    }
+
+    /// The window's rows whose rank is below this.
+    #[inline(always)]
+    pub fn count_below(self, rank: u32) -> u32 {
+        let mut count = 0;
+        self.each_word(|lowest, bits| {
+            count += (bits & !u64::MAX.unbounded_shl(rank.saturating_sub(lowest))).count_ones()
+        });
+        count
+    }
+}
+
+/// The place of the set bit that has `n` below it. It is below 64 even if there is none.
+#[inline(always)]
+fn nth_bit(bits: u64, n: u32) -> u32 {
+    #[cfg(target_arch = "x86_64")]
+    if std::is_x86_feature_detected!("bmi2") {
+        // SAFETY: the processor has the feature.
+        return unsafe { core::arch::x86_64::_pdep_u64(1 << (n % 64), bits) }.trailing_zeros() % 64;
+    }
+    let in_low_half = (bits as u32).count_ones();
+    let (half, n, base) = core::hint::select_unpredictable(
+        n < in_low_half,
+        (bits as u32, n, 0),
+        ((bits >> 32) as u32, n.wrapping_sub(in_low_half), 32),
+    );
+    let mut place = 0;
+    for halving in 0..5 {
+        let next = place + (16 >> halving);
+        place = core::hint::select_unpredictable((half & low_bits(next)).count_ones() <= n, next, place);
+    }
+    base + place
+}

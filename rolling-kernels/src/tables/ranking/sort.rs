@@ -1,0 +1,150 @@
+//! A merge sort in which every thread writes an equal share of each pass.
+
+use crate::hint::keep_rolled;
+use crate::routine::routine;
+use crate::team::Team;
+
+/// Keys, and the rows that they came from.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Pairs {
+    pub keys: *mut u64,
+    pub rows: *mut u32,
+}
+
+/// The pairs that one thread writes. It is odd, to spread a warp over the banks of shared memory.
+pub const SHARE: usize = 7;
+
+/// Rows to be sorted, `run` at a time. A run is all of them, or `SHARE` times a power of two.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Sorting {
+    pub count: usize,
+    pub run: usize,
+    pub sorted: Pairs,
+    /// It is overwritten.
+    pub spare: Pairs,
+}
+
+/// Sorts each run of the rows `0..count` by `key`, and synchronises.
+///
+/// # Safety
+/// Both buffers have room for `count`, which fits in `u32`, and are this team's alone.
+#[inline(always)]
+pub unsafe fn sort(team: impl Team, Sorting { count, run, sorted, spare }: Sorting, key: impl Fn(usize) -> u64) {
+    // One core has a quicker way, if it can get the memory. The merge sort below needs no more.
+    #[cfg(not(target_arch = "nvptx64"))]
+    // SAFETY: `sorted` has room for `count`.
+    if team.is_serial() && unsafe { super::serial::sort(count, run, &key, sorted) } {
+        return;
+    }
+    let first = if passes(run).is_multiple_of(2) { sorted } else { spare };
+    // SAFETY: each call writes its own share, and a sync parts that from the merging.
+    unsafe {
+        team.spread(count.div_ceil(SHARE), |share| sort_share(share * SHARE, count, &key, first));
+        team.sync();
+        merge_shares(team, Sorting { count, run, sorted, spare });
+    }
+}
+
+/// The merges that turn sorted shares into a sorted run.
+#[inline(always)]
+fn passes(run: usize) -> u32 {
+    run.div_ceil(SHARE).next_power_of_two().ilog2()
+}
+
+routine! {
+    /// Merges sorted shares into sorted runs, and synchronises.
+    ///
+    /// # Safety
+    /// As for `sort`. The shares are in the buffer from which the last pass ends in `sorted`.
+    unsafe fn merge_shares(team, sorting: Sorting) {
+        let Sorting { count, run, sorted, spare } = sorting;
+        let (mut from, mut to) = if passes(run).is_multiple_of(2) { (sorted, spare) } else { (spare, sorted) };
+        // SAFETY: each call writes its own share, and syncs part the passes.
+        unsafe {
+            for pass in 0..passes(run) {
+                from.are_owned_by(team);
+                to.are_owned_by(team);
+                team.spread(count.div_ceil(SHARE), |share| merge_share(share as u32, pass, count as u32, from, to));
+                team.sync();
+                (from, to) = (to, from);
+            }
+        }
+    }
+}
+
+impl Pairs {
+    pub const NONE: Self = Self { keys: core::ptr::null_mut(), rows: core::ptr::null_mut() };
+
+    /// `Team::owns`, for both tables.
+    #[inline(always)]
+    pub unsafe fn are_owned_by(self, team: impl Team) {
+        // SAFETY: pairs are laid out in the memory of the team that sorts them.
+        unsafe {
+            team.owns(self.keys);
+            team.owns(self.rows);
+        }
+    }
+
+    #[inline(always)]
+    pub unsafe fn put(self, place: usize, (key, row): (u64, u32)) {
+        // SAFETY: the caller has room at `place`.
+        unsafe { (*self.keys.add(place), *self.rows.add(place)) = (key, row) }
+    }
+}
+
+/// Places each key by counting the keys that go before it, which needs no branch.
+#[inline(always)]
+unsafe fn sort_share(first: usize, count: usize, key: impl Fn(usize) -> u64, out: Pairs) {
+    let (mut keys, mut places) = ([u64::MAX; SHARE], [0u32; SHARE]);
+    for i in 0..SHARE {
+        if first + i < count {
+            keys[i] = key(first + i);
+        }
+        for j in 0..i {
+            let before = keys[j] <= keys[i];
+            places[i] += u32::from(before);
+            places[j] += u32::from(!before);
+        }
+    }
+    for i in 0..SHARE {
+        if first + i < count {
+            // SAFETY: the padding sorts last, so real keys stay below `count`.
+            unsafe { out.put(first + places[i] as usize, (keys[i], (first + i) as u32)) };
+        }
+    }
+}
+
+/// Writes one share of the merge of two runs of `SHARE << pass` pairs.
+#[inline(always)]
+unsafe fn merge_share(share: u32, pass: u32, count: u32, from: Pairs, to: Pairs) {
+    let (first, run) = (share * SHARE as u32, (SHARE as u32) << pass);
+    let base = (share >> pass & !1) * run;
+    let middle = base + run.min(count - base);
+    let end = middle + run.min(count - middle);
+    // SAFETY: reads are kept below `end`, and writes to this share.
+    unsafe {
+        let key = |place: u32| *from.keys.add(place as usize);
+        // Bisect for how many of the pairs before this share come from the left run.
+        let before = first - base;
+        let (mut low, mut high) = (before.saturating_sub(end - middle), before.min(middle - base));
+        while low < high {
+            keep_rolled();
+            let taken = low + (high - low) / 2;
+            if key(base + taken) <= key(middle + before - 1 - taken) { low = taken + 1 } else { high = taken }
+        }
+        let (mut left, mut right) = (base + low, middle + before - low);
+        let (mut left_key, mut right_key) = (key(left.min(end - 1)), key(right.min(end - 1)));
+        for i in 0..SHARE as u32 {
+            let take_left = (right >= end) | ((left < middle) & (left_key <= right_key));
+            let (place, taken) = if take_left { (left, left_key) } else { (right, right_key) };
+            if first + i < end {
+                to.put((first + i) as usize, (taken, *from.rows.add(place as usize)));
+            }
+            let next = key((place + 1).min(end - 1));
+            (left, left_key) = if take_left { (left + 1, next) } else { (left, left_key) };
+            (right, right_key) = if take_left { (right, right_key) } else { (right + 1, next) };
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Summarises windows with a plan's reductions.
+//!
+//! Neighbouring windows are split at a row that they all reach. The older parts are then one backward scan and the
+//! newer parts one forward scan, so each window costs three combines, and the tree is asked once for the whole run.
+
+use super::tree::{Summariser, Tree};
+use super::{Added, Folds, Plan, PlanShape, State};
+use crate::arena::Arena;
+use crate::frame::Span;
+use crate::hint::keep_rolled;
+use crate::params::Params;
+use crate::team::{Index, Team};
+use crate::tile::Tile;
+
+/// The rows that are added in one turn of a loop.
+const STRIDE: usize = 5;
+
+/// A plan's own tables, and the tree of its reductions.
+pub struct Tables<P: Params, L: Plan<P>> {
+    entries: L::Tables,
+    tree: Tree<State<P, L>>,
+}
+
+impl<P: Params, L: Plan<P>> Tables<P, L> {
+    #[inline(always)]
+    pub fn layout(arena: &mut Arena, shape: PlanShape) -> Self {
+        let usual = if L::Folds::ANY { shape.usual } else { 0 };
+        Self { entries: L::layout(arena, shape), tree: Tree::layout(arena, PlanShape { usual, ..shape }) }
+    }
+
+    /// Fills the tables, and synchronises.
+    ///
+    /// # Safety
+    /// The tile is loaded and not empty, and the tables were laid out for it in memory that is this team's alone.
+    #[inline(always)]
+    pub unsafe fn build<I: Index>(&self, team: impl Team, plan: L, tile: &Tile<P, I>) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            plan.build(team, tile, self.entries);
+            self.tree.build(team, tile.extent.len, || self.summaries(plan, tile));
+        }
+    }
+
+    /// # Safety
+    /// The tile is loaded, and not empty.
+    #[inline(always)]
+    pub unsafe fn summaries<'a, I: Index>(&'a self, plan: L, tile: &'a Tile<P, I>) -> Summaries<'a, P, I, L> {
+        // SAFETY: the caller's promise.
+        Summaries { plan, tile, tables: self, folds: plan.folds(unsafe { tile.uniform_args() }) }
+    }
+}
+
+pub struct Summaries<'a, P: Params, I, L: Plan<P>> {
+    plan: L,
+    tile: &'a Tile<P, I>,
+    tables: &'a Tables<P, L>,
+    folds: L::Folds,
+}
+
+impl<P: Params, I, L: Plan<P>> Clone for Summaries<'_, P, I, L> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<P: Params, I, L: Plan<P>> Copy for Summaries<'_, P, I, L> {}
+
+impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
+    /// What a row is handed, given the summary of its window.
+    #[inline(always)]
+    pub fn totals(self, state: State<P, L>, span: Span<I>) -> L::Totals {
+        L::totals(self.tables.entries, self.folds, state, self.tile.extent.len, span)
+    }
+
+    /// The summary of one window.
+    ///
+    /// # Safety
+    /// The tables are built, the tile holds the windows in question, and `out` has room for their summaries. So it is
+    /// for each method below.
+    #[inline(always)]
+    pub unsafe fn of(self, start: I, end: I) -> State<P, L> {
+        // SAFETY: the caller's promise.
+        if L::Folds::ANY { unsafe { self.tables.tree.summarise(self, start, end) } } else { self.empty() }
+    }
+
+    /// Summarises `count` equal windows, each a row after the last. They have at least `count` rows, and all of them
+    /// hold `split`. It returns the summary of the first up to `split`, which serves as `later` for the `count` windows
+    /// before these.
+    ///
+    /// # Safety
+    /// See `of`.
+    #[inline(always)]
+    pub unsafe fn slide(
+        self,
+        first: Span<I>,
+        count: usize,
+        split: I,
+        later: Option<State<P, L>>,
+        out: *mut State<P, L>,
+    ) -> State<P, L> {
+        let last_start = first.start + I::new(count - 1);
+        // SAFETY: the caller's promise; every row that is added is in one of the windows.
+        unsafe {
+            let common = match later {
+                Some(later) => self.add(later, last_start, self.tile.is_observed(last_start), true),
+                None => self.of(last_start, split),
+            };
+            out.add(count - 1).write(common);
+            let older = self.scan(common, first.start, count - 1, true, |r, older| out.add(r).write(older));
+            // Starting with a row shows the optimiser that the state is not empty.
+            let (mut newer, mut next) = (self.summarise(split, 1), split + I::ONE);
+            while next < first.end {
+                keep_rolled();
+                (newer, next) = (self.scan(newer, next, count, false, |_, _| {}), next + I::new(count));
+            }
+            *out = self.folds.combine(*out, newer, true);
+            self.scan(newer, first.end, count - 1, false, |r, newer| {
+                *out.add(r + 1) = self.folds.combine(*out.add(r + 1), newer, true)
+            });
+            older
+        }
+    }
+
+    /// Summarises up to 32 equal windows, each a row after the last, without sharing. It suits very short ones.
+    ///
+    /// # Safety
+    /// See `of`.
+    #[inline(always)]
+    pub unsafe fn abreast(self, first: Span<I>, count: usize, out: *mut State<P, L>) {
+        let mut row = first.start;
+        // SAFETY: the caller's promise; every row that is added is in one of the windows.
+        unsafe {
+            for r in 0..count {
+                out.add(r).write(self.empty());
+            }
+            while row < first.end {
+                keep_rolled();
+                let observed = self.tile.observed_word(row);
+                for r in 0..count {
+                    *out.add(r) = self.add(
+                        *out.add(r),
+                        row.bounded() + I::new(r),
+                        !self.tile.has_nulls() || observed >> r & 1 != 0,
+                        false,
+                    );
+                }
+                row += I::ONE;
+            }
+        }
+    }
+
+    /// Summarises `count` windows that start inside the first of them, and whose edges never move back. It costs a step
+    /// for each row that they move by.
+    ///
+    /// # Safety
+    /// See `of`.
+    #[inline(always)]
+    pub unsafe fn sweep(self, span: impl Fn(usize) -> Span<I>, count: usize, out: *mut State<P, L>) {
+        let mut oldest = span(count - 1).start;
+        // SAFETY: the caller's promise; every row that is added is in one of the windows.
+        unsafe {
+            let mut older = self.of(oldest, span(0).end);
+            out.add(count - 1).write(older);
+            for r in (0..count - 1).rev() {
+                while oldest > span(r).start {
+                    keep_rolled();
+                    oldest = oldest - I::ONE;
+                    older = self.add(older, oldest, self.tile.is_observed(oldest), true);
+                }
+                out.add(r).write(older);
+            }
+            let mut newer = self.empty();
+            for r in 1..count {
+                newer = self.append(newer, span(r - 1).end, span(r).end);
+                *out.add(r) = self.folds.combine(*out.add(r), newer, true);
+            }
+        }
+    }
+
+    /// Adds one row to `state`.
+    ///
+    /// # Safety
+    /// See `of`.
+    #[inline(always)]
+    pub unsafe fn add(self, state: State<P, L>, row: I, observed: bool, as_oldest: bool) -> State<P, L> {
+        let Self { plan, tile, tables, folds } = self;
+        // SAFETY: the caller's promise.
+        unsafe { plan.add(tables.entries, folds, state, Added { tile, row, observed, as_oldest }) }
+    }
+
+    /// Adds `count` rows from `first` to `state`, one by one, and shows `each` how far it has got.
+    #[inline(always)]
+    unsafe fn scan(
+        self,
+        mut state: State<P, L>,
+        first: I,
+        count: usize,
+        backwards: bool,
+        mut each: impl FnMut(usize, State<P, L>),
+    ) -> State<P, L> {
+        // SAFETY: the caller's promise.
+        let (mut word, first) = (0, unsafe { first.bounded() });
+        for step in 0..count {
+            let index = if backwards { count - 1 - step } else { step };
+            // SAFETY: the caller's promise.
+            unsafe {
+                if step == 0 || index % 32 == if backwards { 31 } else { 0 } {
+                    word = self.tile.observed_word(first + I::new(index / 32 * 32));
+                }
+                state = self.add(
+                    state,
+                    first + I::new(index),
+                    !self.tile.has_nulls() || word >> (index % 32) & 1 != 0,
+                    backwards,
+                );
+            }
+            each(index, state);
+        }
+        state
+    }
+}
+
+impl<P: Params, I: Index, L: Plan<P>> Summariser<I> for Summaries<'_, P, I, L> {
+    type State = State<P, L>;
+
+    #[inline(always)]
+    fn empty(self) -> Self::State {
+        self.folds.empty()
+    }
+
+    #[inline(always)]
+    fn combine(self, earlier: Self::State, later: Self::State) -> Self::State {
+        self.folds.combine(earlier, later, I::IS_SMALL)
+    }
+
+    #[inline(always)]
+    unsafe fn summarise(self, first: I, count: usize) -> Self::State {
+        // SAFETY: the caller's promise.
+        unsafe { self.scan(self.empty(), first, count, false, |_, _| {}) }
+    }
+
+    #[inline(always)]
+    unsafe fn summarise_many(self, mut start: I, end: I) -> Self::State {
+        let mut state = self.empty();
+        // SAFETY: the caller's promise.
+        unsafe {
+            while start + I::new(STRIDE) <= end {
+                keep_rolled();
+                (state, start) = (self.scan(state, start, STRIDE, false, |_, _| {}), start + I::new(STRIDE));
+            }
+            self.append(state, start, end)
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn append(self, mut state: Self::State, mut row: I, end: I) -> Self::State {
+        while row < end {
+            keep_rolled();
+            // SAFETY: the caller's promise.
+            (state, row) = (unsafe { self.add(state, row, self.tile.is_observed(row), false) }, row + I::ONE);
+        }
+        state
+    }
+}

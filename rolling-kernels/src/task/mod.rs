@@ -1,0 +1,59 @@
+//! Column-wide chores that involve no user function: preparing groups, keys and bounds, and moving rows.
+
+mod gather;
+mod groups;
+mod keys;
+mod reach;
+
+use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+pub use gather::Gather;
+pub use groups::{GroupTables, LinkStarts, MarkStarts};
+pub use keys::{CheckBounds, CheckOrder, KeyColumn};
+pub use reach::MeasureReach;
+
+use crate::team::Team;
+
+/// What a task found: four numbers, each the greatest that any thread offered, from 0.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct Findings(pub *const [AtomicU64; 4]);
+
+impl Findings {
+    #[inline(always)]
+    unsafe fn offer(self, index: usize, value: u64) {
+        // SAFETY: a task's findings outlive it.
+        let slot = unsafe { &(*self.0)[index] };
+        // Looking first keeps a million threads from queueing for one address.
+        if value > 0 && slot.load(Relaxed) < value {
+            slot.fetch_max(value, Relaxed);
+        }
+    }
+
+    /// Keeps the lowest row, by offering its complement.
+    #[inline(always)]
+    unsafe fn offer_row(self, index: usize, row: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.offer(index, !(row as u64)) }
+    }
+
+    /// The lowest row that was offered, if any.
+    pub fn row(found: u64) -> Option<usize> {
+        (found != 0).then_some(!found as usize)
+    }
+}
+
+pub trait Task: Copy {
+    /// The name of its kernel.
+    const NAME: &'static str;
+
+    /// Whether `run` calls `Team::sync`. Its end counts as one anyway.
+    const SYNCHRONISES: bool = false;
+
+    /// The most threads that it has work for.
+    fn threads(&self) -> usize;
+
+    /// # Safety
+    /// The task's pointers are to memory of the sizes that its fields state, on the team's device.
+    unsafe fn run(&self, team: impl Team, findings: Findings);
+}

@@ -1,0 +1,208 @@
+//! Threads that work together. Everything that prepares or computes a tile is written once against these traits,
+//! and runs on a GPU block, a whole GPU grid, one CPU core or all of them.
+
+use core::ops::{Add, AddAssign, Div, Mul, Range, Sub};
+
+use crate::report::Report;
+
+/// Threads that share out loops. All of them make the same calls in the same order.
+pub trait Team: Copy {
+    /// Whether there is just one thread.
+    #[inline(always)]
+    fn is_serial(self) -> bool {
+        false
+    }
+
+    /// Which of the GPU's two kinds of team this is.
+    #[cfg(target_arch = "nvptx64")]
+    fn on_gpu(self) -> crate::nvptx::GpuTeam;
+
+    /// Tells the optimiser that a pointer is into the team's own memory, which for a GPU's block is its shared memory.
+    ///
+    /// # Safety
+    /// It is.
+    #[inline(always)]
+    unsafe fn owns<T>(self, _: *const T) {}
+
+    /// Calls `work` once for each index below `count`.
+    ///
+    /// # Safety
+    /// The calls may run at once, and beside any other since the last `sync`: none may write what another touches.
+    unsafe fn spread(self, count: usize, work: impl Fn(usize));
+
+    /// Calls `work` once for each of a few pieces, with the team that is to do it: this one, or a part that cannot
+    /// synchronise.
+    #[inline(always)]
+    fn share_out(self, pieces: usize, work: impl Fn(usize, Self)) {
+        for piece in 0..pieces {
+            work(piece, self);
+        }
+    }
+
+    /// Fills `count` words with `bit(0)`, `bit(1)` and so on.
+    ///
+    /// # Safety
+    /// As for `spread`, and the words are writable.
+    #[inline(always)]
+    unsafe fn pack(self, words: *mut u32, count: usize, bit: impl Fn(usize) -> bool) {
+        let word = |index| (0..32).fold(0, |word, shift| word | u32::from(bit(index * 32 + shift)) << shift);
+        // SAFETY: each call writes a word of its own.
+        unsafe { self.spread(count, |index| *words.add(index) = word(index)) }
+    }
+
+    /// Packs `bits` bits into `bits / 32 + 2` words, with zeros after them.
+    ///
+    /// # Safety
+    /// As for `pack`.
+    #[inline(always)]
+    unsafe fn pack_padded(self, words: *mut u32, bits: usize, bit: impl Fn(usize) -> bool) {
+        let whole = bits / 32;
+        // SAFETY: the caller's promise. The whole words need no test of the index.
+        unsafe {
+            self.pack(words, whole, &bit);
+            self.pack(words.wrapping_add(whole), 2, |index| whole * 32 + index < bits && bit(whole * 32 + index));
+        }
+    }
+
+    /// Copies `count` values of `size` bytes.
+    ///
+    /// # Safety
+    /// As for `spread`; both sides are aligned to `size`, and do not overlap.
+    #[inline(always)]
+    unsafe fn copy(self, from: *const u8, to: *mut u8, count: usize, size: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.spread(1, |_| core::ptr::copy_nonoverlapping(from, to, count * size)) }
+    }
+
+    /// Starts a `copy` from global memory into the team's own, which `finish_fetching` waits for.
+    ///
+    /// # Safety
+    /// As for `copy`.
+    #[inline(always)]
+    unsafe fn fetch(self, from: *const u8, to: *mut u8, count: usize, size: usize) {
+        // SAFETY: the caller's promise.
+        unsafe { self.copy(from, to, count, size) }
+    }
+
+    #[inline(always)]
+    fn finish_fetching(self) {}
+
+    /// Makes all work so far visible to all work that follows.
+    fn sync(self);
+}
+
+/// A team whose threads can be told apart, with memory of its own: a GPU thread block.
+pub trait Block: Team {
+    fn index(self) -> u32;
+
+    fn threads(self) -> u32;
+
+    /// The block's shared memory, past the bytes that `announce` uses.
+    fn shared(self) -> *mut u8;
+
+    /// Says where a panic is reported, and for which output: `first`, plus the thread's index if `per_thread`.
+    /// It holds from the next `sync`.
+    fn announce(self, report: Report, first: usize, per_thread: bool);
+
+    /// Runs `work` in each thread, with the thread's index.
+    fn each_thread(self, work: impl Fn(u32));
+
+    /// Runs `test` in each thread, synchronises, and tells whether all of them passed.
+    fn every_thread(self, test: impl Fn(u32) -> bool) -> bool;
+
+    /// Whether `condition` holds here and in the threads that run in step with this one. It only ever chooses
+    /// between paths that give the same result, so that a warp does not pay for both.
+    fn agree(self, condition: bool) -> bool;
+}
+
+/// The bytes at the start of shared memory that `Block::announce` uses.
+pub const ANNOUNCEMENT_BYTES: usize = 32;
+
+/// The stack that a GPU thread may spend on recursion. Sorting a million values takes less.
+pub const RECURSION_BYTES: u32 = 16 << 10;
+
+/// A team of one.
+#[cfg(not(target_arch = "nvptx64"))]
+#[derive(Clone, Copy)]
+pub struct Alone;
+
+#[cfg(not(target_arch = "nvptx64"))]
+impl Team for Alone {
+    #[inline(always)]
+    fn is_serial(self) -> bool {
+        true
+    }
+
+    #[inline(always)]
+    unsafe fn spread(self, count: usize, work: impl Fn(usize)) {
+        for index in 0..count {
+            work(index);
+        }
+    }
+
+    #[inline(always)]
+    fn sync(self) {}
+}
+
+/// A row's number within a tile: `u32` where the tile is small, since GPUs add 32 bits at a time.
+pub trait Index:
+    Copy + Ord + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> + Div<Output = Self> + AddAssign + 'static
+{
+    const ZERO: Self;
+    const ONE: Self;
+    /// Whether the tile is a GPU block's.
+    const IS_SMALL: bool;
+
+    fn new(value: usize) -> Self;
+
+    fn get(self) -> usize;
+
+    /// Tells the optimiser that constant offsets from this row cannot overflow.
+    ///
+    /// # Safety
+    /// It is a row of the tile, or its end.
+    #[inline(always)]
+    unsafe fn bounded(self) -> Self {
+        // SAFETY: a block's tile has fewer than 2^16 rows.
+        unsafe { core::hint::assert_unchecked(!Self::IS_SMALL || self.get() <= 0xffff) };
+        self
+    }
+
+    fn word_and_bit(self) -> (usize, u32);
+
+    /// `self + offset`, brought to `bounds.start..=bounds.end`.
+    fn moved_within(self, offset: i64, bounds: &Range<Self>) -> Self;
+}
+
+macro_rules! indices {
+    ($($t:ty, $signed:ty);*) => {$(
+        impl Index for $t {
+            const ZERO: Self = 0;
+            const ONE: Self = 1;
+            const IS_SMALL: bool = size_of::<$t>() < size_of::<usize>();
+
+            #[inline(always)]
+            fn new(value: usize) -> Self {
+                value as $t
+            }
+
+            #[inline(always)]
+            fn get(self) -> usize {
+                self as usize
+            }
+
+            #[inline(always)]
+            fn word_and_bit(self) -> (usize, u32) {
+                ((self / 32) as usize, (self % 32) as u32)
+            }
+
+            #[inline(always)]
+            fn moved_within(self, offset: i64, bounds: &Range<Self>) -> Self {
+                // Positions are far below the limit, so this changes no answer.
+                let offset = offset.clamp((<$signed>::MIN / 2).into(), (<$signed>::MAX / 2).into()) as $signed;
+                (self as $signed + offset).max(bounds.start as $signed).min(bounds.end as $signed) as $t
+            }
+        }
+    )*};
+}
+indices!(u32, i32; usize, i64);

@@ -1,0 +1,56 @@
+//! What the macro generates for a function.
+
+use crate::lockstep::{Given, Pause, START};
+use crate::params::Params;
+use crate::report::Reruns;
+use crate::tables::Plan;
+use rolling_core::Output;
+
+pub type Args<U> = <<U as Udf>::Params as Params>::Args;
+pub type Items<U> = <<U as Udf>::Params as Params>::Items;
+
+/// # Safety
+/// The lowered form awaits nothing but its own pauses, each in one place, numbered as `LOOPS` is. Its plan, and with
+/// `MAY_OVERRUN` its loops, may run on any values: they always end, and never panic or break memory.
+pub unsafe trait Udf: Sized + 'static {
+    type Params: Params;
+    type Output: Output;
+
+    /// For each lowered loop, whether it runs from the newest row to the oldest.
+    const LOOPS: &'static [bool];
+
+    /// Whether a lowered loop lies inside another loop, and so may be entered again.
+    const REPEATS: bool;
+
+    /// Whether a lowered loop has another loop inside it.
+    const NESTS: bool;
+
+    /// Whether a row that has returned from inside a loop may go on through it, as if it had skipped that value, with
+    /// its first result kept. That spares testing every row at every step. It needs loop bodies that are harmless on
+    /// any value, and no locals with destructors.
+    const MAY_OVERRUN: bool;
+
+    /// The number of entries in the plan.
+    const TABLES: usize;
+
+    fn reruns() -> &'static Reruns;
+
+    fn as_written(args: Args<Self>) -> Self::Output;
+
+    /// Hands over the lowered form, whose types have no names.
+    fn lower<V: Visitor<Self>>(visitor: V) -> V::Result;
+}
+
+/// The pause that a lowered function starts by awaiting.
+pub type Start<U, P> = Pause<START, Given<Args<U>, <P as Plan<<U as Udf>::Params>>::Totals>, Items<U>>;
+
+pub trait Visitor<U: Udf> {
+    type Result;
+
+    /// `plan` is the work that rows share, and `begin` makes the future that computes one row.
+    fn visit<P, F, B>(self, plan: P, begin: B) -> Self::Result
+    where
+        P: Plan<U::Params>,
+        F: Future<Output = U::Output>,
+        B: Fn(Start<U, P>) -> F + Copy;
+}
