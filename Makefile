@@ -3,6 +3,9 @@ export PATH := $(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/venv/bin:$(PATH):$(HOM
 # The Python packages build here too, so that each kernel is compiled once.
 export CARGO_TARGET_DIR ?= $(CURDIR)/target
 
+# Every package and feature, except Parquet's extra codecs, which the trades example only passes on.
+EVERYTHING := --workspace --no-default-features --features arrow,cudarc,gpu,stats
+
 .PHONY: setup quickstart test test-rust test-python gpu-tests test-gpu python lint lint-rust lint-python
 
 setup:
@@ -14,7 +17,7 @@ quickstart: setup
 test: test-rust test-python
 
 test-rust: setup
-	cargo test --workspace --features arrow,cudarc
+	cargo test $(EVERYTHING)
 
 python: setup
 	python3 -m venv .tools/venv
@@ -25,7 +28,7 @@ test-python: python
 
 # `scripts/run-gpu-tests.py` needs only this folder and the repository, so it can run on a machine without Rust.
 gpu-tests: python
-	scripts/collect-tests dist/gpu-tests --workspace --features arrow,cudarc
+	scripts/collect-tests dist/gpu-tests $(EVERYTHING)
 	rm dist/gpu-tests/ui # It needs the compiler, and no GPU.
 	cp -R .tools/venv/lib/python*/site-packages/rolling_udf .tools/venv/lib/python*/site-packages/rolling_sample dist/gpu-tests
 
@@ -36,7 +39,7 @@ lint: lint-rust lint-python
 
 lint-rust: setup
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --features arrow,cudarc -- -D warnings
+	cargo clippy $(EVERYTHING) --all-targets -- -D warnings
 	cargo clippy --no-default-features -- -D warnings
 	cd rolling-python && cargo fmt --all --check && cargo clippy --workspace --all-targets -- -D warnings
 

@@ -1,4 +1,4 @@
-//! Everything that can go wrong.
+//! The error that every fallible call of this crate gives.
 
 use std::fmt;
 
@@ -54,7 +54,7 @@ pub enum Error {
     #[error("the host has no room for {bytes} more bytes")]
     OutOfMemory { bytes: usize },
 
-    /// Only under `engine::interruptible`.
+    /// Only inside `internal::interruptible`.
     #[doc(hidden)]
     #[error("the call was interrupted")]
     Interrupted,
@@ -65,7 +65,6 @@ pub enum Error {
     #[error("this program was built without GPU code; turn on the `gpu` feature of `rolling`")]
     NoGpuCode,
 
-    #[cfg(feature = "gpu")]
     #[error(transparent)]
     Gpu(#[from] rolling_gpu::GpuError),
 }

@@ -4,7 +4,8 @@ use rolling_kernels::KernelTraits;
 pub use rolling_kernels::generated::*;
 
 use crate::Location;
-pub use crate::engine::{Argument, Program, call};
+pub use crate::call::call;
+pub use crate::{Argument, Program};
 
 #[derive(Clone, Copy)]
 pub struct Place {

@@ -10,30 +10,32 @@ mod buffer;
 mod call;
 mod column;
 mod device;
-#[doc(hidden)]
-pub mod engine;
+mod engine;
 mod error;
 mod explanation;
 #[doc(hidden)]
 pub mod generated;
 mod host;
+#[doc(hidden)]
+pub mod internal;
+mod program;
 #[cfg(feature = "stats")]
 pub mod stats;
 mod stream;
 mod windows;
 
-pub use call::{Call, Columns, Function, Pending};
+pub use call::{AnyCall, Argument, Call, Columns, Function, Pending, Selection};
 pub use column::{AnyColumn, Column, RawColumn};
 #[cfg(feature = "cudarc")]
 pub use cudarc;
 pub use device::Device;
 pub use error::{Error, Location, Result};
 pub use explanation::{Explanation, Strategy};
+pub use program::{Parameter, ParameterKind, Program};
 pub use rolling_core::{
     Cast, Element, ElementType, Float, Masked, NULL, Null, Number, Output, Reduction, Row, Scratch, Window, reduce,
     time, window,
 };
-#[cfg(feature = "gpu")]
 pub use rolling_gpu::GpuError;
 /// Compiles a closure where it is written. See [`rolling_udf`] for the language.
 ///
@@ -50,7 +52,7 @@ pub use rolling_macros::rolling_closure;
 #[cfg_attr(doc, doc = include_str!("../docs/language.md"))]
 pub use rolling_macros::rolling_udf;
 pub use stream::{Stream, Streamed};
-pub use windows::{Closed, Groups, Offset, Order, Rolling};
+pub use windows::{Closed, Groups, Offset, Order, Overlap, Rolling};
 
 /// Everything needed to write a function and to run it.
 pub mod prelude {

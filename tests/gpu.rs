@@ -5,10 +5,10 @@ mod support;
 use std::sync::{Arc, Mutex};
 
 use rolling::cudarc::driver::CudaContext;
-use rolling::engine::Entry;
-use rolling::engine::driver::Gpu;
 use rolling::prelude::*;
-use rolling::{Error, GpuError};
+use rolling::{Error, GpuError, Program};
+use rolling_gpu::Gpu;
+use rolling_kernels::Entry;
 
 #[rolling_udf]
 fn rootlog(w: Window<f64>) -> f64 {
@@ -20,8 +20,8 @@ fn rootlog(w: Window<f64>) -> f64 {
     w.valid().map(|x| log(x) * (x - mean)).sum()
 }
 
-fn ptx(program: &rolling::engine::Program, entry: Entry) -> String {
-    let ptx = program.code.device.ptx(entry.name(), 9);
+fn ptx(program: &Program, entry: Entry) -> String {
+    let ptx = rolling::internal::device_code(program).ptx(entry.name(), 9);
     assert!(ptx.contains(&format!(".entry {}(", entry.name())), "there is no kernel for {entry:?}");
     ptx
 }

@@ -3,7 +3,7 @@
 mod support;
 
 use rand::Rng;
-use rolling::engine::{Compiled, Udf, run_untyped};
+use rolling::generated::{Compiled, Udf};
 use rolling::prelude::*;
 use rolling::{Call, Error, Strategy, stats};
 use support::model::for_scenarios;
@@ -298,7 +298,7 @@ fn rows_move_within_their_groups() {
 
 /// Asserts that each route gives what the function as written does, with every NaN and infinity in its place.
 fn assert_routes_agree<U: Udf + Compiled>(context: &str, call: impl Fn(&Device) -> Call<U>) {
-    let expected = run_untyped(call(&Device::cpu()).as_written()).unwrap()[0].iter().map(support::values).collect();
+    let expected = support::table(call(&Device::cpu()).as_written());
     for (route, got) in every_way(call) {
         let is_close = |got: Value, expected| got.is_close(expected, 1e-9, 1.0);
         assert_matches(&got, &expected, is_close, || format!("{context}, on {route}"));

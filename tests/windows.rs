@@ -5,9 +5,8 @@ mod support;
 use std::time::Duration;
 
 use rand::Rng;
-use rolling::engine::{Argument, Selection, only};
 use rolling::prelude::*;
-use rolling::{ElementType, Error, Strategy, Stream};
+use rolling::{Argument, ElementType, Error, Selection, Strategy, Stream};
 use support::model::{Grouping, Kind, Model, Scenario, for_scenarios};
 use support::{Value, assert_matches, device, every_way};
 
@@ -353,8 +352,8 @@ fn selected_rows_give_what_they_give_in_the_whole_column() {
             let expected = Vec::from_iter(wanted.iter().map(|&row| hashes[row]));
             let (x, window) =
                 (|device: &Device| device.upload(&values).unwrap(), |device: &Device| model.rolling(device));
-            let both = every_way(|device| only(fingerprint::call(&x(device), &window(device)), selection()).unwrap());
-            let loops = every_way(|device| only(looped::call(&x(device), &window(device)), selection()).unwrap());
+            let both = every_way(|device| fingerprint::call(&x(device), &window(device)).only(selection()).unwrap());
+            let loops = every_way(|device| looped::call(&x(device), &window(device)).only(selection()).unwrap());
             for (route, got) in both.into_iter().chain(loops) {
                 assert!(got.last() == Some(&expected), "{rows:?} by {step} of {scenario:?} on {route}");
             }
@@ -381,7 +380,7 @@ fn a_range_runs_in_tiles_and_no_other_row_is_called() {
     let call = |device: &Device, step| {
         let call =
             whole_only::call(&device.upload(&[1; 5001]).unwrap(), 41, &Rolling::rows(41).center().min_periods(1));
-        only(call, Selection::Range { rows: 20..4981, step }).unwrap()
+        call.only(Selection::Range { rows: 20..4981, step }).unwrap()
     };
     for step in [1, 3] {
         assert_eq!(call(&device(), step).explain().unwrap().strategy, Strategy::Tiles);
@@ -419,26 +418,71 @@ fn touchy(w: Window<u64>) -> u64 {
 
 #[test]
 fn a_panic_names_the_lowest_row_of_the_input() {
-    let failing_row = |outcome: rolling::Result<Column<u64>>| match outcome {
-        Err(Error::Panic { row, .. }) => row,
-        other => panic!("{other:?}"),
-    };
     let (mut values, window) = (vec![1; 3000], Rolling::rows(2).min_periods(1));
     (values[301], values[700]) = (0, 0);
-    let x = device().upload(&values).unwrap();
-    let selected = |selection| only(touchy::call(&x, &window), selection).unwrap().run();
-    assert_eq!(failing_row(selected(Selection::Range { rows: 100..900, step: 2 })), 700);
-    assert_eq!(failing_row(selected(Selection::Listed(&[5, 301, 700]))), 301);
+    let selections = [
+        (700, Selection::Range { rows: 100..900, step: 2 }),
+        (301, Selection::Listed(&[5, 301, 700])),
+        (700, Selection::Listed(&[5, 700, 301])),
+    ];
+    for (row, selection) in selections {
+        support::assert_panics_at(row, &format!("{selection:?}"), |device| {
+            touchy::call(&device.upload(&values).unwrap(), &window).only(selection.clone()).unwrap()
+        });
+    }
 
     // The even rows' group comes first, and fails later.
     let grouped = |device: &Device| {
         let groups = Groups::from_keys(device, (0..3000).map(|row| row % 2)).unwrap();
         touchy::call(&device.upload(&values).unwrap(), &window.clone().groups(&groups))
     };
-    assert_eq!(failing_row(grouped(&device()).run()), 301);
+    support::assert_panics_at(301, "interleaved groups", grouped);
     let mut stream = Stream::new(&device());
     let pushed = stream.push_grouped(grouped(&Device::cpu()), |row| row % 2).and_then(|_| stream.finish());
     assert!(matches!(pushed, Err(Error::Panic { row: 301, .. })));
+}
+
+#[test]
+fn a_pieces_overlap_is_the_rows_that_its_neighbours_windows_reach() {
+    let ends = |window: Rolling, rows| window.overlap(rows).map(|overlap| (overlap.head, overlap.tail));
+    assert_eq!(ends(Rolling::rows(3), 10).unwrap(), (0..1, 7..10));
+    assert_eq!(ends(Rolling::rows(5).center(), 10).unwrap(), (0..3, 7..10));
+    assert_eq!(ends(Rolling::forward(4), 10).unwrap(), (0..4, 9..10));
+    assert_eq!(ends(Rolling::expanding(), 10).unwrap(), (0..1, 0..10));
+    assert_eq!(ends(Rolling::rows(30).center(), 10).unwrap(), (0..10, 0..10));
+    assert_eq!(ends(Rolling::rows(3), 0).unwrap(), (0..0, 0..0));
+
+    let keys = device().upload(&[0, 1, 5, 20, 27, 28, 30]).unwrap();
+    let by_time = Rolling::time(&Order::ascending(&keys).unwrap(), 10);
+    assert_eq!(ends(by_time.clone(), 7).unwrap(), (0..1, 4..7));
+    assert_eq!(ends(by_time.clone().center(), 7).unwrap(), (0..3, 4..7));
+    assert!(matches!(ends(by_time, 8), Err(Error::UnequalLengths { .. })));
+    assert!(matches!(ends(Rolling::custom(&keys, &keys), 7), Err(Error::BadWindow(_))));
+    assert!(matches!(ends(Rolling::rows(3).groups(&Groups::new(&keys).unwrap()), 7), Err(Error::BadWindow(_))));
+}
+
+#[test]
+fn a_program_refuses_what_does_not_suit_it() {
+    let (program, window) = (whole_only::programs()[0], Rolling::rows(1));
+    let x = Device::cpu().upload(&[1u64, 2, 3]).unwrap();
+    let (column, size) = (Argument::column(&x), Argument::scalar(1usize));
+    let call = program.call(vec![column.clone(), size.clone()], Some(&window)).unwrap();
+    let listed = || call.clone().only(Selection::Listed(&[2, 0])).unwrap();
+    assert_eq!(listed().run().unwrap()[0].typed::<u64>().unwrap().to_values(0).unwrap(), [3, 1]);
+
+    let selected_batch = whole_only::call(&x, 1, &window).only(Selection::Listed(&[0])).unwrap();
+    for refused in [
+        program.call(vec![column.clone(), size.clone()], None).map(drop),
+        program.call(vec![column.clone()], Some(&window)).map(drop),
+        program.call(vec![size, column.clone()], Some(&window)).map(drop),
+        program.call(vec![column, Argument::scalar(1u8)], Some(&window)).map(drop),
+        call.clone().only(Selection::Listed(&[3])).map(drop),
+        call.clone().only(Selection::Range { rows: 1..4, step: 1 }).map(drop),
+        listed().run_also_over(&[window.clone().step(2)]).map(drop),
+        Stream::new(&device()).push(selected_batch).map(drop),
+    ] {
+        assert!(matches!(refused, Err(Error::BadArgument(_))), "{refused:?}");
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::shared::table;
+use crate::process::table;
 use crate::{GpuError, Result};
 
 /// Makes [`check`] fail in every child that is forked from now on.

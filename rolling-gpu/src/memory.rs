@@ -1,7 +1,7 @@
 //! Device memory, from a stream-ordered pool where the GPU has those.
 
 use crate::error::{check, driver};
-use crate::{Gpu, GpuError, Result, Stream, shared, sys};
+use crate::{Gpu, GpuError, Result, Stream, process, sys};
 
 /// Mapping a gigabyte takes longer than a kernel over it, so freed memory is kept for the next call: up to this share
 /// of the card, to leave room for other libraries.
@@ -15,7 +15,7 @@ impl Pool {
     /// # Safety
     /// The GPU's context is current.
     pub unsafe fn of(ordinal: usize, total_bytes: usize) -> Result<Self> {
-        shared::with_gpu(ordinal, |gpu| {
+        process::with_gpu(ordinal, |gpu| {
             if gpu.pool == 0 {
                 // SAFETY: this runs on the calling thread, whose context is the GPU's.
                 gpu.pool = unsafe { Self::new(ordinal, total_bytes) }?.0 as usize;

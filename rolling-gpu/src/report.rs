@@ -3,8 +3,6 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use rolling_kernels::{Failure, Report};
-
 use crate::error::driver;
 use crate::{Result, Stream, fork, lock};
 
@@ -45,13 +43,13 @@ impl ReportSlot {
     }
 
     /// For kernels on the slot's stream.
-    pub fn lend(&mut self) -> Report {
+    pub fn lend(&mut self) -> (*const AtomicU32, *const AtomicU64) {
         self.in_use = true;
-        Report { failed: self.failed, lowest: self.lowest as *const AtomicU64 }
+        (self.failed, self.lowest as *const AtomicU64)
     }
 
     /// Waits for the stream, and takes the lowest failure that its kernels reported.
-    pub fn wait(&mut self) -> Result<Option<Failure>> {
+    pub fn wait(&mut self) -> Result<Option<u64>> {
         self.stream.synchronize()?;
         let mut failure = None;
         if self.failed.swap(0, Ordering::Acquire) != 0 {
@@ -60,7 +58,7 @@ impl ReportSlot {
             unsafe {
                 self.stream.download(self.lowest as *const u8, &mut bytes)?;
                 self.stream.fill(self.lowest as *mut u8, 8, 0xff)?;
-                failure = Some(Failure::unpack(u64::from_ne_bytes(bytes.map(|byte| byte.assume_init()))));
+                failure = Some(u64::from_ne_bytes(bytes.map(|byte| byte.assume_init())));
             }
             self.stream.synchronize()?;
         }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use crate::error::driver;
 use crate::stream::Event;
-use crate::{Gpu, GpuError, Result, Stream, lock, shared, sys};
+use crate::{Gpu, GpuError, Result, Stream, lock, process, sys};
 
 /// CUDA's limit on a thread's local memory.
 const MAX_STACK_BYTES: usize = 512 << 10;
@@ -46,15 +46,15 @@ impl Stream {
         } else if bytes > MAX_STACK_BYTES {
             return Err(GpuError::Stack { bytes });
         }
-        shared::with_gpu(self.gpu.ordinal, |shared| {
+        process::with_gpu(self.gpu.ordinal, |state| {
             let before = self.gpu.stack_limit()?;
             if before < bytes {
                 self.gpu.set_stack_limit(bytes).map_err(|_| GpuError::Stack { bytes })?;
             }
             let launched = launch();
             // The driver rounds the limit up, and may raise it further for the launch.
-            shared.stack_limit.record(before, self.gpu.stack_limit()?);
-            if bytes > shared.stack_limit.theirs + KEPT_GROWTH_BYTES {
+            state.stack_limit.record(before, self.gpu.stack_limit()?);
+            if bytes > state.stack_limit.theirs + KEPT_GROWTH_BYTES {
                 lock(&self.gpu.stack_users.0).push(Event::record(self)?);
             }
             launched
@@ -79,11 +79,11 @@ impl Gpu {
 
     /// Undoes our raising of the limit, unless someone else has set it since. The driver waits for running kernels.
     pub(crate) fn restore_stack_limit(&self) -> Result<()> {
-        shared::with_gpu(self.ordinal, |shared| {
-            let StackLimit { theirs, ours } = shared.stack_limit;
+        process::with_gpu(self.ordinal, |state| {
+            let StackLimit { theirs, ours } = state.stack_limit;
             if ours > theirs && self.stack_limit()? == ours {
                 self.set_stack_limit(theirs)?;
-                shared.stack_limit.record(ours, theirs);
+                state.stack_limit.record(ours, theirs);
             }
             Ok(())
         })

@@ -9,7 +9,7 @@ use arrow_schema::ffi::FFI_ArrowSchema;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyCapsule;
-use rolling::engine::{data_type_of, element_of};
+use rolling::internal::{data_type_of, element_of};
 use rolling::{AnyColumn, Device, ElementType, RawColumn};
 
 use crate::column::Column;

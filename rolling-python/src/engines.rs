@@ -5,22 +5,22 @@ use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::PyCapsule;
 use rolling::Device;
-use rolling::engine::driver::{Gpu, adopt_shared_state, shared_state_address};
+use rolling_gpu::{Gpu, adopt_process_state, process_state_address};
 
 use crate::error::raise;
 
-const NAME: &std::ffi::CStr = c"rolling_udf.shared_state";
+const NAME: &std::ffi::CStr = c"rolling_udf.process_state";
 
 pub fn join(py: Python<'_>) -> PyResult<()> {
     static JOINED: PyOnceLock<()> = PyOnceLock::new();
     let join = || {
         let engines = py.import("rolling_udf._engines")?;
-        if let Ok(first) = engines.getattr("shared_state")?.cast::<PyCapsule>() {
-            // SAFETY: a capsule of this name holds another copy's `shared_state_address`, and Python never unloads an
+        if let Ok(first) = engines.getattr("process_state")?.cast::<PyCapsule>() {
+            // SAFETY: a capsule of this name holds another copy's `process_state_address`, and Python never unloads an
             // extension.
-            unsafe { adopt_shared_state(first.pointer_checked(Some(NAME))?.cast::<usize>().read()) };
+            unsafe { adopt_process_state(first.pointer_checked(Some(NAME))?.cast::<usize>().read()) };
         } else {
-            engines.setattr("shared_state", PyCapsule::new_with_value(py, shared_state_address(), NAME)?)?;
+            engines.setattr("process_state", PyCapsule::new_with_value(py, process_state_address(), NAME)?)?;
         }
         engines.getattr("trimmers")?.call_method1("append", (wrap_pyfunction!(trim, py)?,)).map(drop)
     };

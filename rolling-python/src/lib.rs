@@ -8,14 +8,14 @@ mod column;
 mod dlpack;
 mod engines;
 mod error;
+mod function;
 mod input;
-mod kernel;
 mod signals;
 mod types;
 mod window;
 
 #[doc(hidden)]
-pub use kernel::add_function;
+pub use function::add_function;
 pub use pyo3;
 
 /// Defines a Python module of rolling functions: `export!(module_name: first_function, second_function);`.

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 
 use pyo3::prelude::*;
-use rolling::engine::interruptible;
+use rolling::internal::interruptible;
 
 use crate::error::raise;
 

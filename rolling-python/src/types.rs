@@ -1,9 +1,8 @@
 //! Element types by their NumPy codes, and Python's numbers as the engine's scalars.
 
 use pyo3::prelude::*;
-use rolling::ElementType;
-use rolling::engine::{Argument, reserve};
 use rolling::time::TimeUnit;
+use rolling::{Argument, ElementType, Error};
 
 use crate::error::{raise, refuse};
 
@@ -73,7 +72,7 @@ pub fn slice(element: ElementType, values: &Bound<'_, PyAny>) -> PyResult<Argume
     let mut bytes = Vec::new();
     for value in values.try_iter()? {
         values.py().check_signals()?;
-        reserve(&mut bytes, element.size()).map_err(raise)?;
+        bytes.try_reserve(element.size()).map_err(|_| raise(Error::OutOfMemory { bytes: bytes.len() }))?;
         bytes.extend_from_slice(&encode(element, &value?)?[..element.size()]);
     }
     Argument::slice_from_bytes(element, &bytes).map_err(raise)

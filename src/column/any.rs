@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use rolling_kernels::{Bitmap, Gather, KeyColumn};
 
-use crate::buffer::Buffer;
+use super::Validity;
+use crate::buffer::{Buffer, bytes_of};
 use crate::{Column, Device, Element, ElementType, Error, Result};
 
 /// A [`Column`] of any type. A `&Column<T>` coerces to a `&AnyColumn`.
@@ -195,56 +196,20 @@ impl AnyColumn {
         unsafe { device.enqueue_task(task) }
     }
 
-    /// The values as `T`, which has their size and takes any of their bit patterns.
-    pub(crate) fn read<T: Element>(&self) -> Result<Vec<T>> {
+    /// Copies the rows to the host. `T` has the size of the values, and each of them is a valid `T`.
+    pub(crate) fn read<T: Element>(&self) -> Result<(Vec<T>, Validity)> {
         assert_eq!(size_of::<T>(), self.element.size());
-        // SAFETY: the column holds that many values.
-        unsafe { self.device.read(self.values.pointer, self.len) }
+        // SAFETY: the column holds `len` initialised values of that size, on its device.
+        let values = unsafe { self.device.read(self.values.pointer, self.len) }?;
+        let validity = self.read_validity(bytes_of(&values))?;
+        Ok((values, validity))
     }
 
-    pub(crate) fn read_validity(&self) -> Result<Validity> {
-        Ok(match &self.nulls {
-            Nulls::Bitmap(bytes, first) => {
-                // SAFETY: the bitmap has a bit for every row.
-                Validity::Bits(unsafe { self.device.read(bytes.pointer, (first + self.len).div_ceil(8)) }?, *first)
-            }
-            Nulls::None => Validity::All,
-            Nulls::Nan => Validity::NotNan,
-        })
-    }
-}
-
-/// A column's nulls, on the host.
-pub(crate) enum Validity {
-    All,
-    Bits(Vec<u8>, usize),
-    NotNan,
-}
-
-impl Validity {
-    pub fn at<T: Element>(&self, row: usize, value: T) -> bool {
-        match self {
-            Self::All => true,
-            Self::Bits(bytes, first) => bytes[(first + row) / 8] >> ((first + row) % 8) & 1 != 0,
-            Self::NotNan => value.partial_cmp(&value).is_some(),
-        }
-    }
-
-    pub fn fill<T: Element>(&self, values: &mut [T], fill: T) {
-        // Nulls are mostly few, so runs of valid rows are passed over whole.
-        const RUN: usize = 512;
-        for (index, run) in values.chunks_mut(RUN).enumerate() {
-            let all_valid = match self {
-                Self::All => return,
-                Self::Bits(bytes, _) => {
-                    bytes[index * RUN / 8..].iter().take(RUN / 8 + 1).fold(0xff, |all, byte| all & byte) == 0xff
-                }
-                Self::NotNan => false,
-            };
-            for (row, value) in run.iter_mut().enumerate().filter(|_| !all_valid) {
-                *value = if self.at(index * RUN + row, *value) { *value } else { fill };
-            }
-        }
+    /// The bytes of the values. The column must be on the CPU.
+    pub(crate) fn host_bytes(&self) -> &[u8] {
+        assert!(self.device.ordinal().is_none());
+        // SAFETY: the column holds that many initialised bytes on the host, and nothing writes to a borrowed column.
+        unsafe { std::slice::from_raw_parts(self.values.pointer, self.len * self.element.size()) }
     }
 }
 

@@ -9,7 +9,7 @@ use arrow_array::{Array, ArrayRef, BooleanArray, make_array, new_empty_array};
 use arrow_buffer::{BooleanBuffer, BooleanBufferBuilder, NullBuffer};
 use arrow_schema::{ArrowError, DataType};
 
-use super::{AnyColumn, Nulls, RawColumn, pack_bits};
+use super::{AnyColumn, Nulls, RawColumn, Validity, pack_bits};
 use crate::buffer::{Buffer, ReadOnly};
 use crate::host::{interrupt, memory};
 use crate::time::TimeUnit;
@@ -121,17 +121,19 @@ impl AnyColumn {
             }
         };
         let (len, values) = (host.len, share(&host.values, host.len * host.element.size()));
-        let validity = match (&host.nulls, host.element) {
-            (Nulls::None, _) => None,
-            (Nulls::Bitmap(bytes, first), _) => {
+        let validity = match &host.nulls {
+            Nulls::Bitmap(bytes, first) => {
                 Some(BooleanBuffer::new(share(bytes, (first + len).div_ceil(8)), *first, len))
             }
-            (Nulls::Nan, ElementType::F32) => Some(bits_of(values.typed_data::<f32>(), |value| !value.is_nan())?),
-            (Nulls::Nan, _) => Some(bits_of(values.typed_data::<f64>(), |value| !value.is_nan())?),
+            _ => match host.read_validity(&values)? {
+                Validity::All => None,
+                Validity::Bits(bytes, first) => Some(BooleanBuffer::new(bytes.into(), first, len)),
+            },
         };
         let nulls = validity.map(NullBuffer::new);
         if data_type == DataType::Boolean {
-            return Ok(Arc::new(BooleanArray::new(bits_of(&values, |&byte| byte != 0)?, nulls)));
+            let bits = BooleanBuffer::new(pack_bits(&values, |&byte| byte != 0)?.into(), 0, len);
+            return Ok(Arc::new(BooleanArray::new(bits, nulls)));
         }
         Ok(make_array(
             new_empty_array(&data_type).to_data().into_builder().len(len).buffers(vec![values]).nulls(nulls).build()?,
@@ -150,10 +152,6 @@ fn values_of(array: &dyn Array) -> Result<arrow_buffer::Buffer> {
     }
     let data = array.to_data();
     Ok(data.buffers()[0].slice(data.offset() * element_of(array.data_type())?.size()))
-}
-
-fn bits_of<T>(values: &[T], is_set: impl Fn(&T) -> bool) -> Result<BooleanBuffer> {
-    Ok(BooleanBuffer::new(pack_bits(values, is_set)?.into(), 0, values.len()))
 }
 
 /// The nulls of `len` rows in chunks, on the host.

@@ -7,7 +7,6 @@ use rolling_gpu::{Gpu, Stream};
 
 use super::{AnyColumn, Column, Nulls};
 use crate::buffer::Buffer;
-use crate::device::Backend;
 use crate::{Device, Error, Number, Result};
 
 impl<T: Number> Column<T> {
@@ -28,7 +27,7 @@ impl<T: Number> Column<T> {
         let pointer = pointer as *mut u8;
         // SAFETY: the stream is the primary context's, and is kept alive.
         let stream = unsafe { Stream::borrowed(Gpu::open(slice.ordinal())?, stream.cu_stream().cast(), Some(stream)) };
-        let (device, len) = (Device(Backend::Gpu(stream)), slice.len());
+        let (device, len) = (Device::on(stream), slice.len());
         Ok(Self::wrap(AnyColumn::new(&device, T::TYPE, len, Buffer { pointer, owner: slice }, Nulls::None)))
     }
 
@@ -46,8 +45,8 @@ impl AnyColumn {
             ($($t:ty),*) => { $(self.values.owner.is::<CudaSlice<$t>>())||* };
         }
         let is_slice = is_slice_of!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize, f32, f64);
-        match &self.device.0 {
-            Backend::Gpu(stream) if is_slice => Ok(stream.gpu.synchronize()?),
+        match self.device.stream() {
+            Some(stream) if is_slice => Ok(stream.gpu.synchronize()?),
             _ => Ok(()),
         }
     }

@@ -1,19 +1,21 @@
 //! Columns: values on a device, with an optional validity bitmap, laid out as in Arrow.
 
 mod any;
-#[cfg(feature = "arrow")]
+#[cfg(feature = "arrow-columns")]
 pub(crate) mod arrow;
 #[cfg(feature = "cudarc")]
 mod cudarc;
 mod raw;
+mod validity;
 
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Deref, RangeBounds};
 
 pub use any::AnyColumn;
-pub(crate) use any::{Nulls, Validity};
+pub(crate) use any::Nulls;
 pub use raw::RawColumn;
+pub(crate) use validity::{Validity, pack_bits};
 
 use crate::buffer::bytes_of;
 use crate::host::memory;
@@ -46,14 +48,14 @@ impl<T: Element> Column<T> {
 
     /// Copies the rows to the host.
     pub fn to_vec(&self) -> Result<Vec<Option<T>>> {
-        let (values, is_valid) = (self.0.read::<T>()?, self.0.read_validity()?);
-        memory::from_fn(values.len(), |row| is_valid.at(row, values[row]).then_some(values[row]))
+        let (values, validity) = self.0.read::<T>()?;
+        memory::from_fn(values.len(), |row| validity.at(row).then_some(values[row]))
     }
 
     /// Copies the rows to the host, with `fill` for each null.
     pub fn to_values(&self, fill: T) -> Result<Vec<T>> {
-        let mut values = self.0.read::<T>()?;
-        self.0.read_validity()?.fill(&mut values, fill);
+        let (mut values, validity) = self.0.read::<T>()?;
+        validity.fill(&mut values, fill);
         Ok(values)
     }
 
@@ -73,12 +75,6 @@ impl<T: Float> Column<T> {
     pub fn nan_as_null(&self) -> Result<Self> {
         self.0.nan_as_null().map(Self::wrap)
     }
-}
-
-/// A bitmap with a bit for each row.
-pub(crate) fn pack_bits<R>(rows: &[R], is_set: impl Fn(&R) -> bool) -> Result<Vec<u8>> {
-    let pack = |rows: &[R]| rows.iter().rev().fold(0, |byte, row| byte << 1 | u8::from(is_set(row)));
-    memory::from_fn(rows.len().div_ceil(8), |byte| pack(&rows[8 * byte..rows.len().min(8 * byte + 8)]))
 }
 
 impl<T> Clone for Column<T> {

@@ -1,52 +1,67 @@
-//! What runs a call. It is public for generated code and this project's other crates; nothing here is stable.
+//! Runs a call that has been checked.
+//!
+//! The call's windows are divided among *executions*, each of which is one `Launch` over the columns. An execution
+//! makes the result columns and hands the launch to an *executor*, which picks a strategy and runs it on the CPU or a
+//! GPU. If the function panics, a *rerun* finds the first row for which it does.
 
-mod argument;
-mod batch;
-mod code;
 mod cpu;
-#[cfg(feature = "gpu")]
+mod execution;
+mod executor;
 mod gpu;
-mod request;
-mod selection;
+mod rerun;
+mod strategy;
 mod tasks;
 mod team;
 
-#[cfg(feature = "arrow")]
-pub use crate::column::arrow::{data_type_of, element_of};
-pub use crate::generated::{Compiled, DeviceCode};
-pub use crate::host::interrupt::interruptible;
-pub use crate::host::memory::reserve;
-pub use argument::Argument;
-pub use code::Program;
-pub use cpu::Walk;
-#[cfg(feature = "gpu")]
-pub use gpu::simulate;
-pub use request::Request;
-pub(crate) use request::Running;
-pub use rolling_core::internal::Sink;
-#[cfg(feature = "gpu")]
-pub use rolling_gpu as driver;
-pub use rolling_kernels::*;
-pub use selection::Selection;
+use std::sync::Arc;
 
-use crate::{Call, Function, Rolling};
+use rolling_kernels::MAX_JOBS;
 
-pub fn call<F: Function, const N: usize>(arguments: [Argument; N], window: Option<&Rolling>) -> Call<F> {
-    Call::new(Request::new(F::program(), arguments.into(), window))
+pub use self::cpu::Walk;
+pub(crate) use self::cpu::{TileJob, run_tile};
+use self::execution::Execution;
+use self::executor::Executor;
+pub(crate) use self::executor::Route;
+pub use self::gpu::Backend;
+pub(crate) use self::team::HostTeam;
+use crate::windows::Resolved;
+use crate::{AnyCall, AnyColumn, Device, Result, Strategy};
+
+/// The strategy that the call would run with over these windows, and the reason if it is not tiles.
+pub(crate) fn strategy(
+    call: &AnyCall,
+    first: &AnyColumn,
+    windows: &[Arc<Resolved>],
+) -> (Strategy, Option<&'static str>) {
+    let choice = Executor::new(call, first).choose(&execution::describe(call, first, windows), call.as_written);
+    (choice.strategy, choice.reason.map(strategy::Reason::text))
 }
 
-/// Makes the CPU use this walk instead of the fastest, and report its panics as they are, for tests.
-pub fn with_walk<F>(mut call: Call<F>, walk: Walk) -> Call<F> {
-    call.request.walk = Some(walk);
-    call
+/// A call that has been started. It holds all the memory that the work uses, and dropping it waits for the work.
+pub(crate) struct Running {
+    pub device: Device,
+    executions: Vec<Execution>,
 }
 
-/// `Request::only`, for a typed call.
-pub fn only<F>(mut call: Call<F>, selection: Selection) -> crate::Result<Call<F>> {
-    call.request = call.request.only(selection)?;
-    Ok(call)
-}
+impl Running {
+    /// `first` and `windows` are what `call.resolve()` gave. `targets` are columns to write one window's results over.
+    pub fn start(
+        call: &AnyCall,
+        first: &AnyColumn,
+        windows: &[Arc<Resolved>],
+        targets: Option<&[&mut AnyColumn]>,
+    ) -> Result<Self> {
+        let launches = windows.chunk_by(|a, b| a.can_launch_with(b)).flat_map(|alike| alike.chunks(MAX_JOBS));
+        let executions = launches.map(|windows| Execution::start(call, first, windows, targets));
+        Ok(Self { device: first.device.clone(), executions: executions.collect::<Result<_>>()? })
+    }
 
-pub fn run_untyped<F>(call: Call<F>) -> crate::Result<Vec<Vec<crate::AnyColumn>>> {
-    call.request.run()
+    /// Waits, and gives each window's result columns.
+    pub fn finish(self) -> Result<Vec<Vec<AnyColumn>>> {
+        let mut results = Vec::new();
+        for execution in self.executions {
+            results.extend(execution.finish()?);
+        }
+        Ok(results)
+    }
 }

@@ -7,10 +7,9 @@ use std::sync::Arc;
 use super::carried::Rows;
 use crate::buffer::Buffer;
 use crate::column::Validity;
-use crate::engine::Request;
 use crate::host::memory;
 use crate::windows::Resolved;
-use crate::{AnyColumn, ElementType, Error, Groups, Result};
+use crate::{AnyCall, AnyColumn, Error, Groups, Result};
 
 /// All its memory is on the host.
 pub(super) struct Arranged {
@@ -20,8 +19,8 @@ pub(super) struct Arranged {
 }
 
 impl Arranged {
-    pub fn new(request: &Request, first_number: usize) -> Result<Self> {
-        let (first, mut windows) = request.resolve()?;
+    pub fn new(batch: &AnyCall, first_number: usize) -> Result<Self> {
+        let (first, mut windows) = batch.resolve()?;
         if first.device.ordinal().is_some() {
             return Err(Error::BadArgument(
                 "a stream takes batches on the CPU, and moves them to its own device".into(),
@@ -30,9 +29,9 @@ impl Arranged {
         let window = windows.swap_remove(0);
         let arranged = |column: &AnyColumn| {
             let (column, _) = Groups::arrange(window.groups.as_ref(), column)?;
-            column.read_validity().map(|validity| (column, validity))
+            column.read_validity(column.host_bytes()).map(|validity| (column, validity))
         };
-        let columns = request.columns().map(|(_, column)| arranged(column)).collect::<Result<_>>()?;
+        let columns = batch.columns().map(|(_, column)| arranged(column)).collect::<Result<_>>()?;
         Ok(Self { columns, window, first_number })
     }
 
@@ -86,35 +85,9 @@ impl Arranged {
         for (field, (column, validity)) in rows.fields.iter_mut().zip(&self.columns) {
             let size = column.element.size();
             field.size = size;
-            // SAFETY: the column has these bytes.
-            let bytes = unsafe { from_raw_parts(column.values.pointer, column.len * size) };
-            let bytes = &bytes[places.start * size..places.end * size];
-            memory::extend_from_slice(&mut field.bytes, bytes)?;
-            memory::reserve(&mut field.valid, places.len())?;
-            match (validity, column.element) {
-                (Validity::NotNan, ElementType::F32) => {
-                    field.valid.extend(bytes.as_chunks().0.iter().map(|value| !f32::from_ne_bytes(*value).is_nan()))
-                }
-                (Validity::NotNan, _) => {
-                    field.valid.extend(bytes.as_chunks().0.iter().map(|value| !f64::from_ne_bytes(*value).is_nan()))
-                }
-                (Validity::All, _) => field.valid.resize(field.valid.len() + places.len(), true),
-                (Validity::Bits(bits, first), _) => {
-                    append_bits(&mut field.valid, bits, first + places.start..first + places.end)
-                }
-            }
+            memory::extend_from_slice(&mut field.bytes, &column.host_bytes()[places.start * size..places.end * size])?;
+            validity.append_to(&mut field.valid, places.clone())?;
         }
         Ok(())
     }
-}
-
-/// Unpacks whole bytes where it can, which the compiler does several bits at a time.
-fn append_bits(list: &mut Vec<bool>, bits: &[u8], wanted: Range<usize>) {
-    let bit = |index: usize| bits[index / 8] >> (index % 8) & 1 != 0;
-    let start = wanted.start.next_multiple_of(8).min(wanted.end);
-    let end = start + (wanted.end - start) / 8 * 8;
-    list.extend((wanted.start..start).map(bit));
-    let unpacked = |byte: &u8| std::array::from_fn::<bool, 8, _>(|index| byte >> index & 1 != 0);
-    list.extend(bits[start / 8..end / 8].iter().flat_map(unpacked));
-    list.extend((end..wanted.end).map(bit));
 }

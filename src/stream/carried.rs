@@ -2,12 +2,11 @@
 
 use std::ops::Range;
 
-use rolling_kernels::{Cursor, Edge, Extent, Frame};
-
 use super::arranged::Arranged;
 use super::chunk::Chunk;
 use crate::Result;
 use crate::host::memory;
+use crate::windows::Edges;
 
 /// One column's rows on the host.
 #[derive(Clone, Default)]
@@ -84,15 +83,17 @@ impl Carried {
         &mut self,
         batch: &Arranged,
         places: Range<usize>,
-        frame: &Frame,
+        edges: &Edges,
         chunk: &mut Chunk,
     ) -> Result<Option<Self>> {
         self.rows.truncate(self.accepted);
         batch.append_to(&mut self.rows, places)?;
-        let (ready, needed) = self.progress(frame);
+        let piece = edges.over(self.rows.numbers.len(), &self.rows.keys);
+        let ready = piece.first_incomplete(self.pending);
         if ready == self.pending {
             return Ok(None);
         }
+        let needed = piece.first_needed(ready);
         let (left, accepted) =
             (self.rows.copy_of(needed..self.rows.numbers.len())?, self.rows.copy_of(0..self.accepted)?);
         chunk.add(std::mem::replace(&mut self.rows, accepted), self.pending..ready)?;
@@ -111,25 +112,5 @@ impl Carried {
     pub fn finish(mut self, chunk: &mut Chunk) -> Result<()> {
         self.rows.truncate(self.accepted);
         if self.pending < self.accepted { chunk.add(self.rows, self.pending..self.accepted) } else { Ok(()) }
-    }
-
-    /// The first row whose window a later row could still join, and the first that any window still needs.
-    fn progress(&self, frame: &Frame) -> (usize, usize) {
-        let len = self.rows.numbers.len();
-        let extent = Extent { origin: 0, len, keys: self.rows.keys.as_ptr(), column_rows: len };
-        // SAFETY: the row is one of these, which have keys if the frame uses any.
-        let window = |row: usize| unsafe { Cursor::new(frame, extent).window(row) };
-        let is_ready = |row: usize| match frame.end {
-            Edge::Rows(end) => row as i64 + end <= len as i64,
-            _ => window(row).end < len,
-        };
-        let (mut ready, mut unready) = (self.pending, len);
-        while ready < unready {
-            let middle = ready.midpoint(unready);
-            if is_ready(middle) { ready = middle + 1 } else { unready = middle }
-        }
-        // Windows never move back, so the next row's starts no earlier than the newest's.
-        let next = ready.min(len - 1);
-        (ready, window(next).start.min(next))
     }
 }

@@ -10,16 +10,13 @@ use std::marker::PhantomData;
 use std::thread::JoinHandle;
 
 use foldhash::HashMap;
-use rolling_kernels::Frame;
 
 use self::arranged::Arranged;
 use self::carried::Carried;
 use self::chunk::Chunk;
 use crate::call::typed;
-use crate::engine::{Argument, Request};
 use crate::host::memory;
-use crate::windows::Kind;
-use crate::{AnyColumn, Call, Columns, Device, Error, Function, Result};
+use crate::{AnyCall, AnyColumn, Argument, Call, Columns, Device, Error, Function, Result};
 
 /// On a GPU, one batch is uploaded while the one before is computed and the one before that is downloaded.
 const GPU_BATCHES_IN_FLIGHT: usize = 3;
@@ -49,7 +46,7 @@ const GPU_BATCHES_IN_FLIGHT: usize = 3;
 pub struct Stream<F, K = ()> {
     device: Device,
     /// The first batch's call, without its rows.
-    pattern: Option<Request>,
+    pattern: Option<AnyCall>,
     groups: HashMap<K, Carried>,
     rows_seen: usize,
     in_flight: VecDeque<JoinHandle<Result<Computed>>>,
@@ -73,7 +70,7 @@ pub struct Streamed<F: Function> {
 impl<F: Function> Stream<F> {
     /// Takes a batch without groups, and gives the results that have become ready.
     pub fn push(&mut self, batch: Call<F>) -> Result<Vec<Streamed<F>>> {
-        if batch.request.windows[0].effective_groups().is_some() {
+        if batch.untyped.windows[0].effective_groups().is_some() {
             return Err(Error::BadArgument(
                 "a batch with groups needs `push_grouped`, to match them across batches".into(),
             ));
@@ -105,8 +102,11 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
     /// GPU, results and failures come up to two batches late, so any failure while computing ends it.
     pub fn push_grouped(&mut self, batch: Call<F>, key_of: impl Fn(usize) -> K) -> Result<Vec<Streamed<F>>> {
         self.failure.clone().map_or(Ok(()), Err)?;
-        let pattern = without_rows(&batch.request)?;
-        let (arranged, frame) = (Arranged::new(&batch.request, self.rows_seen)?, frame(&pattern)?);
+        if batch.untyped.selected.is_some() {
+            return Err(Error::BadArgument("a stream computes every row of a batch, so none can be selected".into()));
+        }
+        let (edges, pattern) = (batch.untyped.windows[0].edges_in_pieces()?, without_rows(&batch.untyped)?);
+        let arranged = Arranged::new(&batch.untyped, self.rows_seen)?;
         if self.pattern.as_ref().is_some_and(|first| !are_alike(first, &pattern)) {
             return Err(Error::BadArgument(
                 "every batch of a stream must have the same window, scalars and slices".into(),
@@ -127,11 +127,11 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
         let (mut chunk, mut new_groups) = (Chunk::new(&pattern), 0);
         let offers = memory::collect(runs.into_iter().map(|(key, run)| {
             if let Some(carried) = self.groups.get_mut(&key) {
-                return Ok((key, carried.offer(&arranged, run, &frame, &mut chunk)?));
+                return Ok((key, carried.offer(&arranged, run, &edges, &mut chunk)?));
             }
             new_groups += 1;
             let mut carried = Carried::default();
-            Ok((key, carried.offer(&arranged, run, &frame, &mut chunk)?.or(Some(carried))))
+            Ok((key, carried.offer(&arranged, run, &edges, &mut chunk)?.or(Some(carried))))
         }))?;
         memory::reserve_entries(&mut self.groups, new_groups)?;
         self.start(chunk)?;
@@ -203,21 +203,18 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
 }
 
 /// The call with empty columns, which is all that later batches need of it.
-fn without_rows(request: &Request) -> Result<Request> {
+fn without_rows(call: &AnyCall) -> Result<AnyCall> {
     let emptied = |column: &AnyColumn| AnyColumn::uninitialised(&Device::cpu(), column.element, 0, false);
-    let mut pattern = request.clone();
+    let mut pattern = call.clone();
     for column in pattern.arguments.iter_mut().filter_map(Argument::as_column_mut) {
         *column = AnyColumn { zone: column.zone.clone(), ..emptied(column)? };
-    }
-    if let Kind::Custom(..) = pattern.windows[0].kind {
-        return Err(Error::BadWindow("custom bounds could reach anywhere, so they cannot be streamed".into()));
     }
     pattern.windows[0] = pattern.windows[0].over(&Device::cpu(), None, &[])?;
     Ok(pattern)
 }
 
-fn are_alike(first: &Request, other: &Request) -> bool {
-    let settings = |pattern: &Request| (format!("{:?}", pattern.windows), pattern.null_as_nan);
+fn are_alike(first: &AnyCall, other: &AnyCall) -> bool {
+    let settings = |pattern: &AnyCall| (format!("{:?}", pattern.windows), pattern.null_as_nan);
     let [constants, others] = [first, other].map(|pattern| pattern.arguments.iter().map(Argument::constant_bytes));
     settings(first) == settings(other) && constants.eq(others)
 }
@@ -226,10 +223,4 @@ fn has_repeats<K: Hash + Eq>(mut keys: impl ExactSizeIterator<Item = K>) -> Resu
     let mut seen = HashMap::default();
     memory::reserve_entries(&mut seen, keys.len())?;
     Ok(keys.any(|key| seen.insert(key, ()).is_some()))
-}
-
-/// The window's edges within one group of any length.
-fn frame(pattern: &Request) -> Result<Frame> {
-    let (start, end) = pattern.windows[0].edges(usize::MAX / 8)?;
-    Ok(Frame { start, end, ..Frame::NONE })
 }

@@ -171,8 +171,8 @@ fn check_key_type(keys: &AnyColumn) -> Result<()> {
 
 fn column_labels(keys: &AnyColumn) -> Result<Vec<usize>> {
     fn by_bits<T: Element + Hash + Eq>(keys: &AnyColumn) -> Result<Vec<usize>> {
-        let validity = keys.read_validity()?;
-        labels(keys.read::<T>()?.into_iter().enumerate().map(|(row, key)| validity.at(row, key).then_some(key)))
+        let (keys, validity) = keys.read::<T>()?;
+        labels(keys.into_iter().enumerate().map(|(row, key)| validity.at(row).then_some(key)))
     }
     check_key_type(keys)?;
     match keys.element.size() {
@@ -180,8 +180,8 @@ fn column_labels(keys: &AnyColumn) -> Result<Vec<usize>> {
         2 => by_bits::<u16>(keys),
         4 => by_bits::<u32>(keys),
         size if size == size_of::<usize>() => {
-            let (validity, mut words) = (keys.read_validity()?, keys.read::<usize>()?);
-            label_in_place(&mut words, |row| validity.at(row, true)).map(|()| words)
+            let (mut words, validity) = keys.read::<usize>()?;
+            label_in_place(&mut words, |row| validity.at(row)).map(|()| words)
         }
         8 => by_bits::<u64>(keys),
         _ => by_bits::<u128>(keys),

@@ -6,6 +6,7 @@ mod groups;
 mod labels;
 mod offset;
 mod order;
+mod piece;
 mod resolve;
 
 use std::sync::{Arc, OnceLock};
@@ -14,6 +15,8 @@ pub use groups::Groups;
 pub(crate) use groups::Permutation;
 pub use offset::Offset;
 pub use order::Order;
+pub(crate) use piece::Edges;
+pub use piece::Overlap;
 pub(crate) use resolve::Resolved;
 
 use crate::buffer::bytes_of;

@@ -31,6 +31,14 @@ unsafe impl Send for Resolved {}
 // SAFETY: likewise.
 unsafe impl Sync for Resolved {}
 
+impl Resolved {
+    /// Whether one launch can compute both windows, which takes the same step, keys and groups.
+    pub fn can_launch_with(&self, other: &Self) -> bool {
+        let keys = |window: &Self| window.keys.as_ref().map(|keys| keys.pointer);
+        self.step == other.step && keys(self) == keys(other) && self.frame.groups.words == other.frame.groups.words
+    }
+}
+
 impl fmt::Debug for Resolved {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.reach.fmt(f)

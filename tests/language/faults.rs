@@ -3,7 +3,7 @@
 use rolling::prelude::*;
 use rolling::{Error, Location};
 
-use crate::support::device;
+use crate::support::{assert_panics_at, device, faster_routes};
 
 #[rolling_udf]
 fn fragile(w: Window<i32>, mode: u8) -> i32 {
@@ -52,6 +52,37 @@ fn a_panic_gives_the_lowest_row_and_its_place_and_the_device_lives_on() {
         fragile::apply(&device().upload(&[2, 4]).unwrap(), 0, &Rolling::rows(2)).unwrap().to_vec().unwrap(),
         [None, Some(750)]
     );
+}
+
+#[test]
+fn every_route_finds_the_first_panic_under_every_strategy() {
+    // Odd, so that the simulator gives its threads several crews.
+    const ROWS: usize = 9_001;
+    let windows: [fn(&Device) -> Rolling; 4] = [
+        |_| Rolling::rows(30).min_periods(1),
+        |_| Rolling::rows(30).min_periods(1).step(20),
+        |device| Rolling::time(&Order::ascending(&device.upload(&Vec::from_iter(0..ROWS)).unwrap()).unwrap(), 30),
+        |device| {
+            Rolling::rows(9).min_periods(1).groups(&Groups::from_keys(device, (0..ROWS).map(|row| row % 3)).unwrap())
+        },
+    ];
+    for (index, window) in windows.into_iter().enumerate() {
+        for first in [0, 140, 5_120, 9_000] {
+            let value = |row: usize| (row % 7 != 1).then_some(i32::from(row != first && row != first + 703));
+            let values = Vec::from_iter((0..ROWS).map(value));
+            let call = |device: &Device| fragile::call(&device.upload(&values).unwrap(), 0, &window(device));
+            assert_panics_at(first, &format!("window {index}"), call);
+        }
+    }
+}
+
+#[test]
+fn every_route_gives_the_librarys_own_message() {
+    let call = |device: &Device| fragile::call(&device.upload(&[2; 5]).unwrap(), 3, &Rolling::rows(3));
+    for (route, call) in faster_routes(&call) {
+        let error = call.run().unwrap_err().to_string();
+        assert!(error.contains("at row 2") && error.contains("`Scratch`"), "{route}: {error}");
+    }
 }
 
 #[test]

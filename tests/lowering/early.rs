@@ -1,7 +1,7 @@
 //! Shared work runs on rows that the function as written never gives it. It must do no harm there.
 
 use rolling::Call;
-use rolling::engine::{Compiled, Udf};
+use rolling::generated::{Compiled, Udf};
 use rolling::prelude::*;
 
 use crate::support::{assert_same_bits, device};

@@ -13,7 +13,7 @@ mod unlowered;
 
 use rand::Rng;
 use rolling::Call;
-use rolling::engine::{Compiled, Udf};
+use rolling::generated::{Compiled, Udf};
 use rolling::prelude::*;
 
 /// Long enough for several tiles of the widest kind, and not a whole number of anything.

@@ -171,13 +171,12 @@ fn after_a_call_that_never_returns(w: Window<f64>) -> f64 {
 
 #[test]
 fn a_row_whose_pauses_are_numbered_otherwise_runs_as_written() {
-    fn reruns<U: rolling::engine::Udf>(_: &rolling::Call<U>) -> u64 {
+    fn reruns<U: rolling::generated::Udf>(_: &rolling::Call<U>) -> u64 {
         U::reruns().count()
     }
     let call = || after_a_call_that_never_returns::call(&device().upload(&[2.0; 9000]).unwrap(), &Rolling::rows(5));
-    // A forced walk reports a panic instead of recovering from it.
-    let sums = rolling::engine::with_walk(call(), rolling::engine::Walk::Staggered).run().unwrap();
-    assert_eq!(sums.to_values(10.0).unwrap(), [10.0; 9000]);
+    let sums = rolling::internal::with_walk(call().into(), rolling::internal::Walk::Staggered).run().unwrap();
+    assert_eq!(sums[0].typed().unwrap().to_values(10.0).unwrap(), [10.0; 9000]);
     assert!(reruns(&call()) > 0);
 }
 

@@ -1,7 +1,7 @@
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
-use rolling::engine::interruptible;
+use rolling::internal::interruptible;
 use rolling::prelude::*;
 use rolling::{Error, Result};
 

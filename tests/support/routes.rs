@@ -1,10 +1,14 @@
 //! Runs a call by every route that the engine has, and compares the results.
 
+#[path = "simulator.rs"]
+pub mod simulator;
+
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
-use rolling::engine::{Compiled, Udf, Walk, run_untyped, with_walk};
+use rolling::generated::{Compiled, Reruns, Udf};
+use rolling::internal::{Walk, with_walk};
 use rolling::prelude::*;
-use rolling::{AnyColumn, Call, ElementType};
+use rolling::{AnyCall, AnyColumn, Call, ElementType, Error};
 
 /// The device under test. With `ROLLING_DEVICE=gpu`, a missing GPU fails the test.
 pub fn device() -> Device {
@@ -72,31 +76,44 @@ pub fn values(column: &AnyColumn) -> Vec<Option<Value>> {
 
 pub type Table = Vec<Vec<Option<Value>>>;
 
-fn table(results: rolling::Result<Vec<Vec<AnyColumn>>>) -> Table {
-    results.unwrap().iter().flatten().map(values).collect()
+pub fn table(call: impl Into<AnyCall>) -> Table {
+    call.into().run().unwrap().iter().map(values).collect()
 }
 
-/// The call's results by every route that is not the CPU's as written: the device under test, each of the CPU's walks,
-/// and the GPU's kernels stepped through on the host. `call` puts its columns on the device that it is given.
-///
-/// It asserts that none needed the function as written to put it right.
+/// The call by every route but the CPU's as written: on the device under test, with each of the CPU's walks, and on the
+/// simulated GPU. `call` puts its columns on the device that it is given.
+pub fn faster_routes<U: Udf>(call: &dyn Fn(&Device) -> Call<U>) -> Vec<(String, AnyCall)> {
+    // Without a plan, a row that walks alone runs the function as written.
+    let walks = &[Walk::Abreast, Walk::Staggered, Walk::Alone][..if U::TABLES > 0 { 3 } else { 2 }];
+    let mut routes = real_routes(&|device| call(device).into(), if U::LOOPS.is_empty() { &[] } else { walks });
+    // The simulator needs no GPU, so a run on one does not spend its time there.
+    if cfg!(feature = "gpu") && device().ordinal().is_none() {
+        routes.push(("the simulator".into(), simulator::simulated(call(&Device::cpu()))));
+    }
+    routes
+}
+
+fn real_routes(call: &dyn Fn(&Device) -> AnyCall, walks: &[Walk]) -> Vec<(String, AnyCall)> {
+    let device = device();
+    let mut routes = vec![(device.to_string(), call(&device))];
+    match device.ordinal() {
+        Some(_) => routes.push((format!("{device}, as written"), call(&device).as_written())),
+        None => routes.extend(walks.iter().map(|&walk| (format!("{walk:?}"), with_walk(call(&device), walk)))),
+    }
+    routes
+}
+
+/// The call's results by each of the faster routes. It asserts that none needed the function as written to put it right.
 #[track_caller]
 pub fn faster_ways<U: Udf + Compiled>(call: impl Fn(&Device) -> Call<U>) -> Vec<(String, Table)> {
-    let (device, cpu, reruns) = (device(), Device::cpu(), U::reruns().count());
-    let mut results = vec![(device.to_string(), table(run_untyped(call(&device))))];
-    // The other routes need no GPU, so a run on one spends its time there.
-    if device.ordinal().is_some() {
-        results.push((format!("{device}, as written"), table(run_untyped(call(&device).as_written()))));
-    } else {
-        // Without a plan, a row that walks alone runs the function as written.
-        let walks = [Walk::Abreast, Walk::Staggered].into_iter().chain((U::TABLES > 0).then_some(Walk::Alone));
-        for walk in walks.filter(|_| !U::LOOPS.is_empty()) {
-            results.push((format!("{walk:?}"), table(run_untyped(with_walk(call(&cpu), walk)))));
-        }
-        #[cfg(feature = "gpu")]
-        results.push(("the simulator".into(), table(rolling::engine::simulate(call(&cpu)))));
-    }
-    assert_eq!(U::reruns().count(), reruns, "`{}` was run again as written", U::CODE.name);
+    run_without_reruns(faster_routes(&call), U::reruns(), U::CODE.name)
+}
+
+#[track_caller]
+fn run_without_reruns(routes: Vec<(String, AnyCall)>, reruns: &Reruns, name: &str) -> Vec<(String, Table)> {
+    let before = reruns.count();
+    let results = routes.into_iter().map(|(route, call)| (route, table(call))).collect();
+    assert_eq!(reruns.count(), before, "`{name}` was run again as written");
     results
 }
 
@@ -104,8 +121,17 @@ pub fn faster_ways<U: Udf + Compiled>(call: impl Fn(&Device) -> Call<U>) -> Vec<
 #[track_caller]
 pub fn every_way<U: Udf + Compiled>(call: impl Fn(&Device) -> Call<U>) -> Vec<(String, Table)> {
     let mut results = faster_ways(&call);
-    results.push(("the CPU, as written".into(), table(run_untyped(call(&Device::cpu()).as_written()))));
+    results.push(("the CPU, as written".into(), table(call(&Device::cpu()).as_written())));
     results
+}
+
+/// Asserts that every route reports a panic at this row.
+#[track_caller]
+pub fn assert_panics_at<U: Udf>(row: usize, context: &str, call: impl Fn(&Device) -> Call<U>) {
+    for (route, call) in faster_routes(&call) {
+        let got = call.run();
+        assert!(matches!(got, Err(Error::Panic { row: got, .. }) if got == row), "{context}, on {route}: {got:?}");
+    }
 }
 
 #[track_caller]
@@ -129,7 +155,7 @@ pub fn assert_matches(
 /// Asserts that every route gives the bits that the CPU gives with the function as written.
 #[track_caller]
 pub fn assert_same_bits<U: Udf + Compiled>(context: &str, call: impl Fn(&Device) -> Call<U>) {
-    let expected = table(run_untyped(call(&Device::cpu()).as_written()));
+    let expected = table(call(&Device::cpu()).as_written());
     for (route, got) in faster_ways(call) {
         assert_matches(&got, &expected, |got, expected| got == expected, || format!("{context}, on {route}"));
     }

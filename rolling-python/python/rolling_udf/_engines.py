@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-shared_state: object = None
+process_state: object = None
 """The first copy's capsule, through which the others use its pool of GPU memory."""
 
 trimmers: list[Callable[[], None]] = []

@@ -22,19 +22,19 @@ _AUTO: Place = ("auto", 0, None, None)
 class Function:
     """A rolling function. Its columns and scalars come first, by position or by name, and then the keywords."""
 
-    def __init__(self, kernel: Any, module: str, version: str) -> None:
+    def __init__(self, programs: Any, module: str, version: str) -> None:
         if version != VERSION:
             raise ImportError(f"{module} was built for rolling_udf {version}, but {VERSION} is installed")
-        self.__name__: str = kernel.name
+        self.__name__: str = programs.name
         self.__module__ = module
-        self._kernel = kernel
-        self._names: list[str] = [name for name, _ in kernel.parameters]
-        self._kinds: list[str] = [kind for _, kind in kernel.parameters]
+        self._programs = programs
+        self._names: list[str] = [name for name, _ in programs.parameters]
+        self._kinds: list[str] = [kind for _, kind in programs.parameters]
         self._columns = [index for index, kind in enumerate(self._kinds) if kind in ("window", "current")]
         self._scalars = [index for index in range(len(self._kinds)) if index not in self._columns]
         self._instances = [
             ([np.dtype(code) for code in parameters], [np.dtype(code) for code in results])
-            for parameters, results in kernel.instances
+            for parameters, results in programs.instances
         ]
         self._chosen: dict[tuple[DType, ...], int] = {}
         self._defaults: dict[str, Any] = {}
@@ -152,7 +152,7 @@ class Function:
             rows = slice(None, None, window.step) if window.step > 1 else only
 
         bounds = only and (only.start, only.stop, only.step)
-        results = self._kernel.run(instance, lent, fields, _place(first, device), first.nan_is_null, bounds)
+        results = self._programs.run(instance, lent, fields, _place(first, device), first.nan_is_null, bounds)
         wrapped = []
         for result, dtype, value in zip(results, result_dtypes, fills, strict=True):
             own = first.wrap(result, dtype, None if value is None else as_fill(value, dtype), rows)

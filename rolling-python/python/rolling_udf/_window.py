@@ -21,7 +21,7 @@ Extent = SupportsIndex | str | timedelta | np.timedelta64 | Span
 Closed = Literal["right", "left", "both", "neither"]
 
 _SECOND = 10**9
-NANOSECONDS = {
+_NANOSECONDS = {
     "ns": 1,
     "us": 10**3,
     "ms": 10**6,
@@ -34,7 +34,7 @@ NANOSECONDS = {
     "W": 7 * 86400 * _SECOND,
     "w": 7 * 86400 * _SECOND,
 }
-_TERM = re.compile(rf"(\d+(?:\.\d+)?)? ?({'|'.join(NANOSECONDS)}) ?")
+_TERM = re.compile(rf"(\d+(?:\.\d+)?)? ?({'|'.join(_NANOSECONDS)}) ?")
 
 
 class Window(NamedTuple):
@@ -83,12 +83,12 @@ def _nanoseconds(duration: str | timedelta | np.timedelta64) -> int:
         return microseconds * 1000 + int(getattr(duration, "nanoseconds", 0))
     if isinstance(duration, np.timedelta64):
         unit, multiple = np.datetime_data(duration.dtype)
-        if unit in NANOSECONDS:
-            return int(duration.astype(np.int64)) * multiple * NANOSECONDS[unit]
+        if unit in _NANOSECONDS:
+            return int(duration.astype(np.int64)) * multiple * _NANOSECONDS[unit]
     elif duration and not _TERM.sub("", duration):
         terms = _TERM.findall(duration)
         if len(terms) == 1 or all(amount for amount, _ in terms):
-            total = sum(Fraction(amount or 1) * NANOSECONDS[unit] for amount, unit in terms)
+            total = sum(Fraction(amount or 1) * _NANOSECONDS[unit] for amount, unit in terms)
             if total != int(total):
                 raise ValueError(f"the window {duration!r} is not a whole number of nanoseconds")
             return int(total)

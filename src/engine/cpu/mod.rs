@@ -1,4 +1,4 @@
-//! Runs a launch on the CPU: a tile for each task, on all cores.
+//! Runs a launch on the CPU: cuts its outputs into tiles, and computes those on all cores.
 
 mod panics;
 mod spans;
@@ -9,30 +9,28 @@ mod vector_crew;
 
 use std::cell::{Cell, RefCell};
 use std::mem::MaybeUninit;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use rolling_kernels::{GRANULE, Launch, Memory};
-pub(super) use tile::run_tile;
+pub(crate) use tile::run_tile;
 
-use super::Program;
-use super::batch::Panicked;
+use super::executor::{Outcome, Panic};
 use super::team::HostTeam;
 use crate::buffer::Buffer;
 use crate::host::cores;
-use crate::{Error, Result, Strategy};
+use crate::{Error, Program, Result, Strategy};
 
 /// A tile of this many outputs stays in the nearest caches. A call with no more never leaves its own thread.
 const TILE_OUTPUTS: usize = 1024;
 
-/// A tile is at least four windows long, so that its halo costs little. Longer ones than this leave the cache.
-const MAX_TILED_WIDTH: usize = 16_384;
+/// A tile that builds tables is at least this many windows long, so that the rows around it add little work.
+const WINDOWS_PER_TILE: usize = 4;
 
-const MAX_TILED_STEP: usize = 16;
-
-/// About the visits to values that pay for waking the other cores.
+/// Waking the other cores pays once a call reads about this many values.
 const PARALLEL_WORK: usize = 1 << 19;
 
-/// How a group of rows goes through its loops. All give the same bits.
+/// How neighbouring rows go through a function's loops. All the walks give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Walk {
     /// One row after another.
@@ -43,95 +41,76 @@ pub enum Walk {
     Staggered,
 }
 
+/// What the code that is compiled for each function needs in order to compute one tile.
 pub(crate) struct TileJob<'a> {
     launch: &'a Launch,
-    outputs: std::ops::Range<usize>,
+    outputs: Range<usize>,
     /// Whether the launch's whole-column tables are used, instead of tables for this tile.
     whole: bool,
-    /// `None` is the function as written.
+    /// `None` runs the function as written.
     walk: Option<Walk>,
-    /// The output that the function as written is working on.
+    /// The output that the function as written is working on, which is the one to blame for a panic.
     current: Cell<usize>,
+    /// This thread's working memory, which one tile after another reuses.
     memory: &'a RefCell<Vec<MaybeUninit<u128>>>,
     /// Where to say that there was no memory for the tile.
     failure: &'a OnceLock<Error>,
 }
 
-pub(super) fn strategy(program: &Program, launch: &Launch, as_written: bool) -> (Strategy, Option<&'static str>) {
-    let width = launch.reach.width();
-    let (strategy, reason) = if as_written {
-        (Strategy::PerRow, "the call asks for the function as written")
-    } else if launch.step > 1 && launch.step >= width {
-        (Strategy::PerRow, "with this step, windows do not overlap")
-    } else if !launch.picks.is_null() || launch.step > MAX_TILED_STEP {
-        (Strategy::WholeColumn, "with this step, neighbouring results have too little in common")
-    } else if width > MAX_TILED_WIDTH {
-        (Strategy::WholeColumn, "the longest windows do not fit in a tile")
-    } else {
-        return (Strategy::Tiles, None);
-    };
-    let is_lowered = program.footprint.loops + program.footprint.tables > 0;
-    (if is_lowered { strategy } else { Strategy::PerRow }, Some(reason))
-}
-
+/// `walk` overrides the one that is timed to be fastest.
+///
 /// # Safety
-/// The launch is sound for the program, in host memory.
+/// The launch is sound for the program and in host memory, and has outputs. If the strategy is tiles, it has no picks.
 pub(super) unsafe fn run(
     program: &Program,
     launch: &Launch,
-    as_written: bool,
+    strategy: Strategy,
     walk: Option<Walk>,
-) -> Result<Option<Panicked>> {
-    let (strategy, _) = strategy(program, launch, as_written);
+) -> Result<Outcome> {
     let (whole, lowered, mut launch) = (strategy != Strategy::Tiles, strategy != Strategy::PerRow, *launch);
-    let failure = &OnceLock::new();
+    let (function, failure) = (&program.footprint, &OnceLock::new());
     let _tables;
     if whole {
-        _tables = Buffer::host((program.footprint.bytes)(&launch, Memory::Tables { with_plan: lowered }))?;
+        _tables = Buffer::on_host((function.bytes)(&launch, Memory::Tables { with_plan: lowered }))?;
         launch.tables = _tables.pointer;
-        let team = HostTeam { runs_users_code: lowered, failure };
         // SAFETY: the launch is sound, and the tables are new and sized for it.
-        unsafe { (program.prepare)(team, &launch, lowered) };
+        unsafe { (program.prepare)(HostTeam { runs_users_code: lowered, failure }, &launch, lowered) };
     }
     let tiles = Tiles { program, launch: &launch, whole, failure };
-    let is_forced = walk.is_some();
     let walk = lowered.then(|| walk.unwrap_or_else(|| timing::fastest(&tiles)));
 
-    let (width, footprint) = (launch.reach.width(), &program.footprint);
-    let size = if whole || footprint.tables == 0 {
+    let (width, outputs) = (launch.reach.width(), launch.outputs - launch.first);
+    let size = if whole || function.tables == 0 {
         TILE_OUTPUTS
     } else {
-        TILE_OUTPUTS.max((4 * width).next_multiple_of(GRANULE))
+        TILE_OUTPUTS.max((WINDOWS_PER_TILE * width).next_multiple_of(GRANULE))
     };
-    let visits_per_row = if footprint.loops == 0 && footprint.tables > 0 { 32 } else { 8 + width };
     let run = |tile: usize| {
-        let outputs = tile * size..launch.outputs.min(tile * size + size);
-        let panicked = tiles.run(outputs.clone(), walk)?;
-        if walk.is_none() || is_forced {
-            return Some(panicked);
-        }
-        // The lowered form takes a tile's rows out of order, so the function as written finds the lowest that fails.
-        (program.reruns)().add();
-        tiles.run(outputs, None)
+        let first = launch.first + tile * size;
+        let outputs = first..launch.outputs.min(first + size);
+        let panic = tiles.run(outputs.clone(), walk)?;
+        Some(if lowered { Outcome::Suspect(outputs) } else { Outcome::Panicked(panic) })
     };
-    let count = launch.outputs.div_ceil(size);
-    let in_parallel = count > 1 && launch.outputs.saturating_mul(visits_per_row) >= PARALLEL_WORK;
-    let panicked = cores::find_first(count, in_parallel, &run)?;
-    failure.get().cloned().map_or(Ok(panicked), Err)
+    // A reduction costs about the same at any width, and a loop reads its whole window.
+    let work_per_row = if function.loops == 0 && function.tables > 0 { 32 } else { 8 + width };
+    let in_parallel = outputs > size && outputs.saturating_mul(work_per_row) >= PARALLEL_WORK;
+    let outcome = cores::find_first(outputs.div_ceil(size), in_parallel, &run)?;
+    failure.get().cloned().map_or(Ok(outcome.unwrap_or_default()), Err)
 }
 
-/// A launch whose tables, if it uses any, are built.
+/// A launch that is ready for its tiles to run: it is sound for the program, and any whole-column tables are built.
 struct Tiles<'a> {
     program: &'a Program,
     launch: &'a Launch,
     whole: bool,
-    /// Once it is set, the tables may have holes, and no more tiles run.
+    /// Once this is set, the tables may be unfinished, so no more tiles run.
     failure: &'a OnceLock<Error>,
 }
 
 impl Tiles<'_> {
-    /// `outputs` start at a multiple of `GRANULE`, end at one or with the column, and are no other thread's.
-    fn run(&self, outputs: std::ops::Range<usize>, walk: Option<Walk>) -> Option<Panicked> {
+    /// Computes one tile. `outputs` start at a multiple of `GRANULE`, and end at one or with the launch's. No other
+    /// thread may be computing them.
+    fn run(&self, outputs: Range<usize>, walk: Option<Walk>) -> Option<Panic> {
         if self.failure.get().is_some() {
             return None;
         }
@@ -146,13 +125,14 @@ impl Tiles<'_> {
             memory: &memory,
             failure: self.failure,
         };
-        // SAFETY: `run`'s promise, and this method's own terms.
+        // SAFETY: the launch is sound for the program, its tables are built, and these outputs are this thread's.
         let outcome = panics::catch(|| unsafe { (self.program.run_tile)(&job) });
         let output = job.current.get();
         MEMORY.set(memory.into_inner());
         let (location, message) = outcome.err()?;
+        // A place inside a library would mean nothing to the user, who is shown the function's own instead.
         let code = self.program.code;
         let location = location.filter(|at| at.file == code.file || at.file == code.place.file);
-        Some(Panicked { output, location, message })
+        Some(Panic { output, location, message })
     }
 }

@@ -1,188 +1,119 @@
-//! Runs a launch on a GPU, and finds out what a panic there really was.
+//! Runs a launch on a GPU: allocates what its schedule needs, and queues its passes. It reaches the GPU only through
+//! a `Backend`, so tests on a machine without one run this same code.
 
+mod backend;
+mod cuda;
 mod ptx;
 mod schedule;
-mod simulator;
 
 use std::ffi::c_void;
+use std::ops::Range;
 
-use rolling_gpu::{Allocation, KernelSource, Limits, ReportSlot, Shape, Stream};
-use rolling_kernels::{ANNOUNCEMENT_BYTES, Entry, Failure, GRANULE, Job, KernelTraits, Launch, Memory, Task};
-use schedule::{MAX_BLOCK_OUTPUTS, Schedule};
-pub use simulator::simulate;
+use rolling_gpu::Shape;
+use rolling_kernels::{ANNOUNCEMENT_BYTES, Entry, Footprint, GRANULE, Job, Launch, Memory, Task};
 
-use super::batch::Panicked;
-use super::{DeviceCode, Program};
-use crate::{Error, Result, Strategy};
+pub use self::backend::Backend;
+pub(super) use self::cuda::Cuda;
+use self::schedule::MAX_BLOCK_OUTPUTS;
+pub(super) use self::schedule::Scheduler;
+use super::strategy::Choice;
+use crate::{Result, Strategy};
 
-/// The threads of a block that takes part in column-wide work.
+/// The threads of each block of a kernel that works on the whole column as one team.
 const GRID_THREADS: usize = 256;
 
-/// The most such blocks for each processor. Past that, each thread takes several pieces, and sets up once.
+/// The most such blocks for each processor. Past that, each thread takes several pieces, and sets up only once.
 const GRID_BLOCKS: usize = 64;
 
-fn param<T>(value: &T) -> *mut c_void {
-    std::ptr::from_ref(value).cast_mut().cast()
-}
-
-/// # Safety
-/// `params` point to the kernel's parameters, and running it with them and this shape is sound.
-unsafe fn launch_kernel(
-    stream: &Stream,
-    code: &DeviceCode,
-    name: &'static str,
-    shape: Shape,
-    params: &mut [*mut c_void],
-) -> Result<()> {
-    if code.deflated_ptx.is_empty() {
-        return Err(Error::NoGpuCode);
-    }
-    let ptx = &|| code.ptx(name, stream.gpu.major_capability);
-    let source = KernelSource { module: code.id, name, ptx, recursive_stack_bytes: code.recursive_stack_bytes };
-    // SAFETY: `params` and the shape suit the kernel.
-    Ok(unsafe { stream.launch(source, shape, params) }?)
-}
-
-/// Launches a kernel whose threads all form one team, which has work for up to `threads` of them.
+/// Queues the launch's kernels.
 ///
 /// # Safety
-/// The kernel's parameters are `first`, the address of a counter for its `sync`s, and `last`; and running it with
-/// those is sound. It has no `sync` unless `synchronises`.
+/// The launch is sound for the back end's function, which `function` describes, and `choice` was made for the two.
+/// `more_jobs` is in host memory. All else is in the back end's, and stays alive until the back end has waited.
+pub(super) unsafe fn enqueue(
+    backend: &mut dyn Backend,
+    function: &Footprint,
+    launch: &Launch,
+    choice: Choice,
+) -> Result<()> {
+    let passes = Scheduler::new(backend, function, launch).schedule(choice);
+    let mut launch = Launch { report: backend.report()?, ..*launch };
+    // These are dropped on return, and a back end frees memory only after the kernels that are already queued.
+    let (_jobs, _tables, _done);
+    if launch.job_count > 1 {
+        let bytes = (launch.job_count - 1) * size_of::<Job>();
+        _jobs = backend.allocate(bytes)?;
+        // SAFETY: the launch has that many more jobs on the host, and the buffer is new and as long.
+        unsafe { backend.upload(std::slice::from_raw_parts(launch.more_jobs.cast(), bytes), _jobs.pointer) }?;
+        launch.more_jobs = _jobs.pointer.cast();
+    }
+    // Without the plan's tables, there are only those that count each window's nulls.
+    let with_plan = choice.strategy == Strategy::WholeColumn;
+    if with_plan || choice.strategy == Strategy::PerRow && launch.nulls {
+        _tables = backend.allocate((function.bytes)(&launch, Memory::Tables { with_plan }))?;
+        launch.tables = _tables.pointer;
+        // SAFETY: these are the kernel's parameters, and the tables are new and sized for the launch.
+        unsafe { launch_grid(backend, Entry::Prepare.name(), launch.rows, true, &launch, &u32::from(with_plan)) }?;
+    }
+    if passes.len() > 1 {
+        let flags = launch.outputs.div_ceil(GRANULE) * launch.job_count;
+        _done = backend.allocate(flags)?;
+        // SAFETY: the buffer is new, and that long.
+        unsafe { backend.clear(_done.pointer, flags) }?;
+        launch.done = _done.pointer.cast();
+    }
+    for pass in passes {
+        (launch.reach, launch.rows_per_thread) = (pass.reach, pass.rows_per_thread);
+        // SAFETY: the launch is the kernel's one parameter, the scheduler has sized the block and its shared memory
+        // for it, and the tables that an untiled pass reads were queued above.
+        unsafe { backend.launch(pass.entry.name(), pass.shape, &mut [param(&launch)]) }?;
+    }
+    Ok(())
+}
+
+/// The outputs that a block may have had, given that it reported a failure at `output`, in a launch of `outputs`.
+pub(super) fn block_from(output: usize, outputs: usize) -> Range<usize> {
+    let first = output / GRANULE * GRANULE;
+    first..outputs.min(first + MAX_BLOCK_OUTPUTS)
+}
+
+/// Queues a task.
+///
+/// # Safety
+/// The task's pointers are to memory of the sizes that its fields state. `findings` is four zeroed `u64`s, unless the
+/// task finds nothing. All are on the stream's GPU, and stay alive until the stream has done the work.
+pub(super) unsafe fn launch_task<T: Task>(stream: &rolling_gpu::Stream, task: T, findings: *mut u8) -> Result<()> {
+    let backend = Cuda::new(stream, &ptx::RUNTIME);
+    // SAFETY: these are the parameters of every task's kernel, and the memory that they point to outlives the work.
+    unsafe { launch_grid(&backend, T::NAME, task.threads(), T::SYNCHRONISES, &task, &findings) }
+}
+
+/// Queues a kernel whose threads all form one team, and which has work for up to `threads` of them.
+///
+/// # Safety
+/// The kernel's parameters are `first`, the address of a counter on which its threads wait for each other, and `last`;
+/// and running it with those is sound. Its threads wait only if `synchronises`.
 unsafe fn launch_grid<A, B>(
-    stream: &Stream,
-    (code, name): (&DeviceCode, &'static str),
-    (threads, synchronises): (usize, bool),
+    backend: &dyn Backend,
+    kernel: &'static str,
+    threads: usize,
+    synchronises: bool,
     first: &A,
     last: &B,
 ) -> Result<()> {
-    let blocks = threads.div_ceil(GRID_THREADS).clamp(1, GRID_BLOCKS * stream.gpu.limits.processors);
+    let blocks = threads.div_ceil(GRID_THREADS).min(GRID_BLOCKS * backend.limits().processors).max(1);
     let shape = Shape { blocks, threads: GRID_THREADS, shared_bytes: ANNOUNCEMENT_BYTES, is_cooperative: synchronises };
-    let counter = synchronises.then(|| Allocation::new(stream, 4)).transpose()?;
-    let arrivals = counter.as_ref().map_or(std::ptr::null_mut(), Allocation::pointer);
-    // SAFETY: the counter is new, starts at zero, and is freed in the stream's order, after the kernel.
+    let counter = synchronises.then(|| backend.allocate(4)).transpose()?;
+    let arrivals = counter.as_ref().map_or(std::ptr::null_mut(), |counter| counter.pointer);
+    // SAFETY: the counter is new, starts at zero, and is freed only after the kernel, whose parameters these are.
     unsafe {
         if synchronises {
-            stream.fill(arrivals, 4, 0)?;
+            backend.clear(arrivals, 4)?;
         }
-        launch_kernel(stream, code, name, shape, &mut [param(first), param(&arrivals), param(last)])
+        backend.launch(kernel, shape, &mut [param(first), param(&arrivals), param(last)])
     }
 }
 
-/// # Safety
-/// As for `Task::run`, until the stream has done the work.
-pub(super) unsafe fn launch_task<T: Task>(stream: &Stream, task: T, findings: *mut u8) -> Result<()> {
-    // SAFETY: these are a task kernel's parameters, and the task's memory outlives the work.
-    unsafe { launch_grid(stream, (&ptx::RUNTIME, T::NAME), (task.threads(), T::SYNCHRONISES), &task, &findings) }
-}
-
-fn schedule(program: &Program, traits: KernelTraits, launch: &Launch, as_written: bool, limits: Limits) -> Schedule {
-    if as_written {
-        Schedule::as_written(&program.footprint, launch)
-    } else {
-        Schedule::new(&program.footprint, traits, launch, limits)
-    }
-}
-
-/// The schedule for the kernels that were built for the GPU.
-fn schedule_on(stream: &Stream, program: &Program, launch: &Launch, as_written: bool) -> Schedule {
-    schedule(program, KernelTraits::unpack(program.code.device.traits), launch, as_written, stream.gpu.limits)
-}
-
-/// Whether the last pass needs whole-column tables, and if so whether with the plan's.
-fn tables_needed(schedule: &Schedule) -> Option<bool> {
-    schedule.untiled_because.and(schedule.passes.last()).map(|pass| pass.entry != Entry::Direct)
-}
-
-pub(super) fn strategy(
-    stream: &Stream,
-    program: &Program,
-    launch: &Launch,
-    as_written: bool,
-) -> (Strategy, Option<&'static str>) {
-    let schedule = schedule_on(stream, program, launch, as_written);
-    let strategy = match tables_needed(&schedule) {
-        None => Strategy::Tiles,
-        Some(true) => Strategy::WholeColumn,
-        Some(false) => Strategy::PerRow,
-    };
-    (strategy, schedule.untiled_because)
-}
-
-/// A launch that is on its way. Dropping it waits.
-pub(super) struct Queued {
-    slot: ReportSlot,
-    stream: Stream,
-    program: &'static Program,
-}
-
-impl Queued {
-    /// # Safety
-    /// The launch is sound for the program, and stays so until this is finished or dropped.
-    pub unsafe fn new(stream: &Stream, program: &'static Program, launch: &Launch, as_written: bool) -> Result<Self> {
-        let mut queued = Self { slot: ReportSlot::new(stream)?, stream: stream.clone(), program };
-        // SAFETY: the caller's promise.
-        unsafe { queued.enqueue(*launch, as_written) }?;
-        Ok(queued)
-    }
-
-    unsafe fn enqueue(&mut self, mut launch: Launch, as_written: bool) -> Result<()> {
-        let (stream, program, code) = (&self.stream, self.program, &self.program.code.device);
-        let schedule = schedule_on(stream, program, &launch, as_written);
-        launch.report = self.slot.lend();
-        // These are freed in the stream's order, after the kernels that use them.
-        let (_jobs, _tables, _done);
-        // SAFETY: the caller's promise, and the schedule sizes every table and every block's shared memory.
-        unsafe {
-            if launch.job_count > 1 {
-                let jobs =
-                    std::slice::from_raw_parts(launch.more_jobs.cast(), (launch.job_count - 1) * size_of::<Job>());
-                _jobs = Allocation::new(stream, jobs.len())?;
-                stream.upload(jobs, _jobs.pointer())?;
-                launch.more_jobs = _jobs.pointer().cast();
-            }
-            if let Some(with_plan) = tables_needed(&schedule).filter(|with_plan| *with_plan || launch.nulls) {
-                _tables = Allocation::new(stream, (program.footprint.bytes)(&launch, Memory::Tables { with_plan }))?;
-                launch.tables = _tables.pointer();
-                launch_grid(
-                    stream,
-                    (code, Entry::Prepare.name()),
-                    (launch.rows, true),
-                    &launch,
-                    &u32::from(with_plan),
-                )?;
-            }
-            if schedule.passes.len() > 1 {
-                let granules = launch.outputs.div_ceil(GRANULE) * launch.job_count;
-                _done = Allocation::new(stream, granules)?;
-                stream.fill(_done.pointer(), granules, 0)?;
-                launch.done = _done.pointer().cast();
-            }
-            for pass in &schedule.passes {
-                (launch.reach, launch.rows_per_thread) = (pass.reach, pass.rows_per_thread);
-                launch_kernel(stream, code, pass.entry.name(), pass.shape, &mut [param(&launch)])?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Waits. A lowered kernel says only which block failed first, so the function as written is run over that block
-    /// to find the row. If it does not fail there, lockstep had given up, and it computes the rows that follow too.
-    ///
-    /// # Safety
-    /// `launch` is the one that was queued.
-    pub unsafe fn finish(mut self, launch: &Launch) -> Result<Option<Panicked>> {
-        let Some(suspect) = self.slot.wait()? else { return Ok(None) };
-        (self.program.reruns)().add();
-        let first = suspect.output / GRANULE * GRANULE;
-        let end = launch.outputs.min(first + MAX_BLOCK_OUTPUTS);
-        for outputs in [first..end, end..launch.outputs].into_iter().filter(|outputs| !outputs.is_empty()) {
-            // SAFETY: these are some of the queued launch's outputs, from a multiple of the granule.
-            unsafe { self.enqueue(Launch { first: outputs.start, outputs: outputs.end, ..*launch }, true) }?;
-            if let Some(Failure { output, line, fault }) = self.slot.wait()? {
-                let location = self.program.code.device.place(line).map(Into::into);
-                return Ok(Some(Panicked { output, location, message: fault.message().map(Into::into) }));
-            }
-        }
-        Ok(None)
-    }
+fn param<T>(value: &T) -> *mut c_void {
+    std::ptr::from_ref(value).cast_mut().cast()
 }

@@ -2,7 +2,7 @@
 
 use rolling_kernels::FOR_SM_80;
 
-use crate::engine::DeviceCode;
+use crate::generated::DeviceCode;
 
 const SHARED_MEMORY: &str = ".extern .shared .align 16 .b8 rolling_shared[];";
 

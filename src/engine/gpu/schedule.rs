@@ -1,151 +1,151 @@
-//! Chooses the kernels for a call, and their shapes. It needs no GPU.
+//! Turns a strategy into a *schedule*: the kernels to launch, in order, and the shape of each. It needs no GPU.
+//!
+//! Each launch in a schedule is a *pass*. A pass computes those outputs that it can and that no earlier pass has, and
+//! the last pass can compute any. A tile's *halo* is the rows around it that its windows reach.
 
+use rolling_gpu::{Limits, Shape};
 use rolling_kernels::{
     ANNOUNCEMENT_BYTES, Entry, Footprint, GRANULE, KernelTraits, Launch, MAX_THREAD_ROWS, Memory, Reach, SCANNED_ROWS,
 };
 
-use rolling_gpu::{Limits, Shape};
+use super::Backend;
+use crate::Strategy;
+use crate::engine::strategy::{Choice, Reason};
 
-/// The threads of a tiled block. The larger size halves the share of a long halo.
+/// The threads of a tiled block. The larger block spreads the cost of a long halo over twice the outputs.
 const THREADS: [usize; 2] = [128, 256];
 
-pub const MAX_BLOCK_OUTPUTS: usize = THREADS[1] * MAX_THREAD_ROWS;
+pub(super) const MAX_BLOCK_OUTPUTS: usize = THREADS[1] * MAX_THREAD_ROWS;
 
-/// A function that shares nothing may read only a few of its rows, and then a halo longer than the tile is wasted.
-const MAX_UNSHARED_WIDTH: usize = 2048;
-
-/// Loops over longer windows than this take a thread for each row, unless their tiles fill the GPU.
-const MAX_SPARSE_WIDTH: usize = 256;
-
-/// Past this, rows that run one by one gain more from many threads, to hide their loads, than from sharing a setup.
+/// Where rows do not run in crews, a thread takes extra rows only up to this width. With longer windows, more threads
+/// to hide the loads are worth more than the setup that is saved.
 const MAX_BRIEF_WIDTH: usize = 16;
 
-/// Reductions cost the same for every row that is loaded, halo or not, and the whole-column trees have no halo.
+/// A reduction costs as much for a row of the halo as for one of the tile. Past this width the whole-column tables,
+/// which have no halo, are faster.
 const MAX_REDUCED_WIDTH: usize = 3072;
 
-/// Past this step, neighbouring outputs have too little in common for a tile.
-const MAX_STEP: usize = 8;
-
-/// Where windows vary, a first pass with this halo takes the ordinary tiles, so that a burst sizes only its own.
+/// Where windows vary and some are longer than `MAX_SINGLE_PASS_WIDTH`, a first pass with this halo computes most
+/// tiles. A burst of long windows then slows only the tiles that it is in.
 const FIRST_HALO: usize = 256;
+const MAX_SINGLE_PASS_WIDTH: usize = 4 * FIRST_HALO;
 
-/// Where windows vary, one that ends at the tile's edge cannot be told from one that was cut off there, and a crew
-/// reads a few rows past its own.
+/// Where the longest windows fit no tile, loops get one more tiled pass, with the longest of these halos that fits.
+const LONG_HALOS: [usize; 3] = [16_384, 8192, 4096];
+
+/// Extra halo where windows vary. A window that ends at the tile's edge looks like one that was cut off there, and a
+/// crew reads a few rows past its own.
 const MARGIN: usize = 4;
 
-#[derive(Clone, Copy, Debug)]
-pub struct Pass {
+/// Tiles number their rows in 16 bits, and may be aligned by up to 64 rows.
+const MAX_TILE_ROWS: usize = u16::MAX as usize - 64;
+
+#[derive(Clone, Copy)]
+pub(super) struct Pass {
     pub entry: Entry,
     pub shape: Shape,
     pub reach: Reach,
     pub rows_per_thread: usize,
 }
 
-/// Each pass computes the outputs that it can and that those before it did not; the last can compute any.
-#[derive(Clone, Debug)]
-pub struct Schedule {
-    pub passes: Vec<Pass>,
-    /// Why the last pass uses no tiles, if it does not.
-    pub untiled_because: Option<&'static str>,
+/// Knows which passes a GPU has room for, for one launch of one function.
+pub(in crate::engine) struct Scheduler<'a> {
+    function: &'a Footprint,
+    launch: &'a Launch,
+    traits: KernelTraits,
+    limits: Limits,
 }
 
-impl Schedule {
-    /// `traits` are those of the kernels that will run, and `launch.reach` is that of the longest windows.
-    pub fn new(function: &Footprint, traits: KernelTraits, launch: &Launch, limits: Limits) -> Self {
-        // The host sizes the plan's tables from its own types.
-        if traits.table_sizes != (function.traits)().table_sizes {
-            return Self::per_row(function, launch, "the host's compiler and the GPU's lay out its types differently");
+impl<'a> Scheduler<'a> {
+    pub fn new(backend: &dyn Backend, function: &'a Footprint, launch: &'a Launch) -> Self {
+        Self { function, launch, traits: backend.traits(), limits: backend.limits() }
+    }
+
+    /// Whether the plan's types have the same sizes on the GPU as on the host, which allocates the plan's tables.
+    pub fn agrees_on_layout(&self) -> bool {
+        self.traits.table_sizes == (self.function.traits)().table_sizes
+    }
+
+    /// Whether there are outputs enough for two small blocks on each of the GPU's processors.
+    pub fn has_work_for_all(&self) -> bool {
+        self.launch.outputs >= 2 * GRANULE * self.limits.processors
+    }
+
+    pub fn fits_in_tiles(&self) -> bool {
+        self.tiled(self.launch.reach).is_some()
+    }
+
+    /// Whether some kernel can gain from the plan's whole-column tables, when tiles are ruled out for this reason.
+    pub fn can_use_tables(&self, reason: Reason) -> bool {
+        reason == Reason::TooLong && self.scan().is_some() || self.summarised().is_some()
+    }
+
+    pub(super) fn schedule(&self, choice: Choice) -> Vec<Pass> {
+        let Self { function, launch, .. } = *self;
+        let is_too_long = choice.reason == Some(Reason::TooLong);
+        if is_too_long && let Some(scan) = self.scan() {
+            return vec![scan];
         }
-        let (width, shares) = (launch.reach.width(), function.tables > 0);
-        let (varies, fills_gpu) = (!launch.fixed, launch.outputs >= 2 * GRANULE * limits.processors);
-        let untiled = |mut passes: Vec<Pass>, reason| {
-            let gains = shares && width > launch.step && (function.loops == 0 || u32::try_from(width).is_ok());
-            let lowered = gains.then(|| Pass::untiled(function, launch, Some(traits)));
-            let lowered = lowered.filter(|pass| pass.shape.shared_bytes <= limits.shared_bytes);
-            passes.push(lowered.unwrap_or_else(|| Pass::untiled(function, launch, None)));
-            Self { passes, untiled_because: Some(reason) }
+        let last = match choice.strategy {
+            Strategy::Tiles => self.tiled(launch.reach),
+            Strategy::WholeColumn => self.summarised(),
+            Strategy::PerRow => Some(self.untiled(Entry::Direct, 1)),
         };
-        if !launch.picks.is_null() || launch.step > MAX_STEP || launch.step > 1 && width < 4 * launch.step {
-            return untiled(Vec::new(), "with this step, neighbouring results have too little in common");
-        }
-        if !shares && function.loops == 0 && !varies && width > MAX_UNSHARED_WIDTH {
-            return untiled(Vec::new(), "the function shares no work between rows, and its windows are long");
-        }
-        if !shares && !fills_gpu && width > MAX_SPARSE_WIDTH {
-            return untiled(Vec::new(), "there are too few rows to fill the GPU with tiles of such long windows");
-        }
-        let fixed = !varies && launch.step == 1;
-        let tiled = |reach| Pass::tiled(function, traits, launch, reach, fixed, limits);
-        let clipped =
-            |halo: usize| Reach { before: launch.reach.before.min(halo), after: launch.reach.after.min(halo) };
-        let mut passes =
-            Vec::from_iter((varies && width > 4 * FIRST_HALO).then(|| tiled(clipped(FIRST_HALO))).flatten());
-        match tiled(launch.reach) {
-            Some(pass) => passes.push(pass),
-            None => {
-                let halos = [16, 8, 4].map(|times| times * 4 * FIRST_HALO);
-                passes.extend(
-                    halos.into_iter().filter(|_| varies && function.loops > 0).find_map(|halo| tiled(clipped(halo))),
-                );
-                let reason = "the longest windows do not fit in a tile";
-                return match Pass::scan(function, traits, launch, limits) {
-                    Some(scan) => Self { passes: vec![scan], untiled_because: Some(reason) },
-                    None => untiled(passes, reason),
-                };
+        let with_halo = |halo: usize| {
+            self.tiled(Reach { before: launch.reach.before.min(halo), after: launch.reach.after.min(halo) })
+        };
+        let mut passes = Vec::new();
+        if !launch.fixed && (choice.strategy == Strategy::Tiles || is_too_long) {
+            if launch.reach.width() > MAX_SINGLE_PASS_WIDTH {
+                passes.extend(with_halo(FIRST_HALO));
+            }
+            if is_too_long && function.loops > 0 {
+                passes.extend(LONG_HALOS.into_iter().find_map(with_halo));
             }
         }
-        Self { passes, untiled_because: None }
+        passes.push(last.expect("a strategy is chosen only if its kernel fits"));
+        passes
     }
 
-    pub fn as_written(function: &Footprint, launch: &Launch) -> Self {
-        Self::per_row(function, launch, "the call asks for the function as written")
+    fn shared_bytes(&self, launch: &Launch, memory: Memory) -> usize {
+        ANNOUNCEMENT_BYTES + (self.function.bytes)(launch, memory)
     }
 
-    fn per_row(function: &Footprint, launch: &Launch, reason: &'static str) -> Self {
-        Self { passes: vec![Pass::untiled(function, launch, None)], untiled_because: Some(reason) }
-    }
-}
-
-impl Pass {
-    /// Without `traits` it runs the function as written, whose results fit the shared memory of any GPU.
-    fn untiled(function: &Footprint, launch: &Launch, traits: Option<KernelTraits>) -> Self {
-        let (entry, rows_per_thread) =
-            traits.map_or((Entry::Direct, 1), |traits| (Entry::Summarised, traits.summarised_rows));
-        let (outputs, lowered) = (GRANULE * rows_per_thread, traits.is_some());
-        let shared_bytes = ANNOUNCEMENT_BYTES + (function.bytes)(launch, Memory::Untiled { lowered, outputs });
-        let blocks = (launch.outputs - launch.first).div_ceil(outputs) * launch.job_count;
-        Self {
-            entry,
-            shape: Shape { blocks, threads: GRANULE, shared_bytes, is_cooperative: false },
-            reach: launch.reach,
-            rows_per_thread,
-        }
+    fn pass(&self, entry: Entry, threads: usize, rows_per_thread: usize, shared_bytes: usize) -> Pass {
+        let Launch { first, outputs, job_count, reach, .. } = *self.launch;
+        let blocks = (outputs - first).div_ceil(threads * rows_per_thread) * job_count;
+        Pass { entry, shape: Shape { blocks, threads, shared_bytes, is_cooperative: false }, reach, rows_per_thread }
     }
 
-    fn scan(function: &Footprint, traits: KernelTraits, launch: &Launch, limits: Limits) -> Option<Self> {
-        let outputs = SCANNED_ROWS;
-        let shared_bytes = ANNOUNCEMENT_BYTES + (function.bytes)(launch, Memory::Scan { outputs });
-        let suits = traits.folds && !traits.sorts && function.loops == 0 && 2 * shared_bytes <= limits.shared_bytes;
-        let shape =
-            Shape { blocks: launch.outputs.div_ceil(outputs), threads: GRANULE, shared_bytes, is_cooperative: false };
-        (suits && launch.is_expanding()).then_some(Self {
-            entry: Entry::Scan,
-            shape,
-            reach: launch.reach,
-            rows_per_thread: MAX_THREAD_ROWS,
-        })
+    /// With one row for each thread, its results fit in the shared memory of any GPU.
+    fn untiled(&self, entry: Entry, rows_per_thread: usize) -> Pass {
+        let memory = Memory::Untiled { lowered: entry != Entry::Direct, outputs: GRANULE * rows_per_thread };
+        self.pass(entry, GRANULE, rows_per_thread, self.shared_bytes(self.launch, memory))
     }
 
-    fn tiled(
-        function: &Footprint,
-        traits: KernelTraits,
-        launch: &Launch,
-        mut reach: Reach,
-        fixed: bool,
-        limits: Limits,
-    ) -> Option<Self> {
+    fn summarised(&self) -> Option<Pass> {
+        let (function, width) = (self.function, self.launch.reach.width());
+        // Lowered loops count their steps in 32 bits.
+        let suits =
+            function.tables > 0 && width > self.launch.step && (function.loops == 0 || u32::try_from(width).is_ok());
+        let pass = suits.then(|| self.untiled(Entry::Summarised, self.traits.summarised_rows));
+        pass.filter(|pass| pass.shape.shared_bytes <= self.limits.shared_bytes)
+    }
+
+    fn scan(&self) -> Option<Pass> {
+        let suits = self.traits.folds && !self.traits.sorts && self.function.loops == 0 && self.launch.is_expanding();
+        let bytes = suits.then(|| self.shared_bytes(self.launch, Memory::Scan { outputs: SCANNED_ROWS }))?;
+        self.has_room_for_two(bytes).then(|| self.pass(Entry::Scan, GRANULE, MAX_THREAD_ROWS, bytes))
+    }
+
+    fn tiled(&self, mut reach: Reach) -> Option<Pass> {
+        let Self { function, launch, traits, limits } = *self;
+        let fixed = launch.fixed && launch.step == 1;
         if !fixed {
             reach = Reach { before: reach.before + MARGIN, after: reach.after + MARGIN };
+        }
+        if function.loops == 0 && !traits.sorts && reach.width() > MAX_REDUCED_WIDTH {
+            return None;
         }
         let entry = match (fixed, launch.nulls) {
             (true, false) => Entry::Fixed,
@@ -153,37 +153,27 @@ impl Pass {
             (false, false) => Entry::General,
             (false, true) => Entry::GeneralNulls,
         };
+        // A thread runs several crews only if that still leaves four blocks for each processor.
         let crews = if fixed { traits.fixed[usize::from(launch.nulls)] } else { traits.general };
         let fills_gpu = launch.outputs >= 4 * limits.processors * THREADS[0] * crews.size * crews.most;
         let takes_most = fills_gpu && launch.step == 1 && (traits.runs_crews || reach.width() <= MAX_BRIEF_WIDTH);
         let rows_per_thread = crews.size * if takes_most { crews.most } else { 1 };
-        let outputs = |threads: usize| threads * rows_per_thread;
-        let only_reduces = function.loops == 0 && !traits.sorts;
-        if only_reduces && reach.width() > MAX_REDUCED_WIDTH {
-            return None;
-        }
-        // A halo costs little until its memory crowds out other blocks, unless it has to be sorted or mapped.
-        let halo_weight = if traits.sorts || traits.maps { 4 } else { 1 };
-        let wanted = if halo_weight * reach.width() <= outputs(THREADS[0]) { &THREADS[..1] } else { &THREADS[..] };
-        let mut passes = wanted.iter().rev().filter_map(|&threads| {
-            let rows = outputs(threads) * launch.step + reach.width() + 64;
-            let memory = Memory::Tiled { fixed: fixed.then_some(crews), outputs: outputs(threads) };
-            let bytes = || ANNOUNCEMENT_BYTES + (function.bytes)(&Launch { reach, ..*launch }, memory);
-            let shared_bytes =
-                (rows <= usize::from(u16::MAX)).then(bytes).filter(|&bytes| bytes <= limits.shared_bytes)?;
-            Some(Self {
-                entry,
-                shape: Shape {
-                    blocks: launch.outputs.div_ceil(outputs(threads)) * launch.job_count,
-                    threads,
-                    shared_bytes,
-                    is_cooperative: false,
-                },
-                reach,
-                rows_per_thread,
-            })
+
+        // A halo that is only loaded costs little. One that is also sorted or mapped calls for the larger block sooner.
+        let halo_cost = reach.width() * if traits.sorts || traits.maps { 4 } else { 1 };
+        let sizes = if halo_cost <= THREADS[0] * rows_per_thread { &THREADS[..1] } else { &THREADS[..] };
+        let mut passes = sizes.iter().rev().filter_map(|&threads| {
+            let outputs = threads * rows_per_thread;
+            let memory = Memory::Tiled { fixed: fixed.then_some(crews), outputs };
+            let can_number_rows = outputs * launch.step + reach.width() <= MAX_TILE_ROWS;
+            let bytes = can_number_rows.then(|| self.shared_bytes(&Launch { reach, ..*launch }, memory))?;
+            (bytes <= limits.shared_bytes).then(|| Pass { reach, ..self.pass(entry, threads, rows_per_thread, bytes) })
         });
-        // A block that is alone on its processor has nothing to overlap its loading with.
-        passes.clone().find(|pass| 2 * pass.shape.shared_bytes <= limits.shared_bytes).or_else(|| passes.next())
+        passes.clone().find(|pass| self.has_room_for_two(pass.shape.shared_bytes)).or_else(|| passes.next())
+    }
+
+    /// With two blocks on a processor, one can compute while the other loads.
+    fn has_room_for_two(&self, shared_bytes: usize) -> bool {
+        2 * shared_bytes <= self.limits.shared_bytes
     }
 }

@@ -3,15 +3,16 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rand::Rng;
-use rolling::engine::{Compiled, Sink, Udf, run_untyped};
+use rolling::generated::{Compiled, Udf};
 use rolling::prelude::*;
-use rolling::{Call, Error, Output};
+use rolling::{AnyCall, Call, Output};
+use rolling_core::internal::Sink;
 
 #[path = "../../support/routes.rs"]
 #[allow(dead_code, reason = "the other tests use the rest")]
 mod support;
 
-use support::{Table, Value, assert_matches, device, every_way, random};
+use support::{Table, Value, assert_matches, assert_panics_at, device, every_way, random};
 
 /// An odd number, which the simulator takes to fill its GPU.
 const ROWS: usize = 1_201;
@@ -120,11 +121,7 @@ impl Case {
             let rows = (self.start)(row)..row + 1;
             let is_called = rows.clone().filter(|&row| observed(row)).count() >= self.min_periods;
             let Ok(result) = catch_unwind(AssertUnwindSafe(|| is_called.then(|| plain(rows)))) else {
-                let got = run_untyped(call(&device(), 1));
-                return assert!(
-                    matches!(got, Err(Error::Panic { row: lowest, .. }) if lowest == row),
-                    "{context}: {got:?}"
-                );
+                return assert_panics_at(row, &context, |device| call(device, 1));
             };
             Output::split(result, 0, &Recorder(std::cell::RefCell::new(&mut expected)));
         }
@@ -135,7 +132,7 @@ impl Case {
         // Only a full GPU gives each thread several crews. Past a window's length, each copy has the same results.
         if device().ordinal().is_some() && self.name == "20 rows" {
             let reruns = U::reruns().count();
-            let columns = run_untyped(call(&device(), COPIES)).unwrap().concat();
+            let columns = AnyCall::from(call(&device(), COPIES)).run().unwrap();
             let expected = expected.iter().map(|column| column[19..].to_vec()).collect();
             for first in [1, COPIES / 2, COPIES - 1].map(|copy| copy * ROWS) {
                 let got =

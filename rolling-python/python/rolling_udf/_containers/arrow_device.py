@@ -25,11 +25,11 @@ class DeviceArray:
 
 class Imported(Container):
     def __init__(self, array: Any) -> None:
-        # Any function's kernel can read the capsules. The built-ins are loaded after this module.
+        # Any function can describe the capsules. It is imported late because the built-ins import this module.
         from .._native import count
 
         self.capsules = array.__arrow_c_device_array__()
-        code, self.zone, ordinal = count._kernel.describe(self.capsules)
+        code, self.zone, ordinal = count._programs.describe(self.capsules)
         self.dtype, self.place = np.dtype(code), None if ordinal is None else ("gpu", ordinal, None, None)
 
     def lend(self, dtype: DType) -> Loan:

@@ -1,4 +1,4 @@
-//! What a call is given for one parameter.
+//! The arguments of a call: columns, scalars and slices, with their types known only at run time.
 
 use rolling_kernels::{ParamKind, ParamType};
 
@@ -6,15 +6,16 @@ use crate::buffer::bytes_of;
 use crate::column::Nulls;
 use crate::{AnyColumn, Column, Device, Element, ElementType, Error, Result};
 
-/// It is opaque because a function reads its bytes as values, so they must be valid ones.
+/// What a [`Program`](crate::Program) is given for one parameter. An [`AnyColumn`] converts into one.
+// It is opaque because a function reads the bytes as values, so only valid ones may get in.
 #[derive(Clone)]
-pub struct Argument(pub(super) Given);
+pub struct Argument(pub(crate) Given);
 
 #[derive(Clone)]
-pub(super) enum Given {
+pub(crate) enum Given {
     Column(AnyColumn),
     Scalar(ElementType, [u8; 16]),
-    /// A copy on the host, or the lack of memory for one, which the call reports when it is run.
+    /// A copy on the host. If there was no memory for one, the call reports that when it is run.
     Slice(ElementType, Result<AnyColumn>),
 }
 
@@ -25,19 +26,22 @@ impl From<AnyColumn> for Argument {
 }
 
 impl Argument {
+    /// A column, for a `Window` or `Masked` parameter. Its values are not copied.
     pub fn column<T>(column: &Column<T>) -> Self {
         column.0.clone().into()
     }
 
+    /// One value.
     pub fn scalar<T: Element>(value: T) -> Self {
         Self::valid_scalar(T::TYPE, bytes_of(&[value]))
     }
 
+    /// A copy of some values, for a `&[T]` parameter.
     pub fn slice<T: Element>(values: &[T]) -> Self {
         Self::valid_slice(T::TYPE, bytes_of(values))
     }
 
-    /// It is an error unless the bytes are one value of the type.
+    /// A scalar from its bytes, in the machine's own order. It is an error unless they are one value of the type.
     pub fn scalar_from_bytes(element: ElementType, bytes: &[u8]) -> Result<Self> {
         match count_values(element, bytes)? {
             1 => Ok(Self::valid_scalar(element, bytes)),
@@ -45,9 +49,19 @@ impl Argument {
         }
     }
 
-    /// It is an error unless the bytes are values of the type.
+    /// A slice from its bytes, in the machine's own order. It is an error unless they are values of the type.
     pub fn slice_from_bytes(element: ElementType, bytes: &[u8]) -> Result<Self> {
         count_values(element, bytes).map(|_| Self::valid_slice(element, bytes))
+    }
+
+    /// The column, if this argument is one.
+    pub fn as_column(&self) -> Option<&AnyColumn> {
+        if let Given::Column(column) = &self.0 { Some(column) } else { None }
+    }
+
+    /// The column, if this argument is one, so that it can be replaced.
+    pub fn as_column_mut(&mut self) -> Option<&mut AnyColumn> {
+        if let Given::Column(column) = &mut self.0 { Some(column) } else { None }
     }
 
     fn valid_scalar(element: ElementType, bytes: &[u8]) -> Self {
@@ -62,15 +76,7 @@ impl Argument {
         Self(Given::Slice(element, copy))
     }
 
-    pub fn as_column_mut(&mut self) -> Option<&mut AnyColumn> {
-        if let Given::Column(column) = &mut self.0 { Some(column) } else { None }
-    }
-
-    pub(super) fn as_column(&self) -> Option<&AnyColumn> {
-        if let Given::Column(column) = &self.0 { Some(column) } else { None }
-    }
-
-    /// Whether it suits the parameter. It is an error if it could not be copied.
+    /// Whether it has the parameter's kind and type. It is an error if it is a slice that could not be copied.
     pub(super) fn fits(&self, &ParamType { kind, element }: &ParamType) -> Result<bool> {
         Ok(match &self.0 {
             Given::Column(column) => kind.is_column() && column.element == element,
@@ -84,17 +90,14 @@ impl Argument {
     pub(crate) fn constant_bytes(&self) -> &[u8] {
         match &self.0 {
             Given::Scalar(_, bytes) => bytes,
-            // SAFETY: the copy is on the host, holds this many bytes, and is never written again.
-            Given::Slice(element, Ok(copy)) => unsafe {
-                std::slice::from_raw_parts(copy.values.pointer, copy.len * element.size())
-            },
+            Given::Slice(_, Ok(copy)) => copy.host_bytes(),
             Given::Column(_) | Given::Slice(_, Err(_)) => &[],
         }
     }
 }
 
 fn count_values(element: ElementType, bytes: &[u8]) -> Result<usize> {
-    // Any bits are a value of every other type.
+    // `bool` is the only element type for which some bit patterns are not values.
     let is_bad_bool = element == ElementType::Bool && bytes.iter().any(|&byte| byte > 1);
     if is_bad_bool || !bytes.len().is_multiple_of(element.size()) {
         return Err(Error::BadArgument(format!("the bytes are not values of {element}")));

@@ -1,6 +1,6 @@
 //! Adopting another copy's table. It can be done once, so this has a process to itself.
 
-use rolling_gpu::{Gpu, GpuError, adopt_shared_state, shared_state_address};
+use rolling_gpu::{Gpu, GpuError, adopt_process_state, process_state_address};
 
 /// A table as another release would lay it out.
 #[repr(C)]
@@ -23,8 +23,8 @@ fn the_first_table_of_the_same_layout_is_adopted() {
     let addresses = [u32::MAX, 1, 1].map(forked_table);
     for address in addresses {
         // SAFETY: the tables are leaked, and their function is never reached.
-        unsafe { adopt_shared_state(address) };
+        unsafe { adopt_process_state(address) };
     }
-    assert_eq!(shared_state_address(), addresses[1]);
+    assert_eq!(process_state_address(), addresses[1]);
     assert!(matches!(Gpu::open(0), Err(GpuError::Forked)));
 }

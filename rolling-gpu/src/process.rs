@@ -14,13 +14,13 @@ const LAYOUT: u32 = 1;
 
 #[derive(Default)]
 #[repr(C)]
-pub(crate) struct SharedGpu {
+pub(crate) struct GpuState {
     /// The memory pool's handle, or 0 before it is made.
     pub pool: usize,
     pub stack_limit: StackLimit,
 }
 
-type Visitor = unsafe extern "C" fn(gpu: &mut SharedGpu, data: *mut c_void);
+type Visitor = unsafe extern "C" fn(gpu: &mut GpuState, data: *mut c_void);
 
 #[repr(C)]
 pub(crate) struct Table {
@@ -38,8 +38,8 @@ pub(crate) fn table() -> &'static Table {
     IN_USE.get_or_init(|| &OWN)
 }
 
-/// The address to give to [`adopt_shared_state`] in the other copies of this crate.
-pub fn shared_state_address() -> usize {
+/// The address to give to [`adopt_process_state`] in the other copies of this crate.
+pub fn process_state_address() -> usize {
     std::ptr::from_ref(table()).expose_provenance()
 }
 
@@ -47,8 +47,8 @@ pub fn shared_state_address() -> usize {
 /// out its own address, or if the other's table has a different layout.
 ///
 /// # Safety
-/// `address` came from [`shared_state_address`] in this process, in a library that is never unloaded.
-pub unsafe fn adopt_shared_state(address: usize) {
+/// `address` came from [`process_state_address`] in this process, in a library that is never unloaded.
+pub unsafe fn adopt_process_state(address: usize) {
     let other = std::ptr::with_exposed_provenance::<Table>(address);
     // SAFETY: a table of any layout is a static that starts with its layout's number, and only a match is read further.
     unsafe {
@@ -61,16 +61,16 @@ pub unsafe fn adopt_shared_state(address: usize) {
 /// # Safety
 /// `visitor` may be called once with `data`.
 unsafe extern "C" fn visit_locked(ordinal: usize, visitor: Visitor, data: *mut c_void) {
-    static GPUS: Mutex<BTreeMap<usize, Arc<Mutex<SharedGpu>>>> = Mutex::new(BTreeMap::new());
+    static GPUS: Mutex<BTreeMap<usize, Arc<Mutex<GpuState>>>> = Mutex::new(BTreeMap::new());
     let gpu = lock(&GPUS).entry(ordinal).or_default().clone();
     // SAFETY: this is the one call, and `data` is passed on untouched.
     unsafe { visitor(&mut lock(&gpu), data) }
 }
 
 /// Runs `work` while no other thread, in any copy of this crate, has that GPU's state.
-pub(crate) fn with_gpu<R>(ordinal: usize, work: impl FnOnce(&mut SharedGpu) -> R) -> R {
-    type Closure<'a> = &'a mut dyn FnMut(&mut SharedGpu);
-    unsafe extern "C" fn call(gpu: &mut SharedGpu, closure: *mut c_void) {
+pub(crate) fn with_gpu<R>(ordinal: usize, work: impl FnOnce(&mut GpuState) -> R) -> R {
+    type Closure<'a> = &'a mut dyn FnMut(&mut GpuState);
+    unsafe extern "C" fn call(gpu: &mut GpuState, closure: *mut c_void) {
         // SAFETY: it points to the `Closure` below, which outlives the visit.
         unsafe { (*closure.cast::<Closure<'_>>())(gpu) }
     }
