@@ -162,8 +162,8 @@ impl<I: Index> CountedBits<I> {
                     unsafe fn $name(team, words: *mut u32, counts: *mut $count, bits: usize) {
                         // SAFETY: the words are written, and both tables are the team's own.
                         unsafe {
-                            team.owns(words);
-                            team.owns(counts);
+                            let words = team.own(words);
+                            let counts = team.own(counts);
                             CountedBits::new(words, counts).count(team, bits);
                         }
                     }

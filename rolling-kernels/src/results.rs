@@ -85,8 +85,8 @@ routine! {
     ) {
         // SAFETY: the destination has room for these outputs, and each call writes a word of its own.
         unsafe {
-            team.owns(values);
-            team.owns(valid);
+            let values = team.own(values.cast_mut());
+            let valid = team.own(valid);
             team.copy(values, destination.values.add(first * size), count, size);
             if !destination.validity.is_null() {
                 let words = destination.validity.add(first / 32);

@@ -17,12 +17,12 @@ pub trait Team: Copy {
     #[cfg(target_arch = "nvptx64")]
     fn on_gpu(self) -> crate::nvptx::GpuTeam;
 
-    /// Tells the optimiser that a pointer is into the team's own memory, which for a GPU's block is its shared memory.
-    ///
-    /// # Safety
-    /// It is.
+    /// The same pointer, which is into the team's own memory. A GPU's block thereby shows the optimiser that it is into
+    /// shared memory, which has quicker instructions.
     #[inline(always)]
-    unsafe fn owns<T>(self, _: *const T) {}
+    fn own<T>(self, pointer: *mut T) -> *mut T {
+        pointer
+    }
 
     /// Calls `work` once for each index below `count`.
     ///

@@ -255,7 +255,7 @@ routine! {
     unsafe fn load_validity(team, bitmap: Bitmap, words: *mut u32, origin: usize, len: usize) {
         // SAFETY: each call writes a word of its own, from bits below `origin + len`.
         unsafe {
-            team.owns(words);
+            let words = team.own(words);
             let load = |word| *words.add(word) = bitmap.word(origin + 32 * word, origin + len);
             team.spread(CountedBits::<u32>::words_for(len), load);
         }
@@ -270,8 +270,8 @@ routine! {
     unsafe fn mark_numbers(team, values: *const u8, is_f32: bool, words: *mut u32, len: usize) {
         // SAFETY: `pack_padded` asks only about rows below `len`.
         unsafe {
-            team.owns(values);
-            team.owns(words);
+            let values = team.own(values.cast_mut());
+            let words = team.own(words);
             if is_f32 {
                 team.pack_padded(words, len, |row| !(*values.cast::<f32>().add(row)).is_nan());
             } else {

@@ -217,7 +217,7 @@ routine! {
         let mut cursor = Cursor::new(&frame, extent);
         // SAFETY: each output exists, and the list has room.
         unsafe {
-            team.owns(list);
+            let list = team.own(list);
             for r in 0..count {
                 keep_rolled();
                 let Span { start, end, .. } = cursor.window(rows.of(last.min(first + r)));

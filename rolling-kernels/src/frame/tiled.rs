@@ -233,7 +233,7 @@ routine! {
         let Extent { origin, len, column_rows, .. } = extent;
         // SAFETY: only the tile's rows are looked up, and each call writes a word of its own.
         unsafe {
-            team.owns(table);
+            let table = team.own(table);
             team.spread(len.div_ceil(32) as usize, |word| {
                 let first = origin + 32 * word;
                 let start = groups.around(first, column_rows).start.saturating_sub(origin);
@@ -252,16 +252,15 @@ routine! {
     /// As for `TileFrame::search`, and the team is a block of that many `threads`.
     unsafe fn search_edges(team, tile: TileFrame, reach: Reach, threads: u32) {
         let FrameTables { frame, groups, edges } = tile.tables;
+        let (frame, groups, edges) = (team.own(frame), team.own(groups), edges.map(|table| team.own(table)));
+        let extent = Extent { keys: team.own(tile.extent.keys.cast_mut()), ..tile.extent };
+        let tile = TileFrame { tables: FrameTables { frame, groups, edges }, extent, ..tile };
         // SAFETY: the tables and the keys are in the block's memory, and each thread writes the places of its own slots.
         unsafe {
-            team.owns(frame);
-            team.owns(groups);
-            team.owns(tile.extent.keys);
             team.spread(threads as usize, |thread| {
                 for side in 0..opaque(2) {
                     keep_rolled();
                     let (edge, table) = if side == 0 { (&(*frame).start, edges[0]) } else { (&(*frame).end, edges[1]) };
-                    team.owns(table);
                     // Neighbouring threads take neighbouring rows, and so probe different banks.
                     let mut first = thread as u32;
                     while first < tile.outputs && !matches!(edge, Edge::Rows(_)) {

@@ -115,9 +115,9 @@ impl Team for GpuBlock {
     }
 
     #[inline(always)]
-    unsafe fn owns<T>(self, pointer: *const T) {
-        // SAFETY: a block's own memory is its shared memory.
-        unsafe { assume_shared(pointer.cast()) }
+    fn own<T>(self, pointer: *mut T) -> *mut T {
+        let base = shared_memory();
+        base.wrapping_add(pointer.addr().wrapping_sub(base.addr()) as u32 as usize).cast()
     }
 
     /// With a piece for every warp, each is set up once instead of in all of them.

@@ -9,13 +9,12 @@ mod wavelet;
 use core::convert::identity;
 use core::marker::PhantomData;
 
-use self::pages::Pages;
-use self::wavelet::Matrix;
+use self::pages::{Pages, index_pages};
+use self::wavelet::{Matrix, index_matrix};
 use super::{Plan, PlanShape, Values};
 use crate::arena::Arena;
 use crate::frame::Span;
 use crate::params::Params;
-use crate::routine::routine;
 use crate::team::{Index, Team};
 use crate::tile::Tile;
 use rolling_core::Number;
@@ -35,22 +34,10 @@ pub fn ranking<P: Params, V: Values<P, Value: Number>>(values: V) -> Ranking<V> 
 
 /// Only one of the two has memory.
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub struct Orders {
     is_paged: bool,
     pages: Pages,
     matrix: Matrix,
-}
-
-routine! {
-    /// Builds whichever structure is in use from its sorted keys, and synchronises.
-    ///
-    /// # Safety
-    /// It has room for `rows`, which are sorted, and is the team's alone.
-    unsafe fn index_sorted(team, orders: Orders, rows: usize) {
-        // SAFETY: those are the terms of both.
-        unsafe { if orders.is_paged { orders.pages.index(team, rows) } else { orders.matrix.index(team, rows) } }
-    }
 }
 
 /// One window of a ranked tile.
@@ -137,7 +124,7 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
                 },
             );
             sort::sort(team, if is_paged { pages.sorting(rows) } else { matrix.sorting(rows) }, key);
-            index_sorted(team, orders, rows);
+            if is_paged { index_pages(team, pages, rows) } else { index_matrix(team, matrix, rows) }
         }
     }
 

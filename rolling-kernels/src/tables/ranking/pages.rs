@@ -4,6 +4,7 @@
 use super::sort::{Pairs, SHARE, Sorting};
 use crate::arena::Arena;
 use crate::hint::keep_rolled;
+use crate::routine::routine;
 use crate::team::Team;
 use rolling_core::internal::low_bits;
 
@@ -96,12 +97,10 @@ impl Pages {
     /// # Safety
     /// The pages have room for `rows`, are sorted, and are this team's alone.
     #[inline(always)]
-    pub unsafe fn index(self, team: impl Team, rows: usize) {
+    unsafe fn index(self, team: impl Team, rows: usize) {
         let (size, words, ranks) = (self.size as usize, self.words(), self.spare.rows);
         // SAFETY: the sorted rows are a permutation of the places, and each call writes a word's sets of its own.
         unsafe {
-            self.sorted.are_owned_by(team);
-            self.spare.are_owned_by(team);
             team.spread(self.count(rows) * size, |place| {
                 *ranks.add(*self.sorted.rows.add(place) as usize) = place as u32
             });
@@ -110,7 +109,7 @@ impl Pages {
                 self.count(rows) * words as usize,
                 #[inline(always)]
                 |index| {
-                    let (first, word) = ((index >> words.ilog2()) * size, index as u32 & (words - 1));
+                    let (first, word) = ((index >> words.trailing_zeros()) * size, index as u32 & (words - 1));
                     let (sets, lowest, mut set) =
                         (self.spare.keys.add(index * (size + 1)), first as u32 + 64 * word, 0);
                     *sets = set;
@@ -139,6 +138,18 @@ impl Pages {
         let (keys, sets) =
             unsafe { (self.sorted.keys.add((page * self.size) as usize), self.spare.keys.add(sets as usize)) };
         Window { keys, sets, len: end - start, size: self.size }
+    }
+}
+
+routine! {
+    /// Makes sorted rows ready for windows to look up their ranks, and synchronises.
+    ///
+    /// # Safety
+    /// The pages must have room for `rows`, be sorted, and be this team's alone.
+    pub unsafe fn index_pages(team, pages: Pages, rows: usize) {
+        let (sorted, spare) = (pages.sorted.owned_by(team), pages.spare.owned_by(team));
+        // SAFETY: the tables are sorted, have room, and are the team's.
+        unsafe { Pages { sorted, spare, ..pages }.index(team, rows) }
     }
 }
 

@@ -50,7 +50,7 @@ pub unsafe fn sort(team: impl Team, Sorting { count, run, sorted, spare }: Sorti
 /// The merges that turn sorted shares into a sorted run.
 #[inline(always)]
 fn passes(run: usize) -> u32 {
-    run.div_ceil(SHARE).next_power_of_two().ilog2()
+    run.div_ceil(SHARE).next_power_of_two().trailing_zeros()
 }
 
 routine! {
@@ -60,12 +60,11 @@ routine! {
     /// As for `sort`. The shares are in the buffer from which the last pass ends in `sorted`.
     unsafe fn merge_shares(team, sorting: Sorting) {
         let Sorting { count, run, sorted, spare } = sorting;
+        let (sorted, spare) = (sorted.owned_by(team), spare.owned_by(team));
         let (mut from, mut to) = if passes(run).is_multiple_of(2) { (sorted, spare) } else { (spare, sorted) };
         // SAFETY: each call writes its own share, and syncs part the passes.
         unsafe {
             for pass in 0..passes(run) {
-                from.are_owned_by(team);
-                to.are_owned_by(team);
                 team.spread(count.div_ceil(SHARE), |share| merge_share(share as u32, pass, count as u32, from, to));
                 team.sync();
                 (from, to) = (to, from);
@@ -77,14 +76,10 @@ routine! {
 impl Pairs {
     pub const NONE: Self = Self { keys: core::ptr::null_mut(), rows: core::ptr::null_mut() };
 
-    /// `Team::owns`, for both tables.
+    /// `Team::own`, for both tables.
     #[inline(always)]
-    pub unsafe fn are_owned_by(self, team: impl Team) {
-        // SAFETY: pairs are laid out in the memory of the team that sorts them.
-        unsafe {
-            team.owns(self.keys);
-            team.owns(self.rows);
-        }
+    pub fn owned_by(self, team: impl Team) -> Self {
+        Self { keys: team.own(self.keys), rows: team.own(self.rows) }
     }
 
     #[inline(always)]

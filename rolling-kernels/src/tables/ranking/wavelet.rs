@@ -5,6 +5,7 @@ use super::sort::{Pairs, Sorting};
 use crate::arena::Arena;
 use crate::bitmap::CountedBits;
 use crate::hint::keep_rolled;
+use crate::routine::routine;
 use crate::team::Team;
 
 /// Level `l` holds one bit of each rank, from the highest down, with the rows ordered by the bits above it.
@@ -40,18 +41,13 @@ impl Matrix {
     /// # Safety
     /// The matrix has room for `rows`, which are sorted, and is this team's alone.
     #[inline(always)]
-    pub unsafe fn index(self, team: impl Team, rows: usize) {
+    unsafe fn index(self, team: impl Team, rows: usize) {
         let (mut ranks, mut next, depth) = (self.spare.rows, self.sorted.rows, depth(rows as u32));
         // SAFETY: the caller's promise; each pass writes a permutation, and syncs part the passes.
         unsafe {
-            team.owns(self.levels);
-            team.owns(ranks);
-            team.owns(next);
             team.spread(rows, |rank| *ranks.add(*next.add(rank) as usize) = rank as u32);
             team.sync();
             for level in 0..depth {
-                team.owns(ranks);
-                team.owns(next);
                 let (bit, bits) = (depth - 1 - level, self.level(level));
                 let is_set = |place: usize| *ranks.add(place) >> bit & 1 != 0;
                 team.pack_padded(bits.words, rows, is_set);
@@ -95,6 +91,18 @@ fn depth(rows: u32) -> u32 {
 #[inline(always)]
 fn zeros(rows: u32, bit: u32) -> u32 {
     (rows >> bit >> 1 << bit) + (rows & (u32::MAX >> (31 - bit))).min(1 << bit)
+}
+
+routine! {
+    /// Makes sorted rows ready for windows to look up their ranks, and synchronises.
+    ///
+    /// # Safety
+    /// The matrix must have room for `rows`, be sorted, and be this team's alone.
+    pub unsafe fn index_matrix(team, matrix: Matrix, rows: usize) {
+        let (sorted, spare) = (matrix.sorted.owned_by(team), matrix.spare.owned_by(team));
+        // SAFETY: the tables are sorted, have room, and are the team's.
+        unsafe { Matrix { sorted, spare, levels: team.own(matrix.levels), ..matrix }.index(team, rows) }
+    }
 }
 
 #[derive(Clone, Copy)]
