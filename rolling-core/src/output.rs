@@ -162,6 +162,7 @@ impl Types {
         self
     }
 
+    #[inline(always)]
     pub const fn row_bytes(&self) -> usize {
         self.bytes(self.len)
     }

@@ -36,7 +36,7 @@ pub enum Memory {
 impl Footprint {
     pub const fn of<U: Udf>() -> Self {
         Self {
-            params: const { &<U::Params>::TYPES }.split_at(<U::Params>::LEN).0,
+            params: <U::Params>::LIST,
             results: <U::Output>::COLUMNS,
             nullable: <U::Output>::NULLABLE,
             loops: U::LOOPS.len(),

@@ -181,6 +181,7 @@ pub trait Params: 'static {
     const ROW_BYTES: usize;
     /// The first `LEN` are this list's.
     const TYPES: [ParamType; MAX_PARAMS];
+    const LIST: &'static [ParamType] = const { &Self::TYPES }.split_at(Self::LEN).0;
 
     /// # Safety
     /// As for `Param::arg`, for each of `LEN` operands.

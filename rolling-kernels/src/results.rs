@@ -6,7 +6,7 @@ use crate::arena::Arena;
 use crate::launch::Destination;
 use crate::routine::routine;
 use crate::team::Team;
-use rolling_core::internal::{Sink, downcast};
+use rolling_core::internal::{Sink, Types, downcast};
 use rolling_core::{Element, Output};
 
 /// Room for the results of `rows` rows: each column's values, then a validity byte per value. Rows fill it in any
@@ -27,23 +27,15 @@ impl<O> Clone for Results<O> {
 impl<O> Copy for Results<O> {}
 
 impl<O: Output> Results<O> {
-    const VALUE_BYTES: usize = O::COLUMNS.row_bytes();
-
     /// `rows` is a multiple of 32.
     #[inline(always)]
     pub fn layout(arena: &mut Arena, rows: usize) -> *mut u8 {
-        arena.take(rows * (Self::VALUE_BYTES + O::COLUMNS.len))
+        arena.take(rows * const { O::COLUMNS.row_bytes() + O::COLUMNS.len })
     }
 
     #[inline(always)]
     pub fn new(base: *mut u8, rows: usize) -> Self {
         Self { base, rows, output: PhantomData }
-    }
-
-    #[inline(always)]
-    fn column(self, column: usize) -> (*mut u8, *mut bool) {
-        let at = |bytes_per_row: usize| self.base.wrapping_add(bytes_per_row * self.rows);
-        (at(O::COLUMNS.bytes(column)), at(Self::VALUE_BYTES + column).cast())
     }
 
     /// Records a result; `None` is a row for which the function was not called.
@@ -61,18 +53,40 @@ impl<O: Output> Results<O> {
     /// The slots are filled and synchronised, `first` is a multiple of 32, and the destinations have room.
     #[inline(always)]
     pub unsafe fn store(self, team: impl Team, destination: impl Fn(usize) -> Destination, first: usize, count: usize) {
-        team.share_out(
-            O::COLUMNS.len,
-            #[inline(always)]
-            |column, team| {
-                let (values, valid) = self.column(column);
-                // SAFETY: this column's slots are filled, and its destination has room.
-                unsafe {
-                    store_column(team, values, valid, O::COLUMNS.list[column].size(), destination(column), first, count)
-                }
-            },
-        );
+        // SAFETY: the slots are filled, and the buffer was laid out for these types.
+        unsafe { store_results(team, const { &O::COLUMNS }, (self.base, self.rows), destination, first, count) }
     }
+}
+
+/// Where a column's values and flags are in a buffer with room for this many rows.
+#[inline(always)]
+fn column_in(types: &Types, (base, rows): (*mut u8, usize), column: usize) -> (*mut u8, *mut bool) {
+    let at = |bytes_per_row: usize| base.wrapping_add(bytes_per_row * rows);
+    (at(types.bytes(column)), at(types.row_bytes() + column).cast())
+}
+
+/// `Results::store`, for a buffer of these types, given as its address and the rows that it has room for.
+///
+/// # Safety
+/// The slots are filled and synchronised, `first` is a multiple of 32, and the destinations have room.
+#[inline(always)]
+pub unsafe fn store_results(
+    team: impl Team,
+    types: &Types,
+    buffer: (*mut u8, usize),
+    destination: impl Fn(usize) -> Destination,
+    first: usize,
+    count: usize,
+) {
+    team.share_out(
+        types.len,
+        #[inline(always)]
+        |column, team| {
+            let (values, valid) = column_in(types, buffer, column);
+            // SAFETY: this column's slots are filled, and its destination has room.
+            unsafe { store_column(team, values, valid, types.list[column].size(), destination(column), first, count) }
+        },
+    );
 }
 
 routine! {
@@ -80,7 +94,7 @@ routine! {
     ///
     /// # Safety
     /// As for `Results::store`, for one column.
-    pub unsafe fn store_column(
+    unsafe fn store_column(
         team, values: *const u8, valid: *mut bool, size: usize, destination: Destination, first: usize, count: usize,
     ) {
         // SAFETY: the destination has room for these outputs, and each call writes a word of its own.
@@ -128,7 +142,7 @@ impl<O: Output> Sink for Slot<O> {
     #[inline(always)]
     fn put<T: Element>(self, column: usize, value: Option<T>) {
         let Self(results, slot) = self;
-        let (values, valid) = results.column(column);
+        let (values, valid) = column_in(const { &O::COLUMNS }, (results.base, results.rows), column);
         // NaN under a null float lets the values stand alone, for libraries that have no bitmaps.
         let fill = downcast(&f64::NAN).or(downcast(&f32::NAN)).unwrap_or_default();
         // SAFETY: only `Results::put` makes a slot.

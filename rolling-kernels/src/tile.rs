@@ -1,16 +1,18 @@
-//! A run of rows from every input, ready for windows to be cut from: the one place where values and nulls are loaded.
+//! A *tile* is a run of rows from every input, from which windows are cut. This is the one place where values and nulls
+//! are loaded.
 
 use core::marker::PhantomData;
-use core::ops::Range;
+use core::ops::{Deref, Range};
+
+use rolling_core::ElementType;
 
 use crate::arena::Arena;
 use crate::bitmap::{Bitmap, CountedBits};
 use crate::frame::{Extent, Span};
 use crate::launch::{Launch, MAX_PARAMS};
-use crate::params::{Operand, ParamKind, Params, Read, Site};
+use crate::params::{Operand, ParamKind, ParamType, Params, Read, Site};
 use crate::routine::routine;
 use crate::team::{Index, Team};
-use rolling_core::ElementType;
 
 /// How a tile is laid out.
 #[derive(Clone, Copy)]
@@ -24,27 +26,48 @@ pub struct TileShape {
     pub counted: bool,
 }
 
-pub struct Tile<P, I> {
+/// A tile whose types are values. A GPU's kernel gives it constants, and the optimiser removes the loops over them; the
+/// CPU has one copy of this code for all functions.
+#[derive(Clone, Copy)]
+pub struct AnyTile<I> {
+    params: &'static [ParamType],
     operands: [Operand; MAX_PARAMS],
-    /// The rows that are valid in every window.
+    /// The rows that are valid in every window. Such a row is an *observation*.
     observed: CountedBits<I>,
+    /// Whether `observed` exists.
+    has_nulls: bool,
     pub extent: Extent<I>,
     shape: TileShape,
-    params: PhantomData<P>,
 }
 
-impl<P: Params, I: Index> Tile<P, I> {
+#[inline(always)]
+fn count_windows(params: &[ParamType]) -> usize {
+    let mut count = 0;
+    for index in 0..params.len() {
+        count += usize::from(params[index].kind == ParamKind::Window);
+    }
+    count
+}
+
+impl<I: Index> AnyTile<I> {
+    /// Takes room for `rows` of each column from `arena`.
     #[inline(always)]
-    pub fn layout(arena: &mut Arena, launch: &Launch, shape: TileShape, rows: Range<usize>) -> Self {
+    pub fn layout(
+        arena: &mut Arena,
+        launch: &Launch,
+        params: &'static [ParamType],
+        shape: TileShape,
+        rows: Range<usize>,
+    ) -> Self {
         let words = CountedBits::<I>::words_for(shape.capacity);
         let place = |arena: &mut Arena, data: *const u8, size: usize| {
             if shape.copied { arena.take::<u8>(shape.capacity * size) } else { data.wrapping_add(rows.start * size) }
         };
         let unused = Operand { data: core::ptr::null(), validity: core::ptr::null_mut(), len: 0, scalar: [0; 2] };
         let mut operands = [unused; MAX_PARAMS];
-        let mut observed_words = core::ptr::null_mut();
-        for index in 0..P::LEN {
-            let (param, input, operand) = (P::TYPES[index], &launch.inputs[index], &mut operands[index]);
+        let (mut observed_words, mut windows) = (core::ptr::null_mut(), 0);
+        for index in 0..params.len() {
+            let (param, input, operand) = (params[index], &launch.inputs[index], &mut operands[index]);
             *operand = Operand { data: input.data, len: input.len, scalar: input.scalar, ..unused };
             if param.kind.is_column() {
                 operand.data = place(arena, input.data, param.element.size());
@@ -53,71 +76,38 @@ impl<P: Params, I: Index> Tile<P, I> {
                 }
             }
             if param.kind == ParamKind::Window {
-                observed_words = operand.validity;
+                (observed_words, windows) = (operand.validity, windows + 1);
             }
         }
-        let mut observed = CountedBits::ABSENT;
-        if shape.nulls && P::WINDOWS > 0 {
-            let words = if P::WINDOWS == 1 { observed_words } else { arena.take(words) };
+        let (mut observed, has_nulls) = (CountedBits::ABSENT, shape.nulls && windows > 0);
+        if has_nulls {
+            let words = if windows == 1 { observed_words } else { arena.take(words) };
             observed = CountedBits::new(words, arena.take(CountedBits::<I>::counts_for(shape.capacity)));
         }
         let keys = launch.keys.wrapping_add(rows.start);
         let extent = Extent { origin: rows.start, len: I::new(rows.end - rows.start), keys, column_rows: launch.rows };
-        Self { operands, observed, extent, shape, params: PhantomData }
+        Self { params, operands, observed, has_nulls, extent, shape }
     }
 
-    /// Tells the optimiser that bitmaps exist where the shape has nulls.
-    ///
-    /// # Safety
-    /// The arena had memory.
-    #[inline(always)]
-    pub unsafe fn assume_allocated(&self) {
-        for index in (0..P::LEN).filter(|&index| self.shape.nulls && P::TYPES[index].kind.is_column()) {
-            // SAFETY: the caller's promise.
-            unsafe { core::hint::assert_unchecked(!self.operands[index].validity.is_null()) };
-        }
-    }
-
-    /// The same tile, in a form that shows the optimiser that it has no nulls. It must have none.
-    #[inline(always)]
-    pub fn without_nulls(&self) -> Self {
-        let mut operands = self.operands;
-        for operand in &mut operands[..P::LEN] {
-            operand.validity = core::ptr::null_mut();
-        }
-        Self { operands, shape: TileShape { nulls: false, ..self.shape }, ..*self }
-    }
-
-    /// Fills the tile, and synchronises.
+    /// Fills the tile, and synchronises. `meanwhile` is other work to do while the values are on their way.
     ///
     /// # Safety
     /// The tile was laid out for this launch, in memory that is this team's alone.
     #[inline(always)]
-    pub unsafe fn load(&self, team: impl Team, launch: &Launch) {
-        // SAFETY: the caller's promise.
-        unsafe { self.load_beside(team, launch, || {}) }
-    }
-
-    /// The same, with other work to do while the values are on their way.
-    ///
-    /// # Safety
-    /// As for `load`.
-    #[inline(always)]
-    pub unsafe fn load_beside(&self, team: impl Team, launch: &Launch, meanwhile: impl FnOnce()) {
-        let (origin, len) = (self.extent.origin, self.extent.len.get());
-        let words = CountedBits::<I>::words_for(len);
+    pub unsafe fn load(&self, team: impl Team, launch: &Launch, meanwhile: impl FnOnce()) {
+        let (params, origin, len) = (self.params, self.extent.origin, self.extent.len.get());
         let mut nan_is_null = false;
         // SAFETY: the tile's rows are in every column, and each table is read only after the sync that follows it.
         unsafe {
-            for index in 0..P::LEN {
-                let (param, input, operand) = (P::TYPES[index], &launch.inputs[index], &self.operands[index]);
+            for index in 0..params.len() {
+                let (param, input, operand) = (params[index], &launch.inputs[index], &self.operands[index]);
                 if param.kind.is_column() && self.shape.copied {
                     let size = param.element.size();
                     team.fetch(input.data.add(origin * size), operand.data.cast_mut(), len, size);
                 }
             }
-            for index in 0..P::LEN {
-                let (param, input, operand) = (P::TYPES[index], &launch.inputs[index], &self.operands[index]);
+            for index in 0..params.len() {
+                let (param, input, operand) = (params[index], &launch.inputs[index], &self.operands[index]);
                 if param.kind.is_column() && self.shape.nulls {
                     load_validity(team, input.validity, operand.validity, origin, len);
                     nan_is_null |= param.element.is_float() && input.nan_is_null;
@@ -127,52 +117,76 @@ impl<P: Params, I: Index> Tile<P, I> {
             team.finish_fetching();
             team.sync();
             if nan_is_null {
-                self.mask_nans(team, launch);
-            }
-            if self.shape.nulls && P::WINDOWS > 1 {
-                team.spread(words, |word| {
-                    let windows = (0..P::LEN).filter(|&index| P::TYPES[index].kind == ParamKind::Window);
-                    let all = windows.fold(u32::MAX, |all, index| all & *self.operands[index].validity.add(word));
-                    *self.observed.words.add(word) = all;
-                });
+                for index in 0..params.len() {
+                    let (element, operand) = (params[index].element, &self.operands[index]);
+                    // A column whose NaNs are its nulls has no bitmap, so its words are simply replaced.
+                    if params[index].kind.is_column() && element.is_float() && launch.inputs[index].nan_is_null {
+                        mark_numbers(team, operand.data, element == ElementType::F32, operand.validity, len);
+                    }
+                }
                 team.sync();
             }
-            if self.has_nulls() && self.shape.counted {
+            if self.shape.nulls && count_windows(params) > 1 {
+                team.spread(
+                    CountedBits::<I>::words_for(len),
+                    #[inline(always)]
+                    |word| {
+                        let mut in_all = u32::MAX;
+                        for index in 0..params.len() {
+                            if params[index].kind == ParamKind::Window {
+                                in_all &= *self.operands[index].validity.add(word);
+                            }
+                        }
+                        *self.observed.words.add(word) = in_all;
+                    },
+                );
+                team.sync();
+            }
+            if self.has_nulls && self.shape.counted {
                 self.observed.count_out_of_line(team, len);
             }
         }
     }
 
-    /// A column whose NaNs are its nulls has no bitmap, so its words are simply replaced.
-    #[inline(always)]
-    unsafe fn mask_nans(&self, team: impl Team, launch: &Launch) {
-        let len = self.extent.len.get();
-        for index in 0..P::LEN {
-            let (param, operand) = (P::TYPES[index], &self.operands[index]);
-            if param.kind.is_column() && param.element.is_float() && launch.inputs[index].nan_is_null {
-                // SAFETY: the tile has `len` values of this type, and words for that many bits.
-                unsafe {
-                    mark_numbers(team, operand.data, param.element == ElementType::F32, operand.validity, len);
-                }
-            }
-        }
-        team.sync();
-    }
-
+    /// Whether any window can have a null.
     #[inline(always)]
     pub fn has_nulls(&self) -> bool {
-        self.shape.nulls && P::WINDOWS > 0
+        self.has_nulls
+    }
+
+    /// Whether any column, a window or not, can have a null.
+    #[inline(always)]
+    pub fn may_have_nulls(&self) -> bool {
+        self.shape.nulls
+    }
+
+    /// Whether no column has a null here. A column that may have some often has none in a tile.
+    ///
+    /// # Safety
+    /// The tile is loaded.
+    pub unsafe fn is_dense(&self) -> bool {
+        let has_only_windows = self.params.iter().all(|param| param.kind != ParamKind::Current);
+        // SAFETY: the tile is loaded, and holds its own rows.
+        !self.shape.nulls
+            || has_only_windows && unsafe { self.observations(I::ZERO, self.extent.len) } == self.extent.len
+    }
+
+    /// Makes a tile that `is_dense` skip its bitmaps.
+    #[inline(always)]
+    pub fn forget_nulls(&mut self) {
+        self.operands.iter_mut().for_each(|operand| operand.validity = core::ptr::null_mut());
+        (self.has_nulls, self.shape.nulls) = (false, false);
     }
 
     /// The rows of `start..end` that are valid in every window.
     ///
     /// # Safety
-    /// The tile is loaded and holds those rows. So it is for each method below.
+    /// The tile is loaded, and holds those rows.
     #[inline(always)]
     pub unsafe fn observations(&self, start: I, end: I) -> I {
-        // SAFETY: the caller's promise.
+        // SAFETY: loading wrote the bits of a tile with nulls, and counted them if its shape asks for that.
         unsafe {
-            match (self.has_nulls(), self.shape.counted) {
+            match (self.has_nulls, self.shape.counted) {
                 (false, _) => end - start,
                 (true, true) => self.observed.before(end) - self.observed.before(start),
                 (true, false) => self.observed.count_between(start, end),
@@ -183,41 +197,91 @@ impl<P: Params, I: Index> Tile<P, I> {
     /// Which of the 32 rows from `row` are valid in every window.
     ///
     /// # Safety
-    /// See `observations`.
+    /// The tile is loaded, and `row` is in it or at its end.
     #[inline(always)]
     pub unsafe fn observed_word(&self, row: I) -> u32 {
-        // SAFETY: the caller's promise.
-        if self.has_nulls() { unsafe { self.observed.word(row) } } else { u32::MAX }
+        // SAFETY: loading wrote the bits of a tile with nulls.
+        if self.has_nulls { unsafe { self.observed.word(row) } } else { u32::MAX }
     }
 
     /// # Safety
-    /// See `observations`.
+    /// The tile is loaded, and holds `row`.
     #[inline(always)]
     pub unsafe fn is_observed(&self, row: I) -> bool {
-        // SAFETY: the caller's promise.
-        !self.has_nulls() || unsafe { self.observed.get(row) }
+        // SAFETY: loading wrote the bits of a tile with nulls.
+        !self.has_nulls || unsafe { self.observed.get(row) }
+    }
+}
+
+/// A tile of the parameters `P`.
+#[repr(transparent)]
+pub struct Tile<P, I>(pub(crate) AnyTile<I>, PhantomData<P>);
+
+impl<P, I> Deref for Tile<P, I> {
+    type Target = AnyTile<I>;
+
+    #[inline(always)]
+    fn deref(&self) -> &AnyTile<I> {
+        &self.0
+    }
+}
+
+impl<P: Params, I: Index> Tile<P, I> {
+    /// See [`AnyTile::layout`].
+    #[inline(always)]
+    pub fn layout(arena: &mut Arena, launch: &Launch, shape: TileShape, rows: Range<usize>) -> Self {
+        Self(AnyTile::layout(arena, launch, P::LIST, shape, rows), PhantomData)
+    }
+
+    /// # Safety
+    /// The tile was laid out for `P::LIST`.
+    #[inline(always)]
+    pub unsafe fn of(tile: &AnyTile<I>) -> &Self {
+        // SAFETY: this type is a transparent wrapper.
+        unsafe { &*core::ptr::from_ref(tile).cast() }
+    }
+
+    /// Tells the optimiser that bitmaps exist where the shape has nulls.
+    ///
+    /// # Safety
+    /// The arena had memory.
+    #[inline(always)]
+    pub unsafe fn assume_allocated(&self) {
+        for index in 0..P::LEN {
+            let has_bitmap = self.shape.nulls && P::TYPES[index].kind.is_column();
+            // SAFETY: an arena with memory gives no null pointer.
+            unsafe { core::hint::assert_unchecked(!has_bitmap || !self.operands[index].validity.is_null()) };
+        }
+    }
+
+    /// A copy of a tile that has no nulls, in which the optimiser can see that.
+    #[inline(always)]
+    pub fn without_nulls(&self) -> Self {
+        let mut tile = self.0;
+        tile.forget_nulls();
+        Self(tile, PhantomData)
     }
 
     /// Each window's value at `row`. `observed` spares a look at the bitmaps.
     ///
     /// # Safety
-    /// See `observations`.
+    /// The tile is loaded, and holds `row`.
     #[inline(always)]
     pub unsafe fn items(&self, row: I, observed: bool) -> P::Items {
-        // SAFETY: the caller's promise.
+        // SAFETY: the operands are of `P`'s types, and hold the row.
         unsafe { P::items(self.operands.as_ptr(), row.get(), if observed { Read::Valid } else { Read::Checked }) }
     }
 
     /// Whether `row` is valid in every parameter that has a bit in `sources`.
     ///
     /// # Safety
-    /// See `observations`; those parameters are columns.
+    /// The tile is loaded and holds `row`, and those parameters are columns.
     #[inline(always)]
     pub unsafe fn is_valid(&self, sources: u32, row: I) -> bool {
         let ((word, bit), mut valid) = (row.word_and_bit(), u32::MAX);
         for index in 0..P::LEN {
             if self.shape.nulls && sources >> index & 1 != 0 {
-                // SAFETY: the caller's promise.
+                // SAFETY: in a tile with nulls, every column has a bit for every row.
                 valid &= unsafe { *self.operands[index].validity.add(word) };
             }
         }
@@ -227,12 +291,12 @@ impl<P: Params, I: Index> Tile<P, I> {
     /// The arguments of one call.
     ///
     /// # Safety
-    /// See `observations`.
+    /// The tile is loaded, and holds the span's window and its row.
     #[inline(always)]
     pub unsafe fn args(&self, span: Span<I>, observations: I) -> P::Args {
         let count = (P::WINDOWS == 1 || !self.shape.nulls).then_some(observations.get());
         let site = Site { start: span.start.get(), len: span.size().get(), row: span.row.get(), count };
-        // SAFETY: the caller's promise.
+        // SAFETY: the operands are of `P`'s types, and hold the site's rows.
         unsafe { P::args(self.operands.as_ptr(), site) }
     }
 
@@ -242,7 +306,7 @@ impl<P: Params, I: Index> Tile<P, I> {
     /// The tile is loaded, and not empty.
     #[inline(always)]
     pub unsafe fn uniform_args(&self) -> P::Args {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile has a first row.
         unsafe { self.args(Span { start: I::ZERO, end: I::ZERO, row: I::ZERO }, I::ZERO) }
     }
 }

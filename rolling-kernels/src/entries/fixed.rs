@@ -46,7 +46,7 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
             let TiledLayout::<U, P> { results, tile, tables, .. } =
                 TiledLayout::new(&mut Arena::new(block.shared()), launch, Some(crews), NULLS, share, end - 1);
             tile.assume_allocated();
-            tile.load(block, launch);
+            tile.load(block, launch, || {});
             tables.build(block, plan, &tile);
             let (results, first_row) =
                 (Results::new(results, share.capacity), (launch.origin + share.first - tile.extent.origin) as u32);

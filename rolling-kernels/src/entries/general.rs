@@ -49,7 +49,7 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
                 TiledLayout::new(&mut Arena::new(block.shared()), launch, None, NULLS, share, 0);
             let frame = TileFrame::new(frame, tile.extent, launch, share.first, share.count);
             tile.assume_allocated();
-            tile.load_beside(
+            tile.load(
                 block,
                 launch,
                 #[inline(always)]

@@ -61,7 +61,7 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
             counted: launch.reach.width() > COUNTED_ABOVE * own_rows.map_or(1, |_| 3),
         };
         let mut tile = Tile::layout(arena, launch, shape, start..end);
-        tile.extent.keys = keys;
+        tile.0.extent.keys = keys;
         // Leaves that end where threads split their windows leave every thread the same few rows to add singly.
         let first_leaf =
             own_rows.map_or(0, |leaf| ((first_row - start) as i32 + newest).rem_euclid(leaf as i32) as usize);

@@ -14,7 +14,7 @@ pub use fixed::Fixed;
 pub use general::General;
 pub use layout::TiledLayout;
 pub use scan::{SCANNED_ROWS, Scan, ScanLayout};
-pub use untiled::{Prepare, Summarised, WholeColumn, direct};
+pub use untiled::{Prepare, Summarised, WholeColumn, direct, whole_column_shapes};
 
 use crate::frame::Frame;
 use crate::launch::{GRANULE, Launch};

@@ -6,7 +6,7 @@ use super::membership::Membership;
 use super::{Form, MAX_THREAD_ROWS};
 use crate::frame::Span;
 use crate::hint::{keep_rolled, opaque, small, varying};
-use crate::lockstep::{Admitted, Crew, Pause, Scene};
+use crate::lockstep::{Admitted, Pause, Scene, ThreadCrew};
 use crate::tables::{Plan, State, Summaries};
 use crate::team::{Block, Index};
 use crate::udf::{Start, Udf};
@@ -112,7 +112,13 @@ where
                     Admitted { span, observations, totals: self.summaries.totals(states[r].assume_init(), span) }
                 };
                 if const { Form::<U, P, F>::LOCKSTEP } {
-                    Crew::<U, P, F, false, NULLS, false>::run(block, &self.scene, || self.future(), row, first_slot);
+                    ThreadCrew::<U, P, F, false, NULLS, false>::run(
+                        block,
+                        &self.scene,
+                        || self.future(),
+                        row,
+                        first_slot,
+                    );
                 } else {
                     let scene = Scene { min_periods: 0, ..self.scene };
                     for r in 0..size {
@@ -144,11 +150,11 @@ where
             }
             let (mut membership, may_join) = (Membership::new(size, &row), |_, _, _| true);
             if const { !NULLS } || block.agree(membership.is_whole(scene.min_periods, may_join)) {
-                return Crew::<U, P, F, true, NULLS, true>::run(block, scene, begin, row, first_slot);
+                return ThreadCrew::<U, P, F, true, NULLS, true>::run(block, scene, begin, row, first_slot);
             }
             membership.choose(scene.min_periods, may_join);
             if membership.members != 0 {
-                Crew::<U, P, F, true, NULLS, false>::run(block, scene, begin, |r| membership.rows[r], first_slot);
+                ThreadCrew::<U, P, F, true, NULLS, false>::run(block, scene, begin, |r| membership.rows[r], first_slot);
             }
             membership.clear_uncalled(scene.results, first_slot);
         }

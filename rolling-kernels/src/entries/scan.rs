@@ -70,7 +70,7 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
             let column = WholeColumn::<U, P>::new(&mut Arena::new(launch.tables), launch, launch.nulls);
             let ScanLayout::<U, P> { results, before, has_holes, tile, tables } =
                 ScanLayout::new(&mut Arena::new(block.shared()), launch, share);
-            tile.load_beside(
+            tile.load(
                 block,
                 launch,
                 #[inline(always)]

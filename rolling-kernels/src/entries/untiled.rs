@@ -13,11 +13,21 @@ use crate::results::Results;
 use crate::routine::routine;
 use crate::tables::{Plan, PlanShape, State, Tables};
 use crate::team::{Block, Team};
-use crate::tile::{Tile, TileShape};
+use crate::tile::{AnyTile, Tile, TileShape};
 use crate::udf::{Start, Udf, Visitor};
 
 /// The rows per leaf of a whole column's trees, which keeps them a small part of the memory traffic.
 const LEAF: usize = 8;
+
+/// How the tile that is a whole column is laid out, and after it the plan's tables.
+#[inline(always)]
+pub fn whole_column_shapes(launch: &Launch, nulls: bool) -> (TileShape, PlanShape) {
+    let (capacity, usual) = (launch.rows, launch.reach.width());
+    (
+        TileShape { capacity, nulls, copied: false, counted: true },
+        PlanShape { capacity, usual, longest: usize::MAX, leaf: LEAF, first_leaf: 0 },
+    )
+}
 
 /// The tables behind `launch.tables`. Without a plan they are a prefix of those with one.
 pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
@@ -30,18 +40,9 @@ pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
 impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
     #[inline(always)]
     pub fn new(arena: &mut Arena, launch: &Launch, nulls: bool) -> Self {
-        let shape = TileShape { capacity: launch.rows, nulls, copied: false, counted: true };
-        let tile = Tile::layout(arena, launch, shape, 0..launch.rows);
-        let tables = Tables::layout(
-            arena,
-            PlanShape {
-                capacity: launch.rows,
-                usual: launch.reach.width(),
-                longest: usize::MAX,
-                leaf: LEAF,
-                first_leaf: 0,
-            },
-        );
+        let (tile_shape, plan_shape) = whole_column_shapes(launch, nulls);
+        let tile = Tile::layout(arena, launch, tile_shape, 0..launch.rows);
+        let tables = Tables::layout(arena, plan_shape);
         Self { tile, tables, prefixes: arena.take(launch.rows.div_ceil(SCANNED_ROWS)) }
     }
 
@@ -74,7 +75,7 @@ impl<U: Udf, T: Team> Visitor<U> for Prepare<'_, T> {
             WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
         // SAFETY: `run`'s promise; each call writes a prefix of its own.
         unsafe {
-            tile.load(team, launch);
+            load_column(team, &tile, launch);
             if with_plan {
                 tables.build(team, plan, &tile);
                 if Form::<U, P, F>::FOLDS && launch.is_expanding() {
@@ -85,6 +86,17 @@ impl<U: Udf, T: Team> Visitor<U> for Prepare<'_, T> {
             }
         }
     }
+}
+
+/// On the host, this is compiled once for all of a crate's functions.
+///
+/// # Safety
+/// As for `AnyTile::load`.
+#[cfg_attr(target_arch = "nvptx64", inline(always))]
+#[cfg_attr(not(target_arch = "nvptx64"), inline(never))]
+unsafe fn load_column(team: impl Team, tile: &AnyTile<usize>, launch: &Launch) {
+    // SAFETY: the tile was laid out for this launch, in memory that is this team's alone.
+    unsafe { tile.load(team, launch, || {}) }
 }
 
 /// The lowered function, answered from the plan's whole-column tables.

@@ -8,32 +8,61 @@
 //! that loop's body, and keeps the futures in registers.
 
 mod chain;
-mod crew;
 mod pause;
 mod row;
+mod thread_crew;
 mod walk;
 
 pub use chain::*;
-pub(crate) use crew::Crew;
 pub use pause::*;
 pub use row::*;
+pub(crate) use thread_crew::ThreadCrew;
+
+use crate::udf::Udf;
 
 /// The most loops that are lowered in one function.
 pub const MAX_LOOPS: usize = 8;
 
-/// Evaluates `$body` for each loop of `$udf`, with the loop's two pauses and its direction as constants.
-#[doc(hidden)]
-#[macro_export]
-macro_rules! for_each_loop {
-    ($udf:ty, |$walking:ident, $left:ident, $reversed:ident| $body:expr) => {
-        $crate::for_each_loop!(@each $udf, $walking, $left, $reversed, $body, 0 1 2 3 4 5 6 7)
-    };
-    (@each $udf:ty, $walking:ident, $left:ident, $reversed:ident, $body:expr, $($index:literal)*) => {$(
-        if const { <$udf>::LOOPS.len() > $index } {
-            const $walking: u32 = $crate::walking($index);
-            const $left: u32 = $crate::left($index);
-            let $reversed = const { <$udf>::LOOPS.len() > $index && <$udf>::LOOPS[$index] };
-            $body;
+/// One or more rows that go through a lowered function together: one alone, a GPU thread's few, or a CPU's vectors.
+pub trait Crew {
+    /// Runs each row up to its first loop.
+    ///
+    /// # Safety
+    /// The crew is new.
+    unsafe fn start(&mut self);
+
+    /// Takes the rows that have entered this loop through it, and on to their next loop or their result.
+    ///
+    /// # Safety
+    /// The crew has started, and the two numbers are this loop's pauses.
+    unsafe fn run_loop<const WALKING: u32, const LEFT: u32>(&mut self, reversed: bool);
+
+    fn is_done(&self) -> bool;
+}
+
+/// Runs a crew until each of its rows has a result.
+///
+/// # Safety
+/// The crew is new, and its futures are `U`'s.
+#[inline(always)]
+pub unsafe fn drive<U: Udf>(crew: &mut impl Crew) {
+    macro_rules! run_loops {
+        ($($index:literal)*) => {$(
+            if const { U::LOOPS.len() > $index } {
+                let reversed = const { U::LOOPS.len() > $index && U::LOOPS[$index] };
+                crew.run_loop::<{ walking($index) }, { left($index) }>(reversed);
+            }
+        )*};
+    }
+    // SAFETY: the crew starts once, and each loop is given its own pauses.
+    unsafe {
+        crew.start();
+        loop {
+            run_loops!(0 1 2 3 4 5 6 7);
+            if crew.is_done() {
+                break;
+            }
+            assert!(U::REPEATS, "the loops ran out of order");
         }
-    )*};
+    }
 }

@@ -2,8 +2,7 @@
 
 use core::mem::MaybeUninit;
 
-use super::{DONE, Given, Outcome, START, Step, entered, resume};
-use crate::for_each_loop;
+use super::{Crew, DONE, Given, Outcome, START, Step, drive, entered, resume};
 use crate::frame::Span;
 use crate::hint::opaque;
 use crate::results::Results;
@@ -72,26 +71,53 @@ impl<U: Udf, I: Index> Scene<'_, U, I> {
             return unsafe { self.results.put(slot, None) };
         }
         let mut future = MaybeUninit::uninit();
-        let mut row = Row::new(row);
-        // SAFETY: the caller's promise; the row is resumed only where it is, and the future stays put.
+        let mut lone = LoneRow { scene: self, row: Row::new(row), future: future.as_mut_ptr(), begin };
+        // SAFETY: the row is new, and its future stays put. Once it is done, it has a result.
         unsafe {
-            row.start(self, future.as_mut_ptr(), begin);
-            while row.at != DONE {
-                for_each_loop!(U, |WALKING, LEFT, reversed| if row.enter(WALKING) {
-                    let (from, to, mut index) = (row.from, row.to, I::ZERO);
-                    while index < to - from && row.at == WALKING {
-                        let position = if reversed { to - I::ONE - index } else { from + index };
-                        let observed = self.tile.is_observed(position);
-                        let value = Value { position, observed, items: self.tile.items(position, observed) };
-                        row.feed::<WALKING, U, F>(self, future.as_mut_ptr(), value, index);
-                        index += I::ONE;
-                    }
-                    row.leave::<WALKING, LEFT, U, F>(self, future.as_mut_ptr());
-                });
-                assert!(U::REPEATS || row.at == DONE, "the loops ran out of order");
-            }
-            self.results.put(slot, Some(row.take_result()));
+            drive::<U>(&mut lone);
+            self.results.put(slot, Some(lone.row.take_result()));
         }
+    }
+}
+
+/// A crew of one.
+struct LoneRow<'a, U: Udf, I, T, F, B> {
+    scene: &'a Scene<'a, U, I>,
+    row: Row<I, T, U::Output>,
+    future: *mut F,
+    begin: B,
+}
+
+impl<U: Udf, I: Index, T: Copy, F: Future<Output = U::Output>, B: Fn() -> F> Crew for LoneRow<'_, U, I, T, F, B> {
+    #[inline(always)]
+    unsafe fn start(&mut self) {
+        // SAFETY: the row is new, and this is its future's place.
+        unsafe { self.row.start(self.scene, self.future, &self.begin) }
+    }
+
+    #[inline(always)]
+    unsafe fn run_loop<const WALKING: u32, const LEFT: u32>(&mut self, reversed: bool) {
+        let Self { scene, ref mut row, future, .. } = *self;
+        if !row.enter(WALKING) {
+            return;
+        }
+        let (from, to, mut index) = (row.from, row.to, I::ZERO);
+        // SAFETY: a loop covers a part of its row's window, and the row is fed only while it is walking.
+        unsafe {
+            while index < to - from && row.at == WALKING {
+                let position = if reversed { to - I::ONE - index } else { from + index };
+                let observed = scene.tile.is_observed(position);
+                let value = Value { position, observed, items: scene.tile.items(position, observed) };
+                row.feed::<WALKING, U, F>(scene, future, value, index);
+                index += I::ONE;
+            }
+            row.leave::<WALKING, LEFT, U, F>(scene, future);
+        }
+    }
+
+    #[inline(always)]
+    fn is_done(&self) -> bool {
+        self.row.at == DONE
     }
 }
 

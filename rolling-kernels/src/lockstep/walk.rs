@@ -2,8 +2,8 @@
 
 use core::convert::identity;
 
-use super::crew::Crew;
 use super::row::Value;
+use super::thread_crew::ThreadCrew;
 use crate::entries::MAX_THREAD_ROWS;
 use crate::hint::{keep_branch, keep_rolled};
 use crate::tables::Plan;
@@ -45,7 +45,7 @@ impl<
     const FIXED: bool,
     const NULLS: bool,
     const REGULAR: bool,
-> Crew<'a, U, P, F, FIXED, NULLS, REGULAR>
+> ThreadCrew<'a, U, P, F, FIXED, NULLS, REGULAR>
 {
     const LAST: u32 = Self::SIZE as u32 - 1;
     const EVERY_ROW: u32 = (1 << Self::SIZE) - 1;

@@ -15,6 +15,14 @@ use crate::tile::Tile;
 /// The rows that are added in one turn of a loop.
 const STRIDE: usize = 5;
 
+/// A CPU adds up to this many rows where it stands, and leaves more to `OutOfLine`.
+const MAX_APPENDED: usize = 16;
+
+/// Whether this code is a GPU's, real or simulated.
+const fn is_for_gpu<I: Index>() -> bool {
+    cfg!(target_arch = "nvptx64") || I::IS_SMALL
+}
+
 /// A plan's own tables, and the tree of its reductions.
 pub struct Tables<P: Params, L: Plan<P>> {
     entries: L::Tables,
@@ -37,7 +45,11 @@ impl<P: Params, L: Plan<P>> Tables<P, L> {
         // SAFETY: the caller's promise.
         unsafe {
             plan.build(team, tile, self.entries);
-            self.tree.build(team, tile.extent.len, || self.summaries(plan, tile));
+            if const { is_for_gpu::<I>() } {
+                self.tree.build(team, tile.extent.len, || self.summaries(plan, tile));
+            } else if const { L::Folds::ANY } {
+                self.tree.build(team, tile.extent.len, || OutOfLine(self.summaries(plan, tile)));
+            }
         }
     }
 
@@ -80,8 +92,18 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
     /// for each method below.
     #[inline(always)]
     pub unsafe fn of(self, start: I, end: I) -> State<P, L> {
-        // SAFETY: the caller's promise.
-        if L::Folds::ANY { unsafe { self.tables.tree.summarise(self, start, end) } } else { self.empty() }
+        // SAFETY: the tree is built over the tile, which holds these rows.
+        unsafe {
+            if const { !L::Folds::ANY } {
+                self.empty()
+            } else if const { is_for_gpu::<I>() } {
+                self.tables.tree.summarise(self, start, end)
+            } else if end - start <= I::new(MAX_APPENDED) {
+                self.append(self.empty(), start, end)
+            } else {
+                OutOfLine(self).of(start, end)
+            }
+        }
     }
 
     /// Summarises `count` equal windows, each a row after the last. They have at least `count` rows, and all of them
@@ -261,5 +283,52 @@ impl<P: Params, I: Index, L: Plan<P>> Summariser<I> for Summaries<'_, P, I, L> {
             (state, row) = (unsafe { self.add(state, row, self.tile.is_observed(row), false) }, row + I::ONE);
         }
         state
+    }
+}
+
+/// Summarises through calls instead of copies of the reductions' code. A CPU seldom needs its tree, and this keeps each
+/// function's build short.
+#[derive(Clone, Copy)]
+struct OutOfLine<S>(S);
+
+impl<P: Params, I: Index, L: Plan<P>> OutOfLine<Summaries<'_, P, I, L>> {
+    /// # Safety
+    /// As for `Summaries::of`.
+    #[inline(never)]
+    unsafe fn of(self, start: I, end: I) -> State<P, L> {
+        // SAFETY: the tree is built over the tile, which holds these rows.
+        unsafe { self.0.tables.tree.summarise(self, start, end) }
+    }
+}
+
+impl<I: Index, S: Summariser<I>> Summariser<I> for OutOfLine<S> {
+    type State = S::State;
+
+    #[inline(always)]
+    fn empty(self) -> S::State {
+        self.0.empty()
+    }
+
+    #[inline(never)]
+    fn combine(self, earlier: S::State, later: S::State) -> S::State {
+        self.0.combine(earlier, later)
+    }
+
+    #[inline(always)]
+    unsafe fn summarise(self, first: I, count: usize) -> S::State {
+        // SAFETY: the tile holds the rows.
+        unsafe { self.summarise_many(first, first + I::new(count)) }
+    }
+
+    #[inline(always)]
+    unsafe fn summarise_many(self, start: I, end: I) -> S::State {
+        // SAFETY: the tile holds the rows.
+        unsafe { self.append(self.empty(), start, end) }
+    }
+
+    #[inline(never)]
+    unsafe fn append(self, state: S::State, start: I, end: I) -> S::State {
+        // SAFETY: the tile holds the rows.
+        unsafe { self.0.append(state, start, end) }
     }
 }

@@ -2,6 +2,8 @@
 
 use rolling_kernels::{Params, Plan, Span, State, Summaries};
 
+use super::spans::Spans;
+
 /// Windows up to this long are quicker to add up one by one, since that vectorises.
 const MAX_UNSHARED: usize = 4;
 
@@ -43,22 +45,29 @@ pub(super) unsafe fn slide<P: Params, L: Plan<P>>(
 #[inline(always)]
 pub(super) unsafe fn sweep<P: Params, L: Plan<P>>(
     summaries: Summaries<P, usize, L>,
-    mut spans: &[Span<usize>],
+    spans: Spans,
+    count: usize,
     has_tree: bool,
-    mut out: *mut State<P, L>,
+    out: *mut State<P, L>,
 ) {
-    let max_jump = if has_tree { MAX_JUMP } else { isize::MAX as usize };
-    while let Some(first) = spans.first() {
-        let follows = |[before, next]: &&[Span<usize>; 2]| {
-            next.start < first.end
-                && next.start.wrapping_sub(before.start) <= max_jump
-                && next.end.wrapping_sub(before.end) <= max_jump
-        };
-        let count = 1 + spans.array_windows().take_while(follows).count();
-        // SAFETY: the caller's promise.
-        unsafe {
-            summaries.sweep(|index| spans[index], count, out);
-            (spans, out) = (&spans[count..], out.add(count));
-        }
+    let mut done = 0;
+    while done < count {
+        let spans = spans.skip(done);
+        let run = run_length(spans, count - done, has_tree);
+        // SAFETY: the run's windows start inside its first and move forward, and `out` has room for them.
+        unsafe { summaries.sweep(|index| spans.at(index), run, out.add(done)) };
+        done += run;
     }
+}
+
+/// How many of the first `count` windows can be swept together.
+fn run_length(spans: Spans, count: usize, has_tree: bool) -> usize {
+    let Spans::Listed(spans) = spans else { return spans.at(0).size().clamp(1, count) };
+    let max_jump = if has_tree { MAX_JUMP } else { isize::MAX as usize };
+    let follows = |[before, next]: &&[Span<usize>; 2]| {
+        next.start < spans[0].end
+            && next.start.wrapping_sub(before.start) <= max_jump
+            && next.end.wrapping_sub(before.end) <= max_jump
+    };
+    1 + spans[..count].array_windows().take_while(follows).count()
 }

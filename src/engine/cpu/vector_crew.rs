@@ -4,18 +4,21 @@
 //! there, and copies it back. A future thus always runs at the same address, as pinning demands, and the optimiser sees
 //! a plain loop over arrays, which it vectorises.
 
-use std::array::from_fn;
+mod course;
+
 use std::mem::MaybeUninit;
 
-use rolling_core::internal::MAX_RESULTS;
-use rolling_kernels::for_each_loop;
+use course::{Course, Progress, Rows, Stagger};
 use rolling_kernels::{
-    Alone, Args, DONE, Given, Items, Job, Outcome, Params, Plan, Results, START, Scene, Span, State, Step, Summaries,
-    Tile, Udf, entered, resume,
+    Args, Crew, DONE, Given, Items, Outcome, Params, Plan, Results, START, Scene, Span, State, Step, Summaries, Tables,
+    Tile, Udf, drive, entered, for_vectors, resume, vectors,
 };
 
 use super::Walk;
 use super::spans::Spans;
+use super::tile::{Chunk, Staging};
+
+pub(super) use vectors::has_narrow as are_available;
 
 pub(super) const LANES: usize = 64;
 
@@ -24,9 +27,6 @@ const BURST: usize = 4;
 
 const MAX_WORDS: usize = 40;
 
-/// Room for `Results` of `LANES` rows: each column has at most 16 bytes and a flag per row.
-pub(super) type Staging = MaybeUninit<[[u128; LANES]; MAX_RESULTS + 1]>;
-
 #[repr(C, align(8))]
 struct Slot<F>(MaybeUninit<F>);
 
@@ -34,154 +34,86 @@ pub(super) const fn fits<F>() -> bool {
     size_of::<Slot<F>>() <= 8 * MAX_WORDS
 }
 
-/// On x86-64, lanes are built for AVX2 and for AVX-512 only.
-pub(super) fn are_available() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx2")
-        && is_x86_feature_detected!("fma")
-        && is_x86_feature_detected!("bmi1")
-        && is_x86_feature_detected!("bmi2")
-        && is_x86_feature_detected!("lzcnt")
-        && is_x86_feature_detected!("popcnt");
-    #[cfg(not(target_arch = "x86_64"))]
-    true
-}
-
-/// Up to `LANES` consecutive outputs.
-pub(super) struct Group<'a, U: Udf, P: Plan<U::Params>> {
-    pub tile: &'a Tile<U::Params, usize>,
-    pub window: &'a Job,
-    pub spans: Spans<'a>,
-    pub summaries: Summaries<'a, U::Params, usize, P>,
-    pub states: *const State<U::Params, P>,
-    pub first: usize,
-    pub count: usize,
-    pub walk: Walk,
-}
-
-/// Computes and stores the group, unless lanes do not suit it.
-///
-/// # Safety
-/// The tile is loaded and holds the spans, each row has its summary, the outputs are this thread's, and the future
-/// fits.
-#[inline(always)]
-pub(super) unsafe fn run<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
-    group: &Group<U, P>,
-    begin: impl Fn() -> F,
-) -> bool {
-    if group.count < LANES || !are_available() || are_scattered(group.spans) {
+/// Whether the processor has the vectors, and the chunk fills them with windows that lie close together.
+pub(super) fn suits(chunk: &Chunk) -> bool {
+    if chunk.count < LANES || !vectors::has_narrow() {
         return false;
     }
-    // SAFETY: the caller's promise, and the processor's features are checked.
-    unsafe {
-        #[cfg(target_arch = "x86_64")]
-        match is_x86_feature_detected!("avx512vl")
-            && is_x86_feature_detected!("avx512dq")
-            && is_x86_feature_detected!("avx512bw")
-        {
-            true => with_avx512(group, group.tile, begin),
-            false => with_avx2(group, group.tile, begin),
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        drive::<U, P, F, false>(group, group.tile, begin);
-    }
-    true
-}
-
-/// Whether the windows cover many more rows together than any of them does alone.
-fn are_scattered(spans: Spans) -> bool {
-    let Spans::Listed(spans) = spans else { return false };
+    let Spans::Listed(spans) = chunk.spans else { return true };
     let hull = |(from, to, longest): (usize, usize, usize), span: &Span<usize>| {
         (from.min(span.start), to.max(span.end), longest.max(span.size()))
     };
-    let (from, to, longest) = spans[..LANES].iter().fold((usize::MAX, 0, 0), hull);
-    to - from > 4 * (longest + LANES)
+    let (from, to, longest) = vectors::with_widest(
+        #[inline(always)]
+        || spans[..LANES].iter().fold((usize::MAX, 0, 0), hull),
+    );
+    to - from <= 4 * (longest + LANES)
+}
+
+/// A plan's tables, the plan, and the summary of each row's window.
+type Summarised<'a, P, L> = (&'a Tables<P, L>, L, *const State<P, L>);
+
+/// Fills the chunk's results.
+///
+/// # Safety
+/// The chunk `suits`, and the future `fits`. The tile is loaded and holds the spans, and each row has its summary.
+#[inline(always)]
+pub(super) unsafe fn run<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
+    tile: &Tile<U::Params, usize>,
+    chunk: &Chunk,
+    summarised: Summarised<U::Params, P>,
+    walk: Walk,
+    begin: impl Fn() -> F,
+) {
+    // SAFETY: the tile holds the spans, and the processor is asked for its vectors.
+    unsafe {
+        let rows = &Rows::new(chunk.spans, tile);
+        let may_go_abreast = walk == Walk::Abreast && matches!(chunk.spans, Spans::Regular(_));
+        // The results go straight to the chunk's buffer, and the optimiser is told that nothing else lies there.
+        let results = &mut *chunk.results.cast();
+        if cfg!(target_arch = "x86_64") && vectors::has_wide() {
+            return with_wide::<U, P, F>(tile, rows, results, chunk.min_periods, summarised, may_go_abreast, begin);
+        }
+        with_narrow::<U, P, F>(tile, rows, results, chunk.min_periods, summarised, may_go_abreast, begin);
+    }
 }
 
 macro_rules! variants {
-    ($($name:ident $wide:literal $features:literal),*) => {$(
-        #[cfg(target_arch = "x86_64")]
-        #[target_feature(enable = $features)]
+    ($($vectors:ident: $name:ident $wide:literal),*) => {$(for_vectors! { $vectors:
+        /// What the loops read and write comes as parameters of its own, so that the optimiser knows that they are apart.
         #[inline(never)]
         unsafe fn $name<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
-            group: &Group<U, P>,
             tile: &Tile<U::Params, usize>,
+            rows: &Rows,
+            results: &mut Staging,
+            min_periods: usize,
+            (tables, plan, states): Summarised<U::Params, P>,
+            may_go_abreast: bool,
             begin: impl Fn() -> F,
         ) {
-            // SAFETY: the caller's promise.
-            unsafe { drive::<U, P, F, $wide>(group, tile, begin) }
+            let (mut slot, mut words) = (Slot(MaybeUninit::uninit()), MaybeUninit::<Words>::uninit());
+            // SAFETY: the crew is new. Words may be uninitialised, and `run`'s terms cover the tile and the tables.
+            unsafe {
+                drive::<U>(&mut VectorCrew::<U, P, F, _, $wide> {
+                    scene: Scene { tile, results: Results::new(results.as_mut_ptr().cast(), LANES), min_periods },
+                    rows,
+                    summaries: tables.summaries(plan, tile),
+                    states,
+                    begin,
+                    may_go_abreast,
+                    slot: &raw mut slot,
+                    words: &mut words.assume_init_mut().0,
+                    progress: &mut Progress::default(),
+                });
+            }
         }
-    )*};
+    })*};
 }
-variants!(with_avx2 false "avx2,fma,bmi1,bmi2,lzcnt,popcnt", with_avx512 true "avx512vl,avx512dq,avx512bw,fma,bmi1,bmi2,lzcnt,popcnt");
+variants!(narrow: with_narrow false, wide: with_wide true);
 
+/// The futures of all lanes, transposed.
 #[repr(align(64))]
-struct Aligned<T>(T);
-
-/// A value for each lane. All are 64 bits wide, so that they share one vector shape.
-type Each = [usize; LANES];
-
-type Words = [[MaybeUninit<u64>; LANES]; MAX_WORDS];
-
-/// `tile` is the group's, passed apart so that the optimiser knows that nothing writes to it.
-#[inline(always)]
-unsafe fn drive<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool>(
-    group: &Group<U, P>,
-    tile: &Tile<U::Params, usize>,
-    begin: impl Fn() -> F,
-) {
-    let (mut staging, mut slot) = (Staging::uninit(), Slot(MaybeUninit::uninit()));
-    let results = Results::<U::Output>::new(staging.as_mut_ptr().cast(), LANES);
-    let (mut at, mut from, mut to) = (Aligned([0; LANES]), Aligned([0; LANES]), Aligned([0; LANES]));
-    let mut words = MaybeUninit::<Aligned<Words>>::uninit();
-    // SAFETY: the caller's promise; each lane is resumed only where it is.
-    unsafe {
-        let rows = Rows::new(group.spans, tile);
-        let scene = Scene::<U, usize> { tile, results, min_periods: group.window.frame.min_periods };
-        let mut lanes = Lanes::<U, P, F, WIDE> {
-            scene,
-            rows: &rows,
-            summaries: group.summaries,
-            states: group.states,
-            slot: &raw mut slot,
-            words: &mut words.assume_init_mut().0,
-            at: &mut at.0,
-            from: &mut from.0,
-            to: &mut to.0,
-        };
-        lanes.start(begin);
-        let abreast = group.walk == Walk::Abreast && matches!(group.spans, Spans::Regular(_));
-        while lanes.count(DONE) < LANES {
-            for_each_loop!(U, |WALKING, LEFT, reversed| if lanes.count(entered(WALKING)) > 0 {
-                lanes.walk::<WALKING>(abreast, reversed);
-                lanes.leave::<WALKING, LEFT>();
-            });
-        }
-        results.store(Alone, |column| group.window.destinations[column], group.first, LANES);
-    }
-}
-
-#[repr(align(64))]
-struct Rows {
-    start: Each,
-    end: Each,
-    row: Each,
-    observations: Each,
-}
-
-impl Rows {
-    #[inline(always)]
-    unsafe fn new<P: Params>(spans: Spans, tile: &Tile<P, usize>) -> Self {
-        let each = |field: fn(Span<usize>) -> usize| match spans {
-            Spans::Regular(first) => from_fn(|lane| field(first) + lane),
-            Spans::Listed(spans) => from_fn(|lane| field(spans[lane])),
-        };
-        let (start, end): (Each, Each) = (each(|span| span.start), each(|span| span.end));
-        // SAFETY: the tile holds the spans.
-        let observations = from_fn(|lane| unsafe { tile.observations(start[lane], end[lane]) });
-        Self { start, end, row: each(|span| span.row), observations }
-    }
-}
+struct Words([[MaybeUninit<u64>; LANES]; MAX_WORDS]);
 
 /// A closure gives each place that calls this a copy of its own. LLVM optimises that apart, while the future is still
 /// behind a pointer and its state easy to follow, and then inlines it whatever its size, as it has one caller.
@@ -197,26 +129,81 @@ unsafe fn resume_here<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: C
 }
 
 /// `WIDE` only keeps the copies for each instruction set apart.
-struct Lanes<'a, U: Udf, P: Plan<U::Params>, F, const WIDE: bool> {
+struct VectorCrew<'a, U: Udf, P: Plan<U::Params>, F, B, const WIDE: bool> {
     scene: Scene<'a, U, usize>,
     rows: &'a Rows,
     summaries: Summaries<'a, U::Params, usize, P>,
     states: *const State<U::Params, P>,
+    begin: B,
+    may_go_abreast: bool,
     slot: *mut Slot<F>,
-    words: &'a mut Words,
-    at: &'a mut Each,
-    /// The rows of its own window that each lane's loop covers.
-    from: &'a mut Each,
-    to: &'a mut Each,
+    words: &'a mut [[MaybeUninit<u64>; LANES]; MAX_WORDS],
+    progress: &'a mut Progress,
 }
 
-impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool> Lanes<'_, U, P, F, WIDE> {
-    const WORDS: usize = if fits::<F>() { size_of::<Slot<F>>() / 8 } else { 0 };
+impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F, const WIDE: bool> Crew
+    for VectorCrew<'_, U, P, F, B, WIDE>
+{
+    #[inline(always)]
+    unsafe fn start(&mut self) {
+        for lane in 0..LANES {
+            // SAFETY: the slot is free, and a new future is at `START`.
+            unsafe {
+                self.visit(
+                    lane,
+                    #[inline(always)]
+                    |crew| {
+                        crew.slot.cast::<F>().write((crew.begin)());
+                        crew.progress.at[lane] = DONE as usize;
+                        crew.scene.results.put(lane, None);
+                        if crew.rows.observations[lane] >= crew.scene.min_periods {
+                            crew.advance::<START>(lane, None, || ());
+                        }
+                    },
+                );
+            }
+        }
+    }
 
     #[inline(always)]
-    fn count(&self, at: u32) -> usize {
-        self.at.iter().filter(|&&lane| lane == at as usize).count()
+    unsafe fn run_loop<const WALKING: u32, const LEFT: u32>(&mut self, reversed: bool) {
+        // The progress goes by value: once its address was known outside, the loops below could not be vectorised.
+        let Some(course) = self.progress.clone().course(entered(WALKING), self.may_go_abreast) else { return };
+        for at in &mut self.progress.at {
+            *at = if *at == entered(WALKING) as usize { WALKING as usize } else { *at };
+        }
+        // SAFETY: every loop covers a part of its row's window, and each lane is resumed only where it is.
+        unsafe {
+            match course {
+                Course::Abreast { from, to, is_whole } => self.abreast::<WALKING>(from, to, is_whole, reversed),
+                Course::Staggered => self.staggered::<WALKING>(reversed),
+            }
+            for lane in 0..LANES {
+                self.visit(
+                    lane,
+                    #[inline(always)]
+                    |crew| {
+                        if crew.progress.at[lane] == WALKING as usize {
+                            crew.advance::<WALKING>(lane, None, || ());
+                        }
+                        if crew.progress.at[lane] == LEFT as usize {
+                            crew.advance::<LEFT>(lane, None, || ());
+                        }
+                    },
+                );
+            }
+        }
     }
+
+    #[inline(always)]
+    fn is_done(&self) -> bool {
+        // `DONE` has every bit set that any other state has.
+        self.progress.at.iter().fold(DONE as usize, |all, at| all & at) == DONE as usize
+    }
+}
+
+impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: bool> VectorCrew<'_, U, P, F, B, WIDE> {
+    const WORDS: usize = if fits::<F>() { size_of::<Slot<F>>() / 8 } else { 0 };
 
     /// Runs `work` with the lane's future in the slot.
     #[inline(always)]
@@ -246,59 +233,18 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool
                 self.scene.given(span, rows.observations[lane], self.summaries.totals(*self.states.add(lane), span));
             match resume_here::<AT, U, F, _>(self.slot.cast(), given, step, site) {
                 Outcome::Walking => return true,
-                Outcome::Paused(at) => self.at[lane] = at as usize,
+                Outcome::Paused(at) => self.progress.at[lane] = at as usize,
                 Outcome::Entered(at, rows) => {
-                    (self.at[lane], self.from[lane], self.to[lane]) = (at as usize, rows.start, rows.end)
+                    (self.progress.at[lane], self.progress.from[lane], self.progress.to[lane]) =
+                        (at as usize, rows.start, rows.end)
                 }
                 Outcome::Done(result) => {
-                    self.at[lane] = DONE as usize;
+                    self.progress.at[lane] = DONE as usize;
                     self.scene.results.put(lane, Some(result));
                 }
             }
         }
         false
-    }
-
-    #[inline(always)]
-    unsafe fn start(&mut self, begin: impl Fn() -> F) {
-        for lane in 0..LANES {
-            // SAFETY: the slot is free, and a new future is at `START`.
-            unsafe {
-                self.visit(
-                    lane,
-                    #[inline(always)]
-                    |lanes| {
-                        lanes.slot.cast::<F>().write(begin());
-                        lanes.at[lane] = DONE as usize;
-                        lanes.scene.results.put(lane, None);
-                        if lanes.rows.observations[lane] >= lanes.scene.min_periods {
-                            lanes.advance::<START>(lane, None, || ());
-                        }
-                    },
-                );
-            }
-        }
-    }
-
-    #[inline(always)]
-    unsafe fn leave<const WALKING: u32, const LEFT: u32>(&mut self) {
-        for lane in 0..LANES {
-            // SAFETY: each pause is checked.
-            unsafe {
-                self.visit(
-                    lane,
-                    #[inline(always)]
-                    |lanes| {
-                        if lanes.at[lane] == WALKING as usize {
-                            lanes.advance::<WALKING>(lane, None, || ());
-                        }
-                        if lanes.at[lane] == LEFT as usize {
-                            lanes.advance::<LEFT>(lane, None, || ());
-                        }
-                    },
-                );
-            }
-        }
     }
 
     /// Gives each walking lane up to `STEPS` steps: those that `step` says it wants. Without `CHECKED`, all lanes are
@@ -315,14 +261,14 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool
                 self.visit(
                     lane,
                     #[inline(always)]
-                    |lanes| {
-                        let mut walking = !CHECKED || lanes.at[lane] == WALKING as usize;
+                    |crew| {
+                        let mut walking = !CHECKED || crew.progress.at[lane] == WALKING as usize;
                         // Spelled out, since only a loop with no loop inside it is vectorised.
                         macro_rules! steps {
                         ($($ahead:literal)*) => {$(if const { $ahead < STEPS } {
                             let (wanted, step) = step(lane, $ahead);
                             if walking & wanted {
-                                walking = lanes.advance::<WALKING>(lane, Some(step), || ());
+                                walking = crew.advance::<WALKING>(lane, Some(step), || ());
                             }
                         })*};
                     }
@@ -335,38 +281,17 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool
         all_walking
     }
 
-    /// Feeds every lane that has entered this loop its values, in order.
+    /// For equal windows one row apart, whose loops all cover `from..to` of them. With `is_whole`, every
+    /// lane is walking.
     #[inline(always)]
-    unsafe fn walk<const WALKING: u32>(&mut self, abreast: bool, reversed: bool) {
-        let mut ranges = (usize::MAX, 0, usize::MAX, 0);
-        for lane in 0..LANES {
-            if self.at[lane] == entered(WALKING) as usize {
-                let (from, to) = (self.from[lane], self.to[lane]);
-                ranges = (ranges.0.min(from), ranges.1.max(from), ranges.2.min(to), ranges.3.max(to));
-            }
-        }
-        self.at.iter_mut().for_each(|at| *at = if *at == entered(WALKING) as usize { WALKING as usize } else { *at });
-        // SAFETY: every loop covers a part of its row's window.
-        unsafe {
-            if abreast && ranges.0 == ranges.1 && ranges.2 == ranges.3 {
-                self.abreast::<WALKING>(ranges.0, ranges.2, reversed);
-            } else {
-                self.shared::<WALKING>(reversed);
-            }
-        }
-    }
-
-    /// For equal windows one row apart, whose loops all cover `from..to` of them.
-    #[inline(always)]
-    unsafe fn abreast<const WALKING: u32>(&mut self, from: usize, to: usize, reversed: bool) {
+    unsafe fn abreast<const WALKING: u32>(&mut self, from: usize, to: usize, is_whole: bool, reversed: bool) {
         let (tile, first) = (self.scene.tile, self.rows.start[0]);
         let (len, mut index) = (to - from, 0);
         let offset = |index: usize| if reversed { to - 1 - index } else { from + index };
         // SAFETY: each lane's value is in its window, whether or not the lane is walking.
         unsafe {
             let reach = len + LANES - 1;
-            let mut unchecked =
-                self.count(WALKING) == LANES && tile.observations(first + from, first + from + reach) == reach;
+            let mut unchecked = is_whole && tile.observations(first + from, first + from + reach) == reach;
             while unchecked && index + BURST <= len {
                 unchecked = self.feed::<WALKING, false, BURST>(|lane, ahead| {
                     let (index, offset) = (index + ahead, offset(index + ahead));
@@ -375,8 +300,8 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool
                 });
                 index += BURST;
             }
-            while index < len && (index % 32 != 28 || self.count(WALKING) > 0) {
-                let offsets: [usize; 2] = from_fn(|ahead| offset((index + ahead).min(len - 1)));
+            while index < len && (index % 32 != 28 || course::any_at(self.progress.at, WALKING)) {
+                let offsets: [usize; 2] = std::array::from_fn(|ahead| offset((index + ahead).min(len - 1)));
                 let valid = offsets.map(|at| {
                     u64::from(tile.observed_word(first + at)) | u64::from(tile.observed_word(first + at + 32)) << 32
                 });
@@ -397,20 +322,11 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, const WIDE: bool
 
     /// For any windows that overlap.
     #[inline(always)]
-    unsafe fn shared<const WALKING: u32>(&mut self, reversed: bool) {
+    unsafe fn staggered<const WALKING: u32>(&mut self, reversed: bool) {
         let (tile, starts) = (self.scene.tile, &self.rows.start);
-        let (mut firsts, mut lengths) = ([0; LANES], [0; LANES]);
-        let (mut any, mut all) = (std::ops::Range { start: usize::MAX, end: 0 }, 0..usize::MAX);
-        for lane in 0..LANES {
-            let (from, to) = (starts[lane] + self.from[lane], starts[lane] + self.to[lane]);
-            let walking = self.at[lane] == WALKING as usize;
-            (firsts[lane], lengths[lane]) =
-                (if reversed { to.wrapping_sub(1) } else { from }, if walking { to - from } else { 0 });
-            any = if walking { any.start.min(from)..any.end.max(to) } else { any };
-            all = all.start.max(from)..all.end.min(if walking { to } else { 0 });
-        }
+        let Stagger { firsts, lengths, any, mut all } = self.progress.clone().stagger(starts, WALKING, reversed);
         for count in 0..any.len() {
-            if count % 16 == 15 && self.count(WALKING) == 0 {
+            if count % 16 == 15 && !course::any_at(self.progress.at, WALKING) {
                 break;
             }
             let position = if reversed { any.end - 1 - count } else { any.start + count };

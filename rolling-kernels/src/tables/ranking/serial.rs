@@ -48,21 +48,10 @@ pub unsafe fn sort(count: usize, run: usize, key: impl Fn(usize) -> u64, sorted:
 
 /// For each of the first `len` keys, counts those of them that are below it.
 fn count_below(keys: &[i64; MAX_COUNTED], len: usize, below: &mut [usize; MAX_COUNTED]) {
-    macro_rules! with_features {
-        ($($feature:tt),*) => {$(
-            #[cfg(target_arch = "x86_64")]
-            if std::is_x86_feature_detected!($feature) {
-                #[target_feature(enable = $feature)]
-                fn count(keys: &[i64; MAX_COUNTED], len: usize, below: &mut [usize; MAX_COUNTED]) {
-                    count_in_blocks(keys, len, below);
-                }
-                // SAFETY: the processor has the feature.
-                return unsafe { count(keys, len, below) };
-            }
-        )*};
-    }
-    with_features!("avx512f", "avx2");
-    count_in_blocks(keys, len, below);
+    crate::vectors::with_widest(
+        #[inline(always)]
+        || count_in_blocks(keys, len, below),
+    );
 }
 
 #[inline(always)]

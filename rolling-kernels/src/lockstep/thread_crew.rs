@@ -5,17 +5,24 @@
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
 
-use super::DONE;
 use super::row::{Admitted, Row, Scene, Value};
+use super::{Crew, DONE, drive};
 use crate::entries::{Form, MAX_THREAD_ROWS};
-use crate::for_each_loop;
 use crate::hint::{keep_branch, keep_loads};
 use crate::tables::Plan;
 use crate::team::Block;
 use crate::udf::{Items, Udf};
 
 /// `FIXED` and `NULLS` name the kernel. With `REGULAR`, the windows are equal and one row apart.
-pub(crate) struct Crew<'a, U: Udf, P: Plan<U::Params>, F, const FIXED: bool, const NULLS: bool, const REGULAR: bool> {
+pub(crate) struct ThreadCrew<
+    'a,
+    U: Udf,
+    P: Plan<U::Params>,
+    F,
+    const FIXED: bool,
+    const NULLS: bool,
+    const REGULAR: bool,
+> {
     pub(super) scene: &'a Scene<'a, U, u32>,
     pub(super) rows: &'a mut [Row<u32, P::Totals, U::Output>; MAX_THREAD_ROWS],
     futures: *mut F,
@@ -34,7 +41,7 @@ impl<
     const FIXED: bool,
     const NULLS: bool,
     const REGULAR: bool,
-> Crew<'_, U, P, F, FIXED, NULLS, REGULAR>
+> ThreadCrew<'_, U, P, F, FIXED, NULLS, REGULAR>
 {
     pub(super) const SIZE: usize = Form::<U, P, F>::crews(FIXED, NULLS).size;
 
@@ -52,7 +59,7 @@ impl<
     ) {
         let mut futures = [const { MaybeUninit::<F>::uninit() }; MAX_THREAD_ROWS];
         let mut rows = core::array::from_fn(|_| Row::new(row(0)));
-        let mut crew = Crew::<U, P, F, FIXED, NULLS, REGULAR> {
+        let mut crew = ThreadCrew::<U, P, F, FIXED, NULLS, REGULAR> {
             scene,
             rows: &mut rows,
             futures: futures.as_mut_ptr().cast(),
@@ -60,32 +67,9 @@ impl<
             overrunning: 0,
             plan: PhantomData,
         };
-        // SAFETY: the caller's promise; each row is resumed only where it is, and the futures stay put.
+        // SAFETY: the crew is new, and its futures stay put. Once it is done, each row has a result.
         unsafe {
-            for r in 0..Self::SIZE {
-                crew.rows[r] = Row::new(row(r));
-                crew.rows[r].start(scene, crew.futures.add(r), &begin);
-            }
-            loop {
-                for_each_loop!(U, |WALKING, LEFT, reversed| {
-                    crew.walk::<WALKING>(block, reversed);
-                    for r in 0..Self::SIZE {
-                        if crew.overrunning >> r & 1 != 0 {
-                            crew.rows[r].at = DONE;
-                        }
-                        crew.rows[r].leave::<WALKING, LEFT, U, F>(scene, crew.futures.add(r));
-                    }
-                    crew.overrunning = 0;
-                });
-                let mut all_done = true;
-                for r in 0..Self::SIZE {
-                    all_done &= crew.rows[r].at == DONE;
-                }
-                if all_done {
-                    break;
-                }
-                assert!(U::REPEATS, "the loops ran out of order");
-            }
+            drive::<U>(&mut Driven { crew: &mut crew, block, begin, row });
             for r in 0..Self::SIZE {
                 scene.results.put(first_slot + r, Some(crew.rows[r].take_result()));
             }
@@ -178,5 +162,59 @@ impl<
         if !walking {
             self.walking &= !(1 << r);
         }
+    }
+}
+
+/// A thread's crew, with what it needs to start its rows and to vote with its warp.
+struct Driven<'c, C, K, B, R> {
+    crew: &'c mut C,
+    block: K,
+    begin: B,
+    row: R,
+}
+
+impl<U, P, F, K, B, R, const FIXED: bool, const NULLS: bool, const REGULAR: bool> Crew
+    for Driven<'_, ThreadCrew<'_, U, P, F, FIXED, NULLS, REGULAR>, K, B, R>
+where
+    U: Udf,
+    P: Plan<U::Params>,
+    F: Future<Output = U::Output>,
+    K: Block,
+    B: Fn() -> F,
+    R: Fn(usize) -> Admitted<u32, P::Totals>,
+{
+    #[inline(always)]
+    unsafe fn start(&mut self) {
+        let crew = &mut *self.crew;
+        for r in 0..ThreadCrew::<U, P, F, FIXED, NULLS, REGULAR>::SIZE {
+            crew.rows[r] = Row::new((self.row)(r));
+            // SAFETY: the row is new, and this is its future's place.
+            unsafe { crew.rows[r].start(crew.scene, crew.futures.add(r), &self.begin) };
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn run_loop<const WALKING: u32, const LEFT: u32>(&mut self, reversed: bool) {
+        let crew = &mut *self.crew;
+        // SAFETY: each row is resumed only at the pause that it is at, with its own future.
+        unsafe {
+            crew.walk::<WALKING>(self.block, reversed);
+            for r in 0..ThreadCrew::<U, P, F, FIXED, NULLS, REGULAR>::SIZE {
+                if crew.overrunning >> r & 1 != 0 {
+                    crew.rows[r].at = DONE;
+                }
+                crew.rows[r].leave::<WALKING, LEFT, U, F>(crew.scene, crew.futures.add(r));
+            }
+        }
+        crew.overrunning = 0;
+    }
+
+    #[inline(always)]
+    fn is_done(&self) -> bool {
+        let mut all_done = true;
+        for r in 0..ThreadCrew::<U, P, F, FIXED, NULLS, REGULAR>::SIZE {
+            all_done &= self.crew.rows[r].at == DONE;
+        }
+        all_done
     }
 }

@@ -1,0 +1,131 @@
+//! Works out how a vector crew is to walk a loop. None of this depends on the function, so it is compiled once.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use rolling_kernels::vectors::with_widest;
+use rolling_kernels::{AnyTile, Span};
+
+use super::LANES;
+use crate::engine::cpu::spans::Spans;
+
+/// A value for each lane. All are 64 bits wide, so that they share one vector shape.
+type Each = [usize; LANES];
+
+/// Each lane's window, in the tile's row numbers.
+#[repr(align(64))]
+pub struct Rows {
+    pub start: Each,
+    pub end: Each,
+    pub row: Each,
+    pub observations: Each,
+}
+
+impl Rows {
+    /// # Safety
+    /// The tile is loaded, and holds the first `LANES` spans.
+    #[inline(never)]
+    pub unsafe fn new(spans: Spans, tile: &AnyTile<usize>) -> Self {
+        with_widest(
+            #[inline(always)]
+            || {
+                let each = |field: fn(Span<usize>) -> usize| match spans {
+                    Spans::Regular(first) => from_fn(|lane| field(first) + lane),
+                    Spans::Listed(spans) => from_fn(|lane| field(spans[..LANES][lane])),
+                };
+                let (start, end): (Each, Each) = (each(|span| span.start), each(|span| span.end));
+                // SAFETY: the tile holds the spans.
+                let observations = from_fn(|lane| unsafe { tile.observations(start[lane], end[lane]) });
+                Self { start, end, row: each(|span| span.row), observations }
+            },
+        )
+    }
+}
+
+/// Where each lane is in the function.
+#[derive(Clone)]
+#[repr(align(64))]
+pub struct Progress {
+    /// Its pause.
+    pub at: Each,
+    /// The rows of its own window that its loop covers.
+    pub from: Each,
+    pub to: Each,
+}
+
+impl Default for Progress {
+    #[inline(always)]
+    fn default() -> Self {
+        Self { at: [0; LANES], from: [0; LANES], to: [0; LANES] }
+    }
+}
+
+pub enum Course {
+    /// Every loop covers the same rows of its own window. With `is_whole`, every lane has entered it.
+    Abreast {
+        from: usize,
+        to: usize,
+        is_whole: bool,
+    },
+    Staggered,
+}
+
+/// The rows of the tile that each lane wants, for a walk in which all lanes meet the same value.
+#[repr(align(64))]
+pub struct Stagger {
+    pub firsts: Each,
+    /// 0 for a lane that is not walking.
+    pub lengths: Each,
+    /// The rows that any lane wants, and those that all do.
+    pub any: Range<usize>,
+    pub all: Range<usize>,
+}
+
+impl Progress {
+    /// How the lanes that are at `entered` can walk, or `None` if there are none.
+    #[inline(never)]
+    pub fn course(self, entered: u32, may_go_abreast: bool) -> Option<Course> {
+        with_widest(
+            #[inline(always)]
+            || {
+                let Self { at, from, to } = &self;
+                let leader = at.iter().position(|&at| at == entered as usize)?;
+                let (mut count, mut differences) = (0, 0);
+                for lane in 0..LANES {
+                    let has_entered = at[lane] == entered as usize;
+                    count += usize::from(has_entered);
+                    differences |= if has_entered { from[lane] ^ from[leader] | to[lane] ^ to[leader] } else { 0 };
+                }
+                let abreast = Course::Abreast { from: from[leader], to: to[leader], is_whole: count == LANES };
+                Some(if may_go_abreast && differences == 0 { abreast } else { Course::Staggered })
+            },
+        )
+    }
+
+    /// For the lanes that are at `walking`, whose windows have these `starts`.
+    #[inline(never)]
+    pub fn stagger(self, starts: &Each, walking: u32, reversed: bool) -> Stagger {
+        with_widest(
+            #[inline(always)]
+            || {
+                let (mut firsts, mut lengths) = ([0; LANES], [0; LANES]);
+                let (mut any, mut all) = (Range { start: usize::MAX, end: 0 }, 0..usize::MAX);
+                for lane in 0..LANES {
+                    let (from, to) = (starts[lane] + self.from[lane], starts[lane] + self.to[lane]);
+                    let is_walking = self.at[lane] == walking as usize;
+                    firsts[lane] = if reversed { to.wrapping_sub(1) } else { from };
+                    lengths[lane] = if is_walking { to - from } else { 0 };
+                    any = if is_walking { any.start.min(from)..any.end.max(to) } else { any };
+                    all = all.start.max(from)..all.end.min(if is_walking { to } else { 0 });
+                }
+                Stagger { firsts, lengths, any, all }
+            },
+        )
+    }
+}
+
+/// Whether any lane is at this pause.
+#[inline(always)]
+pub fn any_at(at: Each, pause: u32) -> bool {
+    at.iter().fold(false, |any, &at| any | (at == pause as usize))
+}
