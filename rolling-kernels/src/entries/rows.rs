@@ -50,7 +50,8 @@ where
         }
     }
 
-    /// Runs `Form::SUMMARISED` rows with any windows. They share their reductions, but not their loops.
+    /// Runs `Form::SUMMARISED` rows with any windows. They share their reductions, unless the function has a loop,
+    /// which takes far longer over such windows than the tree does.
     #[inline(always)]
     pub unsafe fn run_summarised(&self, span: impl Fn(usize) -> Span<I>, first_slot: usize) {
         let (size, mut can_sweep) = (Form::<U, P, F>::SUMMARISED, Form::<U, P, F>::FOLDS);
@@ -61,7 +62,7 @@ where
         // SAFETY: the caller's promise, and the sweep fills the states.
         unsafe {
             // The two ways round differently, so the choice is never left to a vote among threads.
-            if const { !Form::<U, P, F>::FOLDS } || !can_sweep {
+            if const { !Form::<U, P, F>::FOLDS || !U::LOOPS.is_empty() } || !can_sweep {
                 for r in 0..opaque(size) {
                     keep_rolled();
                     self.run_one(span(r), first_slot + r);

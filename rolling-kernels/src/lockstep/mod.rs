@@ -45,15 +45,19 @@ pub trait Crew {
 /// # Safety
 /// The crew is new, and its futures are `U`'s.
 #[inline(always)]
-pub unsafe fn drive<U: Udf>(crew: &mut impl Crew) {
+pub unsafe fn drive<U: Udf, C: Crew>(crew: &mut C) {
     macro_rules! run_loops {
         ($($index:literal)*) => {$(
-            if const { U::LOOPS.len() > $index } {
-                let reversed = const { U::LOOPS.len() > $index && U::LOOPS[$index] };
-                crew.run_loop::<{ walking($index) }, { left($index) }>(reversed);
-            }
+            // With a plain `if`, rustc would still instantiate the code for all the loops that `U` does not have.
+            let run_loop: unsafe fn(&mut C, bool) = const {
+                if U::LOOPS.len() > $index { C::run_loop::<{ walking($index) }, { left($index) }> } else { no_loop }
+            };
+            run_loop(crew, const { U::LOOPS.len() > $index && U::LOOPS[$index] });
         )*};
     }
+    #[inline(always)]
+    unsafe fn no_loop<C>(_: &mut C, _: bool) {}
+
     // SAFETY: the crew starts once, and each loop is given its own pauses.
     unsafe {
         crew.start();

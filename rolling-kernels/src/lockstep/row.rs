@@ -74,7 +74,7 @@ impl<U: Udf, I: Index> Scene<'_, U, I> {
         let mut lone = LoneRow { scene: self, row: Row::new(row), future: future.as_mut_ptr(), begin };
         // SAFETY: the row is new, and its future stays put. Once it is done, it has a result.
         unsafe {
-            drive::<U>(&mut lone);
+            drive::<U, _>(&mut lone);
             self.results.put(slot, Some(lone.row.take_result()));
         }
     }

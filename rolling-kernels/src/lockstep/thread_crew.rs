@@ -69,7 +69,7 @@ impl<
         };
         // SAFETY: the crew is new, and its futures stay put. Once it is done, each row has a result.
         unsafe {
-            drive::<U>(&mut Driven { crew: &mut crew, block, begin, row });
+            drive::<U, _>(&mut Driven { crew: &mut crew, block, begin, row });
             for r in 0..Self::SIZE {
                 scene.results.put(first_slot + r, Some(crew.rows[r].take_result()));
             }

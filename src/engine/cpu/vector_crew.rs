@@ -94,7 +94,7 @@ macro_rules! variants {
             let (mut slot, mut words) = (Slot(MaybeUninit::uninit()), MaybeUninit::<Words>::uninit());
             // SAFETY: the crew is new. Words may be uninitialised, and `run`'s terms cover the tile and the tables.
             unsafe {
-                drive::<U>(&mut VectorCrew::<U, P, F, _, $wide> {
+                drive::<U, _>(&mut VectorCrew::<U, P, F, _, $wide> {
                     scene: Scene { tile, results: Results::new(results.as_mut_ptr().cast(), LANES), min_periods },
                     rows,
                     summaries: tables.summaries(plan, tile),

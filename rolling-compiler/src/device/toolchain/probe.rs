@@ -32,6 +32,10 @@ const AIDS: &[Aid] = &[
 ];
 
 const TUNING: &[&str] = &[
+    // These passes take a tenth of the build, and a GPU's thread has no vectors to gain from.
+    "-Copt-level=2",
+    "-Cno-vectorize-loops",
+    "-Cno-vectorize-slp",
     // Debug assertions would otherwise turn on `core`'s checks of unsafe calls.
     "-Zub-checks=no",
     // The backend has no library calls, so conversions from 128-bit integers must be expanded.
