@@ -117,9 +117,15 @@ impl<I: Index> CountedBits<I> {
             let sum = |level: u32, from: usize, to: usize| {
                 let mut sum = I::ZERO;
                 if level == 0 {
-                    (from..to).for_each(|i| sum += I::new((*self.words.add(i)).count_ones() as usize));
+                    for i in from..to {
+                        keep_rolled();
+                        sum += I::new((*self.words.add(i)).count_ones() as usize);
+                    }
                 } else {
-                    (from..to).for_each(|i| sum += *totals(level).add(i));
+                    for i in from..to {
+                        keep_rolled();
+                        sum += *totals(level).add(i);
+                    }
                 }
                 sum
             };
@@ -133,6 +139,7 @@ impl<I: Index> CountedBits<I> {
             }
             let mut top = 0;
             while len(top) > ONE_PHASE {
+                keep_rolled();
                 let (below, above) = (len(top), totals(top + 1));
                 team.spread(len(top + 1), |i| *above.add(i) = sum(top, i * FANOUT, below.min((i + 1) * FANOUT)));
                 team.sync();

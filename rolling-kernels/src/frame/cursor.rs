@@ -3,6 +3,7 @@
 use core::ops::Range;
 
 use super::{Edge, Extent, Frame, Span, given_offset};
+use crate::hint::{keep_rolled, opaque};
 use crate::team::Index;
 
 /// Each search starts from the last answer, so neighbouring rows cost a few steps each.
@@ -36,8 +37,14 @@ impl<'a> Cursor<'a> {
                 self.group = group.start.saturating_sub(origin)..(group.end - origin).min(len);
                 self.last = (row, row);
             }
-            self.last =
-                (self.locate(self.frame.start, row, self.last.0), self.locate(self.frame.end, row, self.last.1));
+            // On a GPU this stays a loop, since the driver takes long over each copy of the search.
+            for side in 0..opaque(2) {
+                keep_rolled();
+                let (edge, hint) =
+                    if side == 0 { (self.frame.start, self.last.0) } else { (self.frame.end, self.last.1) };
+                let found = self.locate(edge, row, hint);
+                self.last = if side == 0 { (found, self.last.1) } else { (self.last.0, found) };
+            }
         }
         Span { start: self.last.0, end: self.last.1.max(self.last.0), row }
     }
@@ -82,13 +89,15 @@ unsafe fn first_at_least(keys: *const i64, mut low: usize, mut high: usize, hint
     if hint < high && is_below(hint) {
         low = hint + 1;
         // The next row's answer is mostly a step or two on.
-        for _ in 0..4 {
+        for _ in 0..opaque(4) {
+            keep_rolled();
             if low == high || !is_below(low) {
                 return low;
             }
             low += 1;
         }
         while stride <= high - low && is_below(low + stride - 1) {
+            keep_rolled();
             low += stride;
             stride += stride;
         }
@@ -99,12 +108,14 @@ unsafe fn first_at_least(keys: *const i64, mut low: usize, mut high: usize, hint
         stride = 16;
         high = hint;
         while stride <= high - low && !is_below(high - stride) {
+            keep_rolled();
             high -= stride;
             stride += stride;
         }
         low = high - (high - low).min(stride - 1);
     }
     while low < high {
+        keep_rolled();
         let middle = low + (high - low) / 2;
         if is_below(middle) { low = middle + 1 } else { high = middle }
     }

@@ -9,7 +9,7 @@ mod wavelet;
 use core::convert::identity;
 use core::marker::PhantomData;
 
-use self::pages::{Pages, index_pages};
+use self::pages::Pages;
 use self::wavelet::{Matrix, index_matrix};
 use super::{Plan, PlanShape, Values};
 use crate::arena::Arena;
@@ -124,7 +124,7 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
                 },
             );
             sort::sort(team, if is_paged { pages.sorting(rows) } else { matrix.sorting(rows) }, key);
-            if is_paged { index_pages(team, pages, rows) } else { index_matrix(team, matrix, rows) }
+            if is_paged { pages.index(team, rows) } else { index_matrix(team, matrix, rows) }
         }
     }
 

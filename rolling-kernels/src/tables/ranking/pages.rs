@@ -15,7 +15,6 @@ const MAX_SIZE: usize = 32 * SHARE;
 const MAX_PLACES: usize = 1 << 22;
 
 #[derive(Clone, Copy)]
-#[repr(C)]
 pub struct Pages {
     sorted: Pairs,
     /// The sort's spare room. Its keys then become, for each page and each word of a set, the ranks of the rows before
@@ -29,7 +28,6 @@ pub struct Pages {
 }
 
 #[derive(Clone, Copy)]
-#[repr(C)]
 struct Divisor(u32);
 
 impl Divisor {
@@ -97,35 +95,9 @@ impl Pages {
     /// # Safety
     /// The pages have room for `rows`, are sorted, and are this team's alone.
     #[inline(always)]
-    unsafe fn index(self, team: impl Team, rows: usize) {
-        let (size, words, ranks) = (self.size as usize, self.words(), self.spare.rows);
-        // SAFETY: the sorted rows are a permutation of the places, and each call writes a word's sets of its own.
-        unsafe {
-            team.spread(self.count(rows) * size, |place| {
-                *ranks.add(*self.sorted.rows.add(place) as usize) = place as u32
-            });
-            team.sync();
-            team.spread(
-                self.count(rows) * words as usize,
-                #[inline(always)]
-                |index| {
-                    let (first, word) = ((index >> words.trailing_zeros()) * size, index as u32 & (words - 1));
-                    let (sets, lowest, mut set) =
-                        (self.spare.keys.add(index * (size + 1)), first as u32 + 64 * word, 0);
-                    *sets = set;
-                    for share in 0..size / SHARE {
-                        keep_rolled();
-                        let bits: [u32; SHARE] =
-                            core::array::from_fn(|i| (*ranks.add(first + share * SHARE + i)).wrapping_sub(lowest));
-                        for i in 0..SHARE {
-                            set |= u64::from(bits[i] < 64) << (bits[i] % 64);
-                            *sets.add(share * SHARE + i + 1) = set;
-                        }
-                    }
-                },
-            );
-        }
-        team.sync();
+    pub unsafe fn index(self, team: impl Team, rows: usize) {
+        // SAFETY: the pages have room for `rows`, are sorted, and are this team's alone.
+        unsafe { index_pages(team, self.sorted, self.spare, self.size as usize, self.count(rows)) }
     }
 
     /// # Safety
@@ -142,14 +114,40 @@ impl Pages {
 }
 
 routine! {
-    /// Makes sorted rows ready for windows to look up their ranks, and synchronises.
+    /// Builds the sets of `count` sorted pages of `size` rows, and synchronises.
     ///
     /// # Safety
-    /// The pages must have room for `rows`, be sorted, and be this team's alone.
-    pub unsafe fn index_pages(team, pages: Pages, rows: usize) {
-        let (sorted, spare) = (pages.sorted.owned_by(team), pages.spare.owned_by(team));
-        // SAFETY: the tables are sorted, have room, and are the team's.
-        unsafe { Pages { sorted, spare, ..pages }.index(team, rows) }
+    /// The pairs are those of `Pages`, with room for that many, and are this team's alone.
+    unsafe fn index_pages(team, sorted: Pairs, spare: Pairs, size: usize, count: usize) {
+        let (sorted, spare, words) = (sorted.owned_by(team), spare.owned_by(team), (size as u32).div_ceil(64));
+        let ranks = spare.rows;
+        // SAFETY: the sorted rows are a permutation of the places, and each call writes a word's sets of its own.
+        unsafe {
+            team.spread(count * size, |place| {
+                *ranks.add(*sorted.rows.add(place) as usize) = place as u32
+            });
+            team.sync();
+            team.spread(
+                count * words as usize,
+                #[inline(always)]
+                |index| {
+                    let (first, word) = ((index >> words.trailing_zeros()) * size, index as u32 & (words - 1));
+                    let (sets, lowest, mut set) =
+                        (spare.keys.add(index * (size + 1)), first as u32 + 64 * word, 0);
+                    *sets = set;
+                    for share in 0..size / SHARE {
+                        keep_rolled();
+                        let bits: [u32; SHARE] =
+                            core::array::from_fn(|i| (*ranks.add(first + share * SHARE + i)).wrapping_sub(lowest));
+                        for i in 0..SHARE {
+                            set |= u64::from(bits[i] < 64) << (bits[i] % 64);
+                            *sets.add(share * SHARE + i + 1) = set;
+                        }
+                    }
+                },
+            );
+        }
+        team.sync();
     }
 }
 
