@@ -1,8 +1,5 @@
 //! A GPU made of the host's memory and one thread. It steps through the real kernels, one GPU thread after another,
 //! so that tests without a GPU run the engine's own scheduling, the kernels' indexing, and the rerun after a panic.
-//!
-//! The kernels are compiled here again for every tested function. Their loops over threads therefore take `dyn`
-//! closures, which keeps the optimiser from unrolling and copying them.
 
 use std::any::Any;
 use std::cell::Cell;
@@ -160,8 +157,8 @@ impl BlockState<'_> {
 
     /// Runs every thread, even after one has panicked. It goes backwards, so that work which relies on an order fails.
     #[inline(never)]
-    fn each_thread(&self, work: &dyn Fn(u32)) {
-        if (0..self.threads).rev().filter(|&thread| !self.survives(thread, &|| work(thread))).count() > 0 {
+    fn each_thread(&self, work: &dyn Work<u32>) {
+        if (0..self.threads).rev().filter(|&thread| !self.survives(thread, &|| work.run(thread))).count() > 0 {
             resume_unwind(Box::new(Abandoned));
         }
     }
@@ -172,9 +169,21 @@ fn fault_of(payload: &dyn Any) -> Fault {
     Fault::ALL.into_iter().find(|fault| fault.message() == message).unwrap_or(Fault::Panic)
 }
 
+/// A part of a kernel, behind a pointer so that it is compiled just once for each tested function. The optimiser would
+/// copy it into loops otherwise, and so would `dyn Fn`, into each of its three methods.
+trait Work<I> {
+    fn run(&self, index: I);
+}
+
+impl<I, F: Fn(I)> Work<I> for F {
+    fn run(&self, index: I) {
+        self(index);
+    }
+}
+
 #[inline(never)]
-fn backwards(count: usize, work: &dyn Fn(usize)) {
-    (0..count).rev().for_each(work);
+fn backwards(count: usize, work: &dyn Work<usize>) {
+    (0..count).rev().for_each(|index| work.run(index));
 }
 
 #[derive(Clone, Copy)]
