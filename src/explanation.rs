@@ -1,14 +1,14 @@
-//! How a call will run, and why.
+//! The report of how a call will run, and why.
 
 use std::fmt;
 
 use crate::Location;
 
-/// How rows are shared out.
+/// How a call's rows are computed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Strategy {
-    /// Runs of rows are loaded once with their surroundings, and neighbouring windows share their work.
+    /// Consecutive rows are loaded once, with all that their windows reach, and neighbouring windows share their work.
     Tiles,
     /// Reductions and quantiles come from tables over the whole column. On a GPU, loops run a row at a time.
     WholeColumn,

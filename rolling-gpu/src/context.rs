@@ -1,4 +1,4 @@
-//! One GPU: its primary context, and what all of its streams share.
+//! Starts the driver and opens a GPU: checks that it is new enough, and holds its context and its caches.
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
@@ -42,9 +42,9 @@ pub struct Gpu {
     pub(crate) stack_users: StackUsers,
 }
 
-// SAFETY: the driver's handles may be used from any thread.
+// SAFETY: the raw pointers are the driver's handles, which belong to no particular thread.
 unsafe impl Send for Gpu {}
-// SAFETY: likewise, and at once.
+// SAFETY: the driver lets several threads use a handle at once, and all else that changes is behind a lock.
 unsafe impl Sync for Gpu {}
 
 static OPEN: Mutex<BTreeMap<usize, &'static Gpu>> = Mutex::new(BTreeMap::new());
@@ -136,9 +136,10 @@ impl Gpu {
     }
 }
 
-/// Gives the number of GPUs.
+/// Starts the driver, and gives the number of GPUs.
 fn start_driver() -> Result<usize> {
-    // A forked child has no GPU either, and must not take the driver's refusal there for a fault.
+    // In a forked child the driver refuses to start again. This remembers that there was no GPU to lose, so that the
+    // child can still fall back to the CPU.
     static HAS_NO_GPU: AtomicBool = AtomicBool::new(false);
     if !sys::is_installed() {
         return Err(GpuError::NoDriver);
@@ -149,7 +150,7 @@ fn start_driver() -> Result<usize> {
     unsafe {
         match sys::cuInit(0) {
             sys::ERROR_STUB_LIBRARY => Err(GpuError::NoDriver),
-            // This is its answer in a child of a process in which another library had started it.
+            // The driver answers this in a forked child if some other library had started it in the parent.
             sys::ERROR_NOT_INITIALIZED => Err(GpuError::Forked),
             sys::ERROR_NO_DEVICE => {
                 HAS_NO_GPU.store(true, Ordering::Relaxed);
@@ -164,6 +165,7 @@ fn start_driver() -> Result<usize> {
     }
 }
 
+/// While this lives, a GPU's context is the thread's current one. It cannot be sent to another thread.
 pub(crate) struct Current(PhantomData<*mut ()>);
 
 impl Current {

@@ -1,4 +1,4 @@
-//! What can go wrong with a GPU.
+//! The errors of a GPU and its driver, and the macro that turns a driver call's status into one.
 
 use std::ffi::CStr;
 use std::mem::MaybeUninit;

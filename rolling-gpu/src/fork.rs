@@ -1,4 +1,4 @@
-//! CUDA does not survive a `fork`. The child has none of the driver's threads, so a call there could wait for ever.
+//! Refuses the GPU to a forked child. The child has none of the driver's threads, so a call there could wait for ever.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -12,7 +12,7 @@ pub(crate) fn watch() {
         extern "C" fn in_child() {
             table().is_forked.store(true, Relaxed);
         }
-        // The table is chosen first, so that the handler never waits for it.
+        // The first call of `table` takes a lock, which the handler must never do.
         table();
         static WATCHING: std::sync::Once = std::sync::Once::new();
         // SAFETY: the handler only reads and writes atomics, which a newly forked child may.
@@ -20,7 +20,7 @@ pub(crate) fn watch() {
     }
 }
 
-/// Comes before any lock is taken, since the thread that held one at the fork is gone.
+/// Fails in a forked child. Call it before taking any lock, since a thread that held one at the fork is gone.
 pub(crate) fn check() -> Result<()> {
     if table().is_forked.load(Relaxed) { Err(GpuError::Forked) } else { Ok(()) }
 }

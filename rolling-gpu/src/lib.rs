@@ -1,4 +1,5 @@
-//! The CUDA driver layer of `rolling`. Use it through that crate; nothing here is stable.
+//! A safe layer over the parts of the CUDA driver that `rolling` uses: GPUs, streams, memory, copies and launches. It
+//! knows nothing of windows or of the kernels that it launches. Use it through `rolling`; nothing here is stable.
 #![allow(missing_docs, reason = "not a public interface")]
 
 mod context;
@@ -24,7 +25,7 @@ pub use transfer::CopyPart;
 
 type Result<T, E = GpuError> = std::result::Result<T, E>;
 
-/// The data behind our locks is valid at every step, so a panic elsewhere does not spoil it.
+/// Ignores poisoning, since the data behind this crate's locks is valid even after a panic.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

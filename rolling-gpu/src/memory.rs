@@ -1,11 +1,11 @@
-//! Device memory, from a stream-ordered pool where the GPU has those.
+//! Allocates GPU memory. It comes from a pool, which allocates and frees in a stream's order, if the GPU has pools.
 
 use crate::error::{check, driver};
 use crate::{Gpu, GpuError, Result, Stream, process, sys};
 
-/// Mapping a gigabyte takes longer than a kernel over it, so freed memory is kept for the next call: up to this share
-/// of the card, to leave room for other libraries.
-const KEPT_SHARE: usize = 3;
+/// Mapping a gigabyte takes longer than running a kernel over it, so the pool caches freed memory for the next call. To
+/// leave room for other libraries, it caches at most the card's memory divided by this.
+const CACHE_DIVISOR: usize = 3;
 
 pub(crate) struct Pool(sys::Handle);
 
@@ -36,16 +36,16 @@ impl Pool {
         // SAFETY: the context is current, and the threshold is a `u64`.
         unsafe {
             let pool = driver!(cuMemPoolCreate(_, &properties))?;
-            let mut kept = (total_bytes / KEPT_SHARE) as u64;
+            let mut cached = (total_bytes / CACHE_DIVISOR) as u64;
             let threshold = sys::MEMPOOL_ATTR_RELEASE_THRESHOLD;
-            driver!(cuMemPoolSetAttribute(pool, threshold, (&raw mut kept).cast()))?;
+            driver!(cuMemPoolSetAttribute(pool, threshold, (&raw mut cached).cast()))?;
             Ok(Self(pool))
         }
     }
 }
 
 impl Gpu {
-    /// Returns the memory that is kept for later calls, in the pool and as threads' stacks.
+    /// Gives back the memory that is cached for later calls, in the pool and as threads' stacks.
     pub fn trim(&self) -> Result<()> {
         self.synchronize()?;
         self.restore_stack_limit()?;

@@ -34,6 +34,7 @@ struct Kernel {
     stack_bytes: usize,
 }
 
+/// A kernel, or `None` until its first launch has compiled it.
 type Loading = Arc<Mutex<Option<Kernel>>>;
 
 /// Each kernel has a lock of its own, so that compiling one holds up no other.

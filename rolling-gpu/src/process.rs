@@ -1,5 +1,7 @@
-//! The state that a process should have only once. Each Python extension links its own copy of this crate, perhaps from
-//! another compiler, so the copies meet in a table with C's layout.
+//! State that a process should have only once, such as each GPU's memory pool.
+//!
+//! Each Python extension links its own copy of this crate, perhaps built by another compiler. The first copy publishes
+//! a table with C's layout, and the others adopt it.
 
 use std::collections::BTreeMap;
 use std::ffi::c_void;
@@ -9,7 +11,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use crate::lock;
 use crate::stack::StackLimit;
 
-/// Must change with the layout or the meaning of anything in the table. Copies that differ in it share nothing.
+/// Must change with the layout or the meaning of anything in the table. A copy adopts only a table that matches.
 const LAYOUT: u32 = 1;
 
 #[derive(Default)]
@@ -43,7 +45,7 @@ pub fn process_state_address() -> usize {
     std::ptr::from_ref(table()).expose_provenance()
 }
 
-/// Shares another copy's memory pools and stack limits. It does nothing once this copy has tried to open a GPU or given
+/// Uses another copy's memory pools and stack limits. It does nothing once this copy has tried to open a GPU or given
 /// out its own address, or if the other's table has a different layout.
 ///
 /// # Safety
@@ -63,11 +65,11 @@ pub unsafe fn adopt_process_state(address: usize) {
 unsafe extern "C" fn visit_locked(ordinal: usize, visitor: Visitor, data: *mut c_void) {
     static GPUS: Mutex<BTreeMap<usize, Arc<Mutex<GpuState>>>> = Mutex::new(BTreeMap::new());
     let gpu = lock(&GPUS).entry(ordinal).or_default().clone();
-    // SAFETY: this is the one call, and `data` is passed on untouched.
+    // SAFETY: the visitor is called just this once, with the `data` that came with it.
     unsafe { visitor(&mut lock(&gpu), data) }
 }
 
-/// Runs `work` while no other thread, in any copy of this crate, has that GPU's state.
+/// Runs `work` with that GPU's state locked against every thread, in every copy of this crate.
 pub(crate) fn with_gpu<R>(ordinal: usize, work: impl FnOnce(&mut GpuState) -> R) -> R {
     type Closure<'a> = &'a mut dyn FnMut(&mut GpuState);
     unsafe extern "C" fn call(gpu: &mut GpuState, closure: *mut c_void) {

@@ -1,4 +1,7 @@
-//! The places where kernels report a panic, one for each call in flight.
+//! Slots in which kernels report a failure to the host, one for each call in flight.
+//!
+//! A slot is a flag in host memory and a `u64` in GPU memory. A failing thread sets the flag and lowers the number. A
+//! call that went well thus needs no copy from the GPU to find that out.
 
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
@@ -8,7 +11,7 @@ use crate::{Result, Stream, fork, lock};
 
 const SLOTS_AT_ONCE: usize = 1024;
 
-/// The free slots' addresses. Each is clear.
+/// The two addresses of each free slot. Its flag is 0 and its number is `u64::MAX`.
 #[derive(Default)]
 pub(crate) struct Slots(Mutex<Vec<(usize, usize)>>);
 
@@ -16,7 +19,7 @@ pub struct ReportSlot {
     stream: Stream,
     failed: &'static AtomicU32,
     lowest: usize,
-    /// Whether a kernel could still write to it, or has.
+    /// Whether it has been lent since the last `wait`.
     in_use: bool,
 }
 
@@ -42,19 +45,19 @@ impl ReportSlot {
         Ok(Self { stream: stream.clone(), failed: unsafe { &*(failed as *const AtomicU32) }, lowest, in_use: false })
     }
 
-    /// For kernels on the slot's stream.
+    /// The addresses of the flag and the number, for kernels on the slot's stream.
     pub fn lend(&mut self) -> (*const AtomicU32, *const AtomicU64) {
         self.in_use = true;
         (self.failed, self.lowest as *const AtomicU64)
     }
 
-    /// Waits for the stream, and takes the lowest failure that its kernels reported.
+    /// Waits for the stream, and takes the lowest number that its kernels reported, if they reported any.
     pub fn wait(&mut self) -> Result<Option<u64>> {
         self.stream.synchronize()?;
         let mut failure = None;
         if self.failed.swap(0, Ordering::Acquire) != 0 {
             let mut bytes = [std::mem::MaybeUninit::new(0); 8];
-            // SAFETY: the slot is ours, and its kernels have ended.
+            // SAFETY: the number is 8 bytes of GPU memory that only this slot uses, and its kernels have ended.
             unsafe {
                 self.stream.download(self.lowest as *const u8, &mut bytes)?;
                 self.stream.fill(self.lowest as *mut u8, 8, 0xff)?;
@@ -69,7 +72,7 @@ impl ReportSlot {
 }
 
 impl Drop for ReportSlot {
-    /// Waits if it must, so whoever drops this first may then drop what the kernels were using.
+    /// Waits for any kernels that have the slot, so that their memory can be dropped right afterwards.
     fn drop(&mut self) {
         if fork::check().is_ok() && (!self.in_use || self.wait().is_ok()) {
             lock(&self.stream.gpu.slots.0).push((self.failed.as_ptr() as usize, self.lowest));

@@ -1,5 +1,7 @@
-//! Borrows stack from the context, and gives it back. The context reserves its stack limit for every thread that the
-//! GPU can hold, 264 MiB for each KiB on an H200, and never lowers the limit by itself.
+//! Raises the context's stack limit for kernels that need it, and lowers it again afterwards.
+//!
+//! The context reserves that much stack for every thread that the GPU can hold, which on an H200 is 264 MiB for each
+//! KiB of the limit. It never lowers the limit by itself.
 
 use std::sync::Mutex;
 
@@ -12,9 +14,9 @@ const MAX_STACK_BYTES: usize = 512 << 10;
 
 /// Raising the limit and lowering it again takes a millisecond or more, so this much growth stays until `Gpu::trim`.
 /// On an H200 that is 792 MiB.
-const KEPT_GROWTH_BYTES: usize = 3 << 10;
+const LASTING_GROWTH_BYTES: usize = 3 << 10;
 
-/// What we have done to a context's limit.
+/// Tells this crate's changes to a context's limit from those of other libraries, which it must not undo.
 #[derive(Default)]
 #[repr(C)]
 pub(crate) struct StackLimit {
@@ -34,7 +36,8 @@ impl StackLimit {
     }
 }
 
-/// The ends of the kernels that grew the limit by more than is kept. Lowering it before them would wait for them.
+/// An event after each kernel that needs more than the lasting growth. The limit is lowered only once all of them have
+/// happened, since the driver would otherwise block until they had.
 #[derive(Default)]
 pub(crate) struct StackUsers(Mutex<Vec<Event>>);
 
@@ -54,7 +57,7 @@ impl Stream {
             let launched = launch();
             // The driver rounds the limit up, and may raise it further for the launch.
             state.stack_limit.record(before, self.gpu.stack_limit()?);
-            if bytes > state.stack_limit.theirs + KEPT_GROWTH_BYTES {
+            if bytes > state.stack_limit.theirs + LASTING_GROWTH_BYTES {
                 lock(&self.gpu.stack_users.0).push(Event::record(self)?);
             }
             launched
@@ -72,7 +75,7 @@ impl Gpu {
         let _current = self.enter()?;
         users.retain(Event::is_pending);
         let is_unused = users.is_empty();
-        // A launch takes this lock inside the shared one.
+        // A launch takes this lock while it holds the GPU's state, so taking them in the other order could deadlock.
         drop(users);
         if is_unused { self.restore_stack_limit() } else { Ok(()) }
     }

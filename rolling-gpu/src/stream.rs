@@ -1,4 +1,4 @@
-//! A queue of work on a GPU.
+//! Streams, which are a GPU's queues of work, and the events by which one waits for another.
 
 use std::any::Any;
 use std::sync::Arc;
@@ -17,9 +17,9 @@ pub struct Stream {
     _owner: Option<Arc<dyn Any + Send + Sync>>,
 }
 
-// SAFETY: the driver's handles may be used from any thread.
+// SAFETY: the raw pointer is the driver's handle, which belongs to no particular thread.
 unsafe impl Send for Stream {}
-// SAFETY: likewise, and at once.
+// SAFETY: the driver lets several threads queue work on one stream at once.
 unsafe impl Sync for Stream {}
 
 impl Stream {
@@ -38,8 +38,8 @@ impl Stream {
     /// # Safety
     /// `raw` is a stream of the GPU's primary context, which lives as long as `owner`, or as this and its clones.
     pub unsafe fn borrowed(gpu: &'static Gpu, raw: sys::Handle, owner: Option<Arc<dyn Any + Send + Sync>>) -> Self {
-        // That handle means another stream on each thread, and our work is queued from several. The legacy stream
-        // waits for all of those streams, and they for it.
+        // `PER_THREAD` names a different stream on each thread, but work is queued from several threads. The legacy
+        // stream is ordered with all of those streams, so it can stand in for any.
         Self { gpu, raw: if raw == PER_THREAD { LEGACY } else { raw }, _owner: owner }
     }
 
@@ -79,6 +79,7 @@ impl Stream {
     }
 }
 
+/// Destroys a stream that this crate made, once its last clone is dropped.
 struct Owned(Stream);
 
 impl Drop for Owned {
@@ -89,7 +90,7 @@ impl Drop for Owned {
     }
 }
 
-/// A point in a stream. Its context must be current throughout.
+/// Marks a point in a stream's work. The stream's context must be current whenever it is used or dropped.
 pub(crate) struct Event(sys::Handle);
 
 impl Event {
@@ -114,7 +115,7 @@ impl Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
-        // SAFETY: the event is ours.
+        // SAFETY: the event was made by `record`, and nothing else has its handle.
         let _ = unsafe { driver!(cuEventDestroy_v2(self.0)) };
     }
 }

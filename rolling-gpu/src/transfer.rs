@@ -53,22 +53,22 @@ impl Stream {
         self.synchronize()
     }
 
-    /// `upload`, for a copy that may be large. `share_out` is given the number of parts, to copy on its threads.
+    /// `upload`, for a copy that may be large. `run_parts` is given the number of parts, to copy on its threads.
     ///
     /// # Safety
-    /// As for `upload`, and `share_out` copies each part once or fails.
+    /// `to` is device memory as long as `from`, which nothing else is using. `run_parts` copies every part, or fails.
     pub unsafe fn upload_in_parts<E: From<GpuError>>(
         &self,
         from: &[MaybeUninit<u8>],
         to: *mut u8,
-        share_out: impl FnOnce(usize, CopyPart) -> Result<(), E>,
+        run_parts: impl FnOnce(usize, CopyPart) -> Result<(), E>,
     ) -> Result<(), E> {
         if from.len() <= CHUNK_BYTES {
             // SAFETY: `to` has room for `from`, and nothing else is using it.
             return Ok(unsafe { self.upload(from, to) }?);
         }
         let to = to as u64;
-        share_out(from.len().div_ceil(CHUNK_BYTES), &|part| {
+        run_parts(from.len().div_ceil(CHUNK_BYTES), &|part| {
             let start = part * CHUNK_BYTES;
             let chunk = &from[start..from.len().min(start + CHUNK_BYTES)];
             // SAFETY: `to` has room for every chunk, and the pinned buffer is ours until its copy is done.
@@ -80,22 +80,22 @@ impl Stream {
         })
     }
 
-    /// `download`, for a copy that may be large. `share_out` is given the number of parts, to copy on its threads.
+    /// `download`, for a copy that may be large. `run_parts` is given the number of parts, to copy on its threads.
     ///
     /// # Safety
-    /// As for `download`, and `share_out` copies each part once or fails.
+    /// `from` is initialised device memory as long as `to`. `run_parts` copies every part, or fails.
     pub unsafe fn download_in_parts<E: From<GpuError>>(
         &self,
         from: *const u8,
         to: &mut [MaybeUninit<u8>],
-        share_out: impl FnOnce(usize, CopyPart) -> Result<(), E>,
+        run_parts: impl FnOnce(usize, CopyPart) -> Result<(), E>,
     ) -> Result<(), E> {
         if to.len() <= CHUNK_BYTES {
             // SAFETY: `from` is initialised, and as long as `to`.
             return Ok(unsafe { self.download(from, to) }?);
         }
         let (from, chunks) = (from as u64, Vec::from_iter(to.chunks_mut(CHUNK_BYTES).map(Mutex::new)));
-        share_out(chunks.len(), &|part| {
+        run_parts(chunks.len(), &|part| {
             let (start, mut chunk) = (part * CHUNK_BYTES, lock(&chunks[part]));
             // SAFETY: `from` holds every chunk, and the pinned buffer is read only once its copy is done.
             self.with_pinned(|pinned| unsafe {

@@ -1,5 +1,7 @@
-//! Columns with nulls in and out, through the Arrow C device interface. arrow-rs reads the bitmaps that it is given,
-//! which it cannot do in a GPU's memory, so the structure is declared here.
+//! Borrows and lends columns through the Arrow C device interface, which is how a GPU column with nulls is passed.
+//!
+//! The interface's structure is declared here, because arrow-rs reads the bitmaps that it is given, and cannot do that
+//! in a GPU's memory.
 
 use std::ffi::c_void;
 use std::ptr::{null, null_mut};
@@ -43,7 +45,7 @@ struct DeviceArray {
 
 // SAFETY: the interface lets an array be read and released on any thread.
 unsafe impl Send for DeviceArray {}
-// SAFETY: likewise, and nothing is written through a shared reference.
+// SAFETY: its fields are only read until it is dropped.
 unsafe impl Sync for DeviceArray {}
 
 impl Drop for DeviceArray {
@@ -69,7 +71,7 @@ fn array_in(capsule: &Bound<'_, PyCapsule>) -> PyResult<*mut DeviceArray> {
 /// The array's type, its time zone, and its GPU's ordinal if it is not on the host.
 pub fn describe((schema, array): &Capsules<'_>) -> PyResult<(ElementType, Option<String>, Option<usize>)> {
     let (schema, array) = (schema.pointer_checked(Some(c"arrow_schema"))?, array_in(array)?);
-    // SAFETY: capsules of these names hold these structures.
+    // SAFETY: Arrow's protocol says that capsules of these names hold an `ArrowSchema` and an `ArrowDeviceArray`.
     let (schema, array) = unsafe { (schema.cast::<FFI_ArrowSchema>().as_ref(), &*array) };
     if array.release.is_none() {
         return Err(refuse("the Arrow device array has been consumed already"));
@@ -85,6 +87,7 @@ pub fn describe((schema, array): &Capsules<'_>) -> PyResult<(ElementType, Option
     }
 }
 
+/// Takes over the capsules' array as a column. If it is on a GPU, that must be `device`.
 pub fn borrow(capsules: &Capsules<'_>, device: &Device) -> PyResult<AnyColumn> {
     let ((element, _, ordinal), source) = (describe(capsules)?, array_in(&capsules.1)?);
     let home = if ordinal.is_some() { device.clone() } else { Device::cpu() };
@@ -129,7 +132,7 @@ unsafe extern "C" fn release(array: *mut DeviceArray) {
     }
 }
 
-/// A result's work is done, so it has no event.
+/// Lends a result. Its work is done, so the consumer is given no event to wait for.
 pub fn lend<'py>(py: Python<'py>, column: &Column, zone: Option<&str>) -> PyResult<Capsules<'py>> {
     let (raw, ordinal) = (column.rows.as_raw(), column.rows.device().ordinal());
     let schema = FFI_ArrowSchema::try_from(match data_type_of(without_booleans(raw.element)?).map_err(raise)? {

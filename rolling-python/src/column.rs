@@ -1,4 +1,4 @@
-//! A result, which containers take over without a copy.
+//! A result column as a Python object, which NumPy, Arrow and DLPack consumers can take over without a copy.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use crate::{dlpack, signals, types};
 #[derive(Clone)]
 pub struct Column {
     pub rows: AnyColumn,
-    /// The owner of the stream on which `rows` will be freed, so it must be dropped after them.
+    /// The Python object that owns the stream on which `rows` are freed. It comes last so that it is dropped last.
     pub stream: Arc<Py<PyAny>>,
 }
 

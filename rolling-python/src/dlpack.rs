@@ -1,4 +1,4 @@
-//! GPU arrays in and out, through DLPack.
+//! Borrows and lends GPU arrays through DLPack, as CuPy and torch do.
 
 use dlpark::Managed;
 use dlpark::ffi::{DLDataType, DLDataTypeCode, DLDevice, DLDeviceType, DLManagedTensor, DLTensor};
@@ -34,7 +34,7 @@ pub fn device_of(device: &Device) -> DLDevice {
     }
 }
 
-/// The tensor must be ready in the order of `device`'s stream. NaN is null.
+/// A column over a tensor, with NaN as null. Any work on the tensor must be on `device`'s stream, or done.
 pub fn borrow(capsule: &Bound<'_, PyAny>, device: &Device) -> PyResult<AnyColumn> {
     let owner = dlpark::python::from_dlpack(capsule.as_borrowed(), None, None)?;
     let tensor = owner.validate().map_err(refuse)?;
@@ -68,7 +68,7 @@ unsafe extern "C" fn delete(tensor: *mut DLManagedTensor) {
     drop(unsafe { Box::from_raw(Box::from_raw(tensor).manager_ctx.cast::<Context>()) });
 }
 
-/// The values alone, without their bitmap.
+/// Lends a result's values. DLPack has no place for a bitmap.
 pub fn lend(column: &Column) -> PyResult<Managed<DLManagedTensor>> {
     let raw = column.rows.as_raw();
     let (_, dtype) = data_types()

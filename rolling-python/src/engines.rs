@@ -1,5 +1,5 @@
-//! Each extension module has its own copy of the engine. They meet in `rolling_udf._engines`, so that they share one
-//! pool of GPU memory, and one call trims them all.
+//! Registers this copy of the engine in `rolling_udf._engines`. Each extension module has a copy of its own. Through
+//! that module they all use one pool of GPU memory, and one call trims them all.
 
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;

@@ -1,4 +1,4 @@
-//! The engine's errors as Python exceptions.
+//! Turns the engine's errors into Python exceptions.
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;

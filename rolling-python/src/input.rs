@@ -10,7 +10,8 @@ use rolling::{AnyColumn, Device, RawColumn};
 use crate::error::{raise, refuse};
 use crate::{arrow_device, dlpack, signals, types};
 
-/// `loan` is a protocol's name and what it lends. Host memory stays on the host; GPU memory must be `device`'s.
+/// `loan` is a pair of a protocol's name and the object to borrow through it. Host memory stays on the host, and GPU
+/// memory must be `device`'s.
 pub fn borrow(loan: &Bound<'_, PyAny>, device: &Device) -> PyResult<AnyColumn> {
     let (protocol, lent): (Bound<'_, PyString>, Bound<'_, PyAny>) = loan.extract()?;
     match protocol.to_str()? {
@@ -22,7 +23,7 @@ pub fn borrow(loan: &Bound<'_, PyAny>, device: &Device) -> PyResult<AnyColumn> {
     }
 }
 
-/// Values, their type's code, and a validity bitmap. Without a bitmap, NaN is null.
+/// `lent` is the values, their type's code, and a validity bitmap or `None`. Without a bitmap, NaN is null.
 fn from_buffers(lent: &Bound<'_, PyAny>) -> PyResult<AnyColumn> {
     let (values, code, bitmap): (Bound<'_, PyAny>, String, Option<Bound<'_, PyAny>>) = lent.extract()?;
     let (values, element) = (PyUntypedBuffer::get(&values)?, types::element_of(&code)?);
@@ -40,7 +41,7 @@ fn from_buffers(lent: &Bound<'_, PyAny>) -> PyResult<AnyColumn> {
     if validity.is_null() { column.nan_as_null().map_err(raise) } else { Ok(column) }
 }
 
-/// The one column of a table.
+/// The capsule holds a table of one column, in any number of chunks.
 fn from_arrow_stream(capsule: &Bound<'_, PyCapsule>) -> PyResult<AnyColumn> {
     let pointer = capsule.pointer_checked(Some(c"arrow_array_stream"))?;
     // SAFETY: a capsule of this name holds a stream, which its consumer may move out.
@@ -49,7 +50,7 @@ fn from_arrow_stream(capsule: &Bound<'_, PyCapsule>) -> PyResult<AnyColumn> {
     let schema = reader.schema();
     let [field] = &schema.fields()[..] else { return Err(refuse("the table must have one column")) };
     let chunks: Vec<ArrayRef> =
-        reader.map(|batch| batch.map(|batch| batch.column(0).clone())).collect::<Result<_, _>>().map_err(refuse)?;
+        reader.map(|chunk| chunk.map(|chunk| chunk.column(0).clone())).collect::<Result<_, _>>().map_err(refuse)?;
     signals::detach(capsule.py(), || match &chunks[..] {
         [] => AnyColumn::from_arrow(&Device::cpu(), &new_empty_array(field.data_type())),
         chunks => AnyColumn::from_arrow_chunks(&Device::cpu(), chunks),

@@ -1,4 +1,4 @@
-//! Element types by their NumPy codes, and Python's numbers as the engine's scalars.
+//! Names element types by their NumPy codes, and converts Python's numbers to scalar and slice arguments.
 
 use pyo3::prelude::*;
 use rolling::time::TimeUnit;

@@ -1,4 +1,4 @@
-//! pandas' keywords as a [`Rolling`].
+//! Turns the window keywords of a Python call into a [`Rolling`].
 
 use std::time::Duration;
 
@@ -18,6 +18,7 @@ enum Extent {
     Keys(AnyColumn, rolling::Offset),
 }
 
+/// A window whose key columns have been borrowed, so that the rest can be done without the GIL.
 pub struct Window {
     extent: Extent,
     min_periods: Option<usize>,

@@ -61,7 +61,8 @@ pub(crate) fn typed<F: Function>(columns: Vec<AnyColumn>) -> Columns<F::Output> 
     F::Output::collect::<ColumnOf>(&mut columns.into_iter())
 }
 
-/// A function with its arguments and its window, from `name::call`. `name::apply` is `call` and then [`run`](Self::run).
+/// A function with its arguments and its window, from `name::call`. `name::apply` is `call` and then
+/// [`run`](Self::run).
 #[must_use = "a call does nothing until it is run"]
 pub struct Call<F> {
     pub(crate) untyped: AnyCall,

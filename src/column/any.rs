@@ -1,4 +1,4 @@
-//! A column whose type is known only at run time. Everything but the typed accessors works on these.
+//! A column whose type is known only at run time. It does all the work of the typed `Column`, which wraps it.
 
 use std::fmt;
 use std::ops::{Bound, RangeBounds};
@@ -22,11 +22,13 @@ pub struct AnyColumn {
     pub(crate) zone: Option<Arc<str>>,
 }
 
+/// How a column marks its null rows.
 #[derive(Clone)]
 pub(crate) enum Nulls {
     None,
-    /// The bytes, and the bit of the first row.
+    /// An Arrow validity bitmap, and the bit of the first row.
     Bitmap(Buffer, usize),
+    /// A float is null if it is NaN.
     Nan,
 }
 
@@ -36,7 +38,7 @@ impl AnyColumn {
         Self { device: device.clone(), element, len, values, nulls, zone: None }
     }
 
-    /// A column for the caller to fill, with a bitmap of whole words if `nullable`.
+    /// A column that the caller must fill before anyone reads it. Its bitmap, if `nullable`, is whole 32-bit words.
     pub(crate) fn uninitialised(device: &Device, element: ElementType, len: usize, nullable: bool) -> Result<Self> {
         let value_bytes = (len * element.size()).next_multiple_of(64);
         let values = device.allocate(value_bytes + if nullable { len.div_ceil(32) * 4 } else { 0 })?;
@@ -44,7 +46,8 @@ impl AnyColumn {
         Ok(Self::new(device, element, len, values, nulls))
     }
 
-    /// A column for the caller to fill, over this one's values. The caller has this one borrowed mutably.
+    /// A column for the caller to fill, over the memory of this one's values. The caller must have this one borrowed
+    /// mutably. It is an error if anyone else could be reading that memory.
     pub(crate) fn reused(&self, device: &Device, element: ElementType, len: usize, nullable: bool) -> Result<Self> {
         let what = || String::from("the column to write into");
         device.admit(&self.device, what)?;
@@ -54,6 +57,7 @@ impl AnyColumn {
         if self.len != len {
             return Err(Error::BadArgument(format!("{} has {} rows, but the result has {len}", what(), self.len)));
         }
+        // A bitmap in the same allocation as the values holds a second handle to their owner.
         let own_bitmap =
             matches!(&self.nulls, Nulls::Bitmap(bytes, _) if Arc::ptr_eq(&bytes.owner, &self.values.owner));
         if !self.values.is_writable(1 + usize::from(own_bitmap)) {
@@ -124,7 +128,7 @@ impl AnyColumn {
         if device.ordinal() == self.device.ordinal() {
             return Ok(self.clone());
         }
-        // SAFETY: the buffers hold these bytes.
+        // SAFETY: this is used only for the column's own buffers, with the bytes that its rows take in them.
         let moved = |buffer: &Buffer, bytes| unsafe { device.copy_from(&self.device, buffer.pointer, bytes) };
         let nulls = match &self.nulls {
             Nulls::Bitmap(bytes, first) => Nulls::Bitmap(moved(bytes, (first + self.len).div_ceil(8))?, *first),
@@ -156,7 +160,8 @@ impl AnyColumn {
         KeyColumn { values: self.values.pointer, validity: self.bitmap(), element: self.element, descending }
     }
 
-    /// Checks that `other` goes with this column, and orders this one's device after the work that made it.
+    /// Checks that `what`, which has `len` rows on `device`, can be used beside this column, and makes this column's
+    /// device wait for it.
     pub(crate) fn admit(&self, device: &Device, len: usize, what: impl Fn() -> String) -> Result<()> {
         self.device.admit(device, &what)?;
         if len == self.len {
@@ -169,19 +174,23 @@ impl AnyColumn {
     /// Queues a copy on `device` in which row `i` is row `picks[i]`.
     ///
     /// # Safety
-    /// `picks` holds `count` rows of this column; both stay alive until `device` has done the work.
+    /// `picks` holds `count` row numbers, each within this column. Both are in `device`'s memory, and stay alive until
+    /// it has done the work.
     pub(crate) unsafe fn gather(&self, device: &Device, picks: &Buffer, count: usize) -> Result<Self> {
         let mut out = Self::uninitialised(device, self.element, count, matches!(self.nulls, Nulls::Bitmap(..)))?;
         out.zone = self.zone.clone();
         if let Nulls::Nan = self.nulls {
             out.nulls = Nulls::Nan;
         }
-        // SAFETY: the caller's promise, and the column is new.
+        // SAFETY: `out` is new, was made like this column, and has a row for each of the picks, which are in range.
         unsafe { self.gather_into(&out, device, picks) }.map(|()| out)
     }
 
+    /// Queues a copy of row `picks[i]` to each row `i` of `out`.
+    ///
     /// # Safety
-    /// As for `gather`; `out` is like this column, and the caller's to fill.
+    /// `out` has this column's type and kind of nulls, and nothing else is using it. `picks` holds a row number within
+    /// this column for each row of `out`. All three are in `device`'s memory, and outlive the work.
     pub(crate) unsafe fn gather_into(&self, out: &Self, device: &Device, picks: &Buffer) -> Result<()> {
         let task = Gather {
             values: self.values.pointer,
@@ -192,7 +201,7 @@ impl AnyColumn {
             out_values: out.values.pointer,
             out_validity: out.bitmap().bytes.cast_mut().cast(),
         };
-        // SAFETY: the caller's promise.
+        // SAFETY: the picks are in range, `out` has room for as many rows of this size, and all outlive the work.
         unsafe { device.enqueue_task(task) }
     }
 

@@ -1,4 +1,4 @@
-//! Arrow arrays in and out.
+//! Converts Arrow arrays to columns and back. On the CPU the two use the same memory wherever their layouts agree.
 
 use std::panic::AssertUnwindSafe;
 use std::ptr::NonNull;
@@ -15,7 +15,7 @@ use crate::host::{interrupt, memory};
 use crate::time::TimeUnit;
 use crate::{Device, ElementType, Error, Result};
 
-/// The types with one layout on both sides. A `bool` is a bit in Arrow and a byte here.
+/// The types that match. Each pair has the same layout, except that a `bool` is a bit in Arrow and a byte here.
 const TYPES: [(ElementType, DataType); 16] = [
     (ElementType::Bool, DataType::Boolean),
     (ElementType::I8, DataType::Int8),
@@ -109,9 +109,10 @@ impl AnyColumn {
             other => other,
         };
         let host = self.to_device(&Device::cpu())?;
-        let share = |buffer: &Buffer, bytes: usize| {
+        let lend = |buffer: &Buffer, bytes: usize| {
             let pointer = NonNull::new(buffer.pointer).unwrap_or(NonNull::dangling());
-            // SAFETY: the buffer has these bytes, and is not written while another handle to its owner lives.
+            // SAFETY: the buffer has this many bytes. Arrow holds a handle to its owner, and memory with a second
+            // handle is never written.
             unsafe {
                 arrow_buffer::Buffer::from_custom_allocation(
                     pointer,
@@ -120,10 +121,10 @@ impl AnyColumn {
                 )
             }
         };
-        let (len, values) = (host.len, share(&host.values, host.len * host.element.size()));
+        let (len, values) = (host.len, lend(&host.values, host.len * host.element.size()));
         let validity = match &host.nulls {
             Nulls::Bitmap(bytes, first) => {
-                Some(BooleanBuffer::new(share(bytes, (first + len).div_ceil(8)), *first, len))
+                Some(BooleanBuffer::new(lend(bytes, (first + len).div_ceil(8)), *first, len))
             }
             _ => match host.read_validity(&values)? {
                 Validity::All => None,
@@ -154,7 +155,7 @@ fn values_of(array: &dyn Array) -> Result<arrow_buffer::Buffer> {
     Ok(data.buffers()[0].slice(data.offset() * element_of(array.data_type())?.size()))
 }
 
-/// The nulls of `len` rows in chunks, on the host.
+/// One bitmap on the host for all the chunks, which have `len` rows together.
 fn joined_nulls(chunks: &[ArrayRef], len: usize) -> Result<Nulls> {
     if chunks.iter().all(|chunk| chunk.null_count() == 0) {
         return Ok(Nulls::None);

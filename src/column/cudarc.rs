@@ -1,4 +1,4 @@
-//! Columns over `cudarc` slices.
+//! Makes columns over the GPU memory of `cudarc`'s slices, without a copy.
 
 use std::sync::Arc;
 
@@ -22,10 +22,10 @@ impl<T: Number> Column<T> {
         }
         // This also makes the stream wait for the slice's last write.
         let (pointer, read) = slice.device_ptr(&stream);
-        // Dropping it would note a read that has not happened, in place of the slice's note of its last real one.
+        // cudarc remembers only a slice's last read. Dropping this guard would replace that with one that never ran.
         std::mem::forget(read);
         let pointer = pointer as *mut u8;
-        // SAFETY: the stream is the primary context's, and is kept alive.
+        // SAFETY: the stream's context was checked to be the primary one, and the handle is given the stream to hold.
         let stream = unsafe { Stream::borrowed(Gpu::open(slice.ordinal())?, stream.cu_stream().cast(), Some(stream)) };
         let (device, len) = (Device::on(stream), slice.len());
         Ok(Self::wrap(AnyColumn::new(&device, T::TYPE, len, Buffer { pointer, owner: slice }, Nulls::None)))

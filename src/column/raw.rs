@@ -1,4 +1,4 @@
-//! Columns over memory that someone else owns, and ours by pointer.
+//! Exchanges columns with other libraries by pointer: borrows their memory, and lends ours.
 
 use std::any::Any;
 use std::sync::Arc;

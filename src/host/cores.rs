@@ -1,4 +1,4 @@
-//! Shares work out among the CPU's cores. It is the only user of rayon.
+//! Runs numbered parts of some work on all the CPU's cores. No other module uses rayon.
 
 use std::error::Error as _;
 use std::sync::{OnceLock, mpsc};
@@ -13,7 +13,7 @@ use crate::Result;
 #[derive(Default)]
 struct Pools {
     has_global: OnceLock<bool>,
-    /// Stands in for rayon's global pool where that has no threads.
+    /// Used instead of rayon's global pool if that has no threads: in a forked child, or after it failed to start.
     own: OnceLock<ThreadPool>,
 }
 
@@ -32,7 +32,7 @@ fn is_worker() -> bool {
 /// `None` if the system will start no threads.
 fn pool() -> Option<Pool> {
     let Pools { has_global, own } = POOLS.get();
-    // An error without a source says that the pool is running already.
+    // If the pool is already running, rayon gives an error without a source.
     let start_global = || ThreadPoolBuilder::new().build_global().err().is_none_or(|error| error.source().is_none());
     if is_worker() || *has_global.get_or_init(|| !fork::is_child() && start_global()) {
         return Some(Pool::Current);
@@ -43,8 +43,8 @@ fn pool() -> Option<Pool> {
     own.get().map(Pool::Own)
 }
 
-/// Calls `work` for the parts `0..count`, and gives what the lowest part to find anything found. Later parts may be
-/// skipped. If the call is interrupted, any may be skipped or cut short, and the result is an error.
+/// Calls `work` for each of the parts `0..count`, and gives the `Some` of the lowest part that returned one. Every part
+/// before that one has run, and later ones may be skipped. An interruption is an error, and may leave any part undone.
 pub(crate) fn find_first<T: Send>(
     count: usize,
     in_parallel: bool,
@@ -53,9 +53,9 @@ pub(crate) fn find_first<T: Send>(
     let attempt = |part| if interrupt::is_requested() { Some(None) } else { work(part).map(Some) };
     let found = match in_parallel.then(pool).flatten() {
         None => (0..count).find_map(attempt),
-        Some(pool) => interrupt::with_flag(|flag| {
+        Some(pool) => interrupt::lend_flag(|flag| {
             let mut found = None;
-            let attempt = |part| interrupt::heeding(flag, || attempt(part));
+            let attempt = |part| interrupt::under_flag(flag, || attempt(part));
             pool.run(flag.is_some(), &mut || found = (0..count).into_par_iter().find_map_first(attempt));
             found
         }),
@@ -64,9 +64,9 @@ pub(crate) fn find_first<T: Send>(
 }
 
 impl Pool {
-    /// Runs `work` in the pool. If `polls`, this thread looks out for an interruption meanwhile.
+    /// Runs `work` in the pool. If `polls`, this thread watches for an interruption meanwhile.
     fn run(self, polls: bool, work: &mut (dyn FnMut() + Send)) {
-        // A worker that only waited could leave its pool with nobody to do the work.
+        // One of the pool's own threads must join in. If it only watched, there might be no thread left to do the work.
         match (self, polls && !is_worker()) {
             (Self::Current, false) => work(),
             (Self::Own(pool), false) => pool.install(work),
@@ -77,6 +77,7 @@ impl Pool {
 }
 
 fn poll_during<'a>(scope: &Scope<'a>, work: &'a mut (dyn FnMut() + Send)) {
+    // Nothing is ever sent. The channel closes when the work ends, even by a panic.
     let (working, done) = mpsc::channel::<()>();
     scope.spawn(move |_| {
         let _working = working;

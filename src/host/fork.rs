@@ -1,5 +1,5 @@
-//! State that survives `fork`. A child has only the thread that forked, so a lock that another thread held stays
-//! locked for ever, and a pool has no workers.
+//! Gives a forked child fresh copies of this crate's statics. The child has only the thread that forked, so a lock that
+//! another thread held would stay locked for ever, and a pool would have no workers.
 
 use std::cell::Cell;
 use std::marker::PhantomData;
@@ -16,7 +16,8 @@ fn watch_for_forks() {
         FORKS.fetch_add(1, Relaxed);
         HAS_FORKED.set(true);
     }
-    // A `Once` could itself be caught by a fork. Threads that race here count each fork twice, which does no harm.
+    // A `Once` could itself be left locked by a fork. Without one, two threads may both install the handler, and each
+    // fork is then counted twice, which does no harm.
     static IS_WATCHING: AtomicBool = AtomicBool::new(false);
     if !IS_WATCHING.load(Acquire) {
         // SAFETY: the handler takes no lock, so it can run in a child that was forked at any moment.

@@ -1,5 +1,7 @@
-//! Ends a long call early. The calling thread asks its caller now and then whether to stop, and sets a flag that the
-//! workers read. The flag is never cleared, so no step can run on what an earlier one left unfinished.
+//! Lets a host end a long call early, as Python does on Ctrl-C.
+//!
+//! The thread that made the call asks the host now and then whether to stop, and sets a flag that the workers read. The
+//! flag is never cleared, so once one step has stopped part way, no later step runs on its unfinished results.
 
 use std::cell::Cell;
 use std::ops::Range;
@@ -16,9 +18,10 @@ const PIECE: usize = 1 << 14;
 
 type Poll<'a> = &'a (dyn Fn() -> bool + Sync);
 
+/// What a thread consults to learn whether its call is interrupted.
 struct Watch<'a> {
     flag: &'a AtomicBool,
-    /// On the calling thread, whom to ask, and when it last was.
+    /// Only on the thread that made the call: the host's function, and the time when it was last called.
     poll: Option<(Poll<'a>, Cell<Duration>)>,
 }
 
@@ -41,7 +44,7 @@ pub fn interruptible<T>(should_stop: impl Fn() -> bool + Sync, work: impl FnOnce
     Watch { flag: &AtomicBool::new(false), poll: Some((&should_stop, now().into())) }.during(work)
 }
 
-/// Whether to stop. Whoever stops because of it must see that `check` is called before the work is used.
+/// Whether to stop. Code that stops part way must make sure that `check` is called before its results are used.
 pub(crate) fn is_requested() -> bool {
     Watch::with_current(|watch| {
         let Some(Watch { flag, poll }) = watch else { return false };
@@ -61,7 +64,7 @@ pub(crate) fn is_possible() -> bool {
     !WATCH.get().is_null()
 }
 
-/// Whether this is the thread that asks its caller.
+/// Whether this is the thread that asks the host.
 pub(super) fn is_polled_here() -> bool {
     Watch::with_current(|watch| watch.is_some_and(|watch| watch.poll.is_some()))
 }
@@ -75,13 +78,13 @@ pub(crate) fn in_pieces(count: usize, mut work: impl FnMut(Range<usize>)) -> Res
     (0..count).step_by(PIECE).try_for_each(|start| check().map(|()| work(start..count.min(start + PIECE))))
 }
 
-/// Lends this thread's flag, for other threads to heed.
-pub(super) fn with_flag<T>(work: impl FnOnce(Option<&AtomicBool>) -> T) -> T {
+/// Lends this thread's flag, if it has one, so that it can be passed to workers.
+pub(super) fn lend_flag<T>(work: impl FnOnce(Option<&AtomicBool>) -> T) -> T {
     Watch::with_current(|watch| work(watch.map(|watch| watch.flag)))
 }
 
-/// Runs a part of another thread's call. Without a flag it never stops, even if this worker is in a call that does.
-pub(super) fn heeding<T>(flag: Option<&AtomicBool>, work: impl FnOnce() -> T) -> T {
+/// Runs a part of another thread's call, under that call's flag. Any call of this worker's own has no say meanwhile.
+pub(super) fn under_flag<T>(flag: Option<&AtomicBool>, work: impl FnOnce() -> T) -> T {
     match flag {
         Some(flag) => Watch { flag, poll: None }.during(work),
         None => with_local(&WATCH, std::ptr::null(), work),

@@ -1,4 +1,5 @@
-//! Collections that grow with the input. The standard ones abort the process when memory runs out; these give an error.
+//! Grows vectors and maps whose size depends on the input. The standard methods abort the process when memory runs
+//! out, and these give an error instead.
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, Hash};
@@ -12,7 +13,7 @@ fn no_room_for<T>(count: usize) -> Error {
 }
 
 /// Makes room for `more` items, so that adding them cannot fail.
-pub fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
+pub(crate) fn reserve<T>(list: &mut Vec<T>, more: usize) -> Result<()> {
     list.try_reserve(more).map_err(|_| no_room_for::<T>(more.max(list.capacity())))
 }
 
@@ -44,14 +45,14 @@ pub(crate) fn extend<T>(list: &mut Vec<T>, items: impl ExactSizeIterator<Item = 
     reserve(list, items.len()).map(|()| list.extend(items))
 }
 
-/// `item(0)`, `item(1)` and so on. It can be interrupted.
+/// A vector of `item(0)`, `item(1)` and so on. Making it can be interrupted.
 pub(crate) fn from_fn<T>(count: usize, mut item: impl FnMut(usize) -> T) -> Result<Vec<T>> {
     let mut list = with_capacity(count)?;
     interrupt::in_pieces(count, |piece| list.extend(piece.map(&mut item)))?;
     Ok(list)
 }
 
-/// Stops at the first error.
+/// A vector of the items, or the first error among them.
 pub(crate) fn collect<T>(items: impl Iterator<Item = Result<T>>) -> Result<Vec<T>> {
     let mut list = with_capacity(items.size_hint().0)?;
     for item in items {

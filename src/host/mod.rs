@@ -1,4 +1,5 @@
-//! What the library asks of the process that it runs in: threads, stacks and memory, across forks and interruptions.
+//! Gets threads, stacks and memory from the process that the library runs in, and copes with its being forked or
+//! interrupted.
 
 pub(crate) mod cores;
 pub(crate) mod fork;

@@ -1,5 +1,5 @@
-//! A large stack for users' code, which may keep megabytes in a `Scratch` or an array. A pool's threads have 2 MiB,
-//! and the caller's may have less. Only the pages that are touched take memory.
+//! Runs users' code on a large stack, since it may put megabytes in a `Scratch` or an array. A pool's threads have only
+//! 2 MiB, and the caller's may have less. Only the pages that are touched take memory.
 
 use std::cell::Cell;
 
@@ -29,7 +29,7 @@ pub(crate) fn on_large(future_bytes: usize, work: &dyn Fn()) -> Result<()> {
         Some(idle) => idle,
         None => (DefaultStack::new(bytes).map_err(|_| Error::OutOfMemory { bytes })?, bytes),
     };
-    // A plain switch costs less than a coroutine, but has no way back.
+    // A plain switch of stacks costs less than a coroutine, but only a coroutine lets `on_own` step back.
     if interrupt::is_polled_here() {
         ScopedCoroutine::with_stack(&mut stack, |way_back, ()| with_local(&WAY_BACK, way_back, work))
             .scope(|mut coroutine| coroutine.resume(()));
@@ -40,7 +40,8 @@ pub(crate) fn on_large(future_bytes: usize, work: &dyn Fn()) -> Result<()> {
     Ok(())
 }
 
-/// Runs `work` on the thread's own stack. Python checks its depth by address, and takes any other for an overflow.
+/// Runs `work` on the thread's own stack. Python measures its recursion by the stack pointer, so on any other stack it
+/// would report an overflow.
 pub(super) fn on_own<T>(work: impl FnOnce() -> T + Send) -> T {
     // SAFETY: the pointer is set only while this thread runs the coroutine that lent it.
     match unsafe { WAY_BACK.get().as_ref() } {

@@ -1,4 +1,4 @@
-//! A batch with each group's rows together. Its rows are copied only once, into the groups that hold them.
+//! Arranges a batch so that each group's rows are together. A row's index in that order is its *place*.
 
 use std::ops::Range;
 use std::slice::from_raw_parts;
@@ -11,10 +11,11 @@ use crate::host::memory;
 use crate::windows::Resolved;
 use crate::{AnyCall, AnyColumn, Error, Groups, Result};
 
-/// All its memory is on the host.
+/// An arranged batch. All its memory is on the host.
 pub(super) struct Arranged {
     columns: Vec<(AnyColumn, Validity)>,
     window: Arc<Resolved>,
+    /// The number in the stream of the batch's first row.
     first_number: usize,
 }
 
@@ -39,22 +40,28 @@ impl Arranged {
         self.columns[0].0.len
     }
 
-    /// A table of the window's, with an entry for each place; or nothing.
-    fn table<T>(&self, table: Option<&Buffer>) -> &[T] {
-        // SAFETY: the window holds the table, which is for this batch's rows and of the type that callers name.
+    /// # Safety
+    /// `table` is on the host, and holds a `T` for each of the batch's rows.
+    unsafe fn table<'a, T>(&self, table: Option<&'a Buffer>) -> &'a [T] {
+        // SAFETY: the table holds that many values. An empty one is left alone, since its pointer need not be aligned.
         table
             .filter(|_| self.len() > 0)
             .map_or(&[], |table| unsafe { from_raw_parts(table.pointer.cast(), self.len()) })
     }
 
+    /// The batch's row at each place, or nothing if no row has moved.
     fn sources(&self) -> &[usize] {
-        self.table(Groups::permutation(self.window.groups.as_ref()).map(|moved| &moved.sources))
+        // SAFETY: the groups were checked to be on the CPU with the batch's rows, and have a source for each.
+        unsafe { self.table(Groups::permutation(self.window.groups.as_ref()).map(|moved| &moved.sources)) }
     }
 
+    /// The order key at each place, or nothing if the window has none.
     pub fn keys(&self) -> &[i64] {
-        self.table(self.window.keys.as_ref())
+        // SAFETY: the order was checked to be on the CPU with the batch's rows, and has an `i64` for each.
+        unsafe { self.table(self.window.keys.as_ref()) }
     }
 
+    /// The index that the row at `place` had in the batch.
     pub fn batch_row(&self, place: usize) -> usize {
         self.sources().get(place).copied().unwrap_or(place)
     }
@@ -65,14 +72,14 @@ impl Arranged {
     }
 
     /// The places of each group.
-    pub fn runs(&self) -> impl Iterator<Item = Range<usize>> {
+    pub fn groups(&self) -> impl Iterator<Item = Range<usize>> {
         let (starts, rows) = (Groups::starts(self.window.groups.as_ref()), self.len());
-        // SAFETY: the groups are this batch's, on the CPU.
-        let run_at = move |place: usize| (place < rows).then(|| unsafe { starts.around(place, rows) });
-        std::iter::successors(run_at(0), move |run| run_at(run.end))
+        // SAFETY: the groups were checked to have this batch's rows, on the CPU, and `place` is one of those rows.
+        let group_at = move |place: usize| (place < rows).then(|| unsafe { starts.around(place, rows) });
+        std::iter::successors(group_at(0), move |group| group_at(group.end))
     }
 
-    /// `places` is not empty.
+    /// Copies some places, of which there is at least one, to the end of `rows`.
     pub fn append_to(&self, rows: &mut Rows, places: Range<usize>) -> Result<()> {
         match self.sources().get(places.clone()) {
             Some(sources) => memory::extend(&mut rows.numbers, sources.iter().map(|row| self.first_number + row))?,

@@ -1,4 +1,5 @@
-//! The rows that a stream holds for one group.
+//! Carries one group's rows from batch to batch: those whose windows are not complete, and those that later windows
+//! will reach.
 
 use std::ops::Range;
 
@@ -17,7 +18,7 @@ pub(super) struct Field {
     pub valid: Vec<bool>,
 }
 
-/// Rows on the host. Each list that is in use has an entry for every row.
+/// Rows on the host: their numbers in the stream, their order keys if the window has any, and each column's values.
 #[derive(Default)]
 pub(super) struct Rows {
     pub numbers: Vec<usize>,
@@ -62,7 +63,8 @@ impl Rows {
     }
 }
 
-/// A batch is taken in two steps, `offer` and `accept`, so that it can be refused in between and leave no trace.
+/// One group's rows. A batch is taken in two steps, `offer` and `accept`, so that it can be refused in between and
+/// leave no trace.
 #[derive(Default)]
 pub(super) struct Carried {
     rows: Rows,
@@ -78,7 +80,8 @@ impl Carried {
         (self.rows.keys.get(self.accepted.checked_sub(1)?)? > batch.keys().get(place)?).then(|| batch.number(place))
     }
 
-    /// Adds some of a batch's rows. If any are then ready, it hands them to `chunk`, and gives what is left to carry.
+    /// Appends some of a batch's rows. If any windows are then complete, it hands the rows to `chunk`, and gives what
+    /// is to be carried afterwards. What has been accepted so far is unchanged.
     pub fn offer(
         &mut self,
         batch: &Arranged,
@@ -100,7 +103,7 @@ impl Carried {
         Ok(Some(Self { rows: left, accepted: 0, pending: ready - needed }))
     }
 
-    /// `left` is what `offer` gave.
+    /// Makes the last offer final. `left` is what `offer` gave.
     pub fn accept(&mut self, left: Option<Self>) {
         if let Some(left) = left {
             *self = left;

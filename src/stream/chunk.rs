@@ -1,4 +1,4 @@
-//! One launch's worth of a stream: some groups' rows, and which of them to compute.
+//! Computes the rows of a stream that have become ready, for all their groups in one call.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ pub(super) struct Chunk {
     call: AnyCall,
     rows: Rows,
     group_starts: Vec<usize>,
-    /// The others have been computed already, or their windows are not complete.
+    /// Each group's rows to compute. Its others are there only to be in these rows' windows.
     ready: Vec<Range<usize>>,
 }
 
@@ -40,6 +40,7 @@ impl Chunk {
         let (device, step) = (&device.with_new_stream()?, self.call.windows[0].step);
         let call = self.call_on(device)?;
         let numbers = self.rows.numbers;
+        // The step counts rows of the stream, so it is regular within a group only if no other group comes between.
         let is_unbroken = |rows: &Range<usize>| numbers[rows.end - 1] - numbers[rows.start] == rows.len() - 1;
         let (numbers, columns) = match &self.ready[..] {
             [ready] if step == 1 || is_unbroken(ready) => compute_range(call, numbers, ready.clone(), step)?,
@@ -52,7 +53,7 @@ impl Chunk {
         Ok((numbers, columns.iter().map(|column| column.to_device(&Device::cpu())).collect::<Result<_>>()?))
     }
 
-    /// The call over all the chunk's rows, without its step.
+    /// The stream's call over all the chunk's rows, copied to `device`. The step is left to the selection of rows.
     fn call_on(&self, device: &Device) -> Result<AnyCall> {
         let (mut call, len) = (self.call.clone(), self.rows.numbers.len());
         let columns = call.arguments.iter_mut().filter_map(Argument::as_column_mut);
@@ -92,7 +93,7 @@ fn compute_scattered(call: AnyCall, numbers: &[usize], rows: &[usize]) -> Result
     Ok((memory::from_fn(order.len(), |index| order[index].0)?, columns))
 }
 
-/// Gives a panic its row's number in the stream.
+/// Changes a panic's row from its index in the chunk to its number in the stream.
 fn renumbered(numbers: &[usize]) -> impl Fn(Error) -> Error {
     |mut error| {
         if let Error::Panic { row, .. } = &mut error {

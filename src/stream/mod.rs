@@ -1,4 +1,7 @@
 //! Runs a function over data that arrives in batches.
+//!
+//! Each batch is first *arranged* so that each group's rows are together. They are appended to the rows that are
+//! *carried* for that group. The groups that then have complete windows form a *chunk*, which is computed in one call.
 
 mod arranged;
 mod carried;
@@ -7,6 +10,7 @@ mod chunk;
 use std::collections::VecDeque;
 use std::hash::Hash;
 use std::marker::PhantomData;
+use std::ops::Range;
 use std::thread::JoinHandle;
 
 use foldhash::HashMap;
@@ -45,7 +49,7 @@ const GPU_BATCHES_IN_FLIGHT: usize = 3;
 #[must_use = "`finish` gives the last results"]
 pub struct Stream<F, K = ()> {
     device: Device,
-    /// The first batch's call, without its rows.
+    /// The first batch's call without its rows, which every later batch must match.
     pattern: Option<AnyCall>,
     groups: HashMap<K, Carried>,
     rows_seen: usize,
@@ -56,6 +60,7 @@ pub struct Stream<F, K = ()> {
     function: PhantomData<fn() -> F>,
 }
 
+/// Some rows' numbers in the stream, and their results.
 type Computed = (Vec<usize>, Vec<AnyColumn>);
 
 /// Some of a stream's results, on the CPU.
@@ -112,11 +117,13 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
                 "every batch of a stream must have the same window, scalars and slices".into(),
             ));
         }
-        let runs = memory::collect(arranged.runs().map(|run| Ok((key_of(arranged.batch_row(run.start)), run))))?;
-        if has_repeats(runs.iter().map(|(key, _)| key))? {
+        let with_key = |places: Range<usize>| Ok((key_of(arranged.batch_row(places.start)), places));
+        let groups = memory::collect(arranged.groups().map(with_key))?;
+        if has_repeats(groups.iter().map(|(key, _)| key))? {
             return Err(Error::BadArgument("`key_of` gave the same key for two of the batch's groups".into()));
         }
-        let unsorted = runs.iter().filter_map(|(key, run)| self.groups.get(key)?.unsorted_row(&arranged, run.start));
+        let unsorted =
+            groups.iter().filter_map(|(key, places)| self.groups.get(key)?.unsorted_row(&arranged, places.start));
         if let Some(row) = unsorted.min() {
             return Err(Error::UnsortedKey {
                 row,
@@ -125,13 +132,13 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
         }
 
         let (mut chunk, mut new_groups) = (Chunk::new(&pattern), 0);
-        let offers = memory::collect(runs.into_iter().map(|(key, run)| {
+        let offers = memory::collect(groups.into_iter().map(|(key, places)| {
             if let Some(carried) = self.groups.get_mut(&key) {
-                return Ok((key, carried.offer(&arranged, run, &edges, &mut chunk)?));
+                return Ok((key, carried.offer(&arranged, places, &edges, &mut chunk)?));
             }
             new_groups += 1;
             let mut carried = Carried::default();
-            Ok((key, carried.offer(&arranged, run, &edges, &mut chunk)?.or(Some(carried))))
+            Ok((key, carried.offer(&arranged, places, &edges, &mut chunk)?.or(Some(carried))))
         }))?;
         memory::reserve_entries(&mut self.groups, new_groups)?;
         self.start(chunk)?;
@@ -156,9 +163,9 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
         self.failure.take().map_or(Ok(results), Err)
     }
 
-    /// After an error, nothing has been started or recorded.
+    /// Computes a chunk: at once on the CPU, and on a new thread for a GPU. An error leaves the stream as it was.
     fn start(&mut self, chunk: Chunk) -> Result<()> {
-        /// What a thread's stack takes, which is what is lacking when none can be started.
+        /// The size of a thread's stack, which is reported as the missing memory if no thread can be started.
         const STACK_BYTES: usize = 2 << 20;
         let device = self.device.clone();
         match device.ordinal() {
@@ -175,6 +182,7 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
         Ok(())
     }
 
+    /// Notes a chunk's results. Those that come after a failure are dropped.
     fn record(&mut self, outcome: Result<Computed>) {
         match outcome {
             _ if self.failure.is_some() => {}
@@ -184,7 +192,7 @@ impl<F: Function, K: Hash + Eq> Stream<F, K> {
         }
     }
 
-    /// Waits until at most `allowed` batches are in flight.
+    /// Waits until at most `allowed` batches are in flight. Gives the finished results, and a failure only after those.
     fn collect(&mut self, allowed: usize) -> Result<Vec<Streamed<F>>> {
         let done = self.in_flight.iter().take_while(|batch| batch.is_finished()).count();
         let oldest: Vec<_> = self.in_flight.drain(..done.max(self.in_flight.len().saturating_sub(allowed))).collect();

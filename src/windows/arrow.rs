@@ -1,4 +1,4 @@
-//! Groups from Arrow's arrays.
+//! Groups rows by keys of any Arrow type, by encoding each row's keys as bytes.
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
@@ -40,7 +40,7 @@ impl Groups {
     }
 }
 
-/// Looks up a dictionary's rows, since the converter would encode the whole dictionary for every piece.
+/// Replaces a dictionary's indices by its values. The converter would encode the whole dictionary for every piece.
 fn plain(keys: ArrayRef) -> Result<ArrayRef> {
     match keys.as_any_dictionary_opt() {
         Some(dictionary) => Ok(arrow_select::take::take(dictionary.values(), dictionary.keys(), None)?),

@@ -1,4 +1,7 @@
-//! Groups of rows, found once and used for any number of calls.
+//! Finds the groups of a column's rows, once for any number of calls.
+//!
+//! Kernels need each group's rows to be together. If they are not, calls work on a copy in which they are, and a row's
+//! index in that copy is its *place*.
 
 use std::fmt;
 use std::hash::Hash;
@@ -19,7 +22,9 @@ pub struct Groups(Arc<Tables>);
 struct Tables {
     device: Device,
     rows: usize,
+    /// The `GroupTables` that mark the place at which each group starts.
     starts: Buffer,
+    /// `None` if each group's rows are together already.
     permutation: Option<Permutation>,
 }
 
@@ -43,6 +48,7 @@ impl Groups {
             let tables = GroupTables { base: starts.pointer, rows };
             // SAFETY: the tables are new, and sized for these keys.
             let found = unsafe { device.run_task(MarkStarts { keys: keys.as_keys(false), tables }) }?;
+            // Keys that never rise, or never fall, have all their equal values together.
             if found[MarkStarts::RISES] == 0 || found[MarkStarts::FALLS] == 0 {
                 return Self::link(device, rows, starts, None);
             }
@@ -71,7 +77,7 @@ impl Groups {
         Self::from_labels(device, labels(keys)?)
     }
 
-    /// `labels` count up from 0 in order of first appearance.
+    /// Sorts the rows by label, with a counting sort. The labels count up from 0 in order of first appearance.
     pub(super) fn from_labels(device: &Device, mut labels: Vec<usize>) -> Result<Self> {
         let (rows, mut count, mut is_sorted) = (labels.len(), 0, true);
         interrupt::in_pieces(rows, |piece| {
@@ -106,7 +112,7 @@ impl Groups {
         Self::from_starts(device, &starts, rows, permutation)
     }
 
-    /// `firsts` are the groups' first places, from 0.
+    /// `firsts` has the first place of each group, starting with 0.
     pub(crate) fn from_starts(
         device: &Device,
         firsts: &[usize],
@@ -121,6 +127,7 @@ impl Groups {
         Self::link(device, rows, starts, permutation)
     }
 
+    /// Builds the rest of the tables, given their bitmap of starts.
     fn link(device: &Device, rows: usize, starts: Buffer, permutation: Option<Permutation>) -> Result<Self> {
         // SAFETY: the starts are marked, with a bit for the first row and one past the last.
         unsafe { device.enqueue_task(LinkStarts(GroupTables { base: starts.pointer, rows })) }?;
@@ -146,13 +153,13 @@ impl Groups {
         })
     }
 
-    /// `column` with each group's rows together, and the input row at each place, or null if none has moved.
-    /// The caller waits for the column's device before it lets go of either.
+    /// Gives `column` with each group's rows together, and a pointer to the input row at each place, which is null if
+    /// no row has moved. The caller must wait for the column's device before it drops the column or the groups.
     pub(crate) fn arrange(groups: Option<&Self>, column: &AnyColumn) -> Result<(AnyColumn, *const usize)> {
         groups.map_or(Ok(()), |groups| groups.check_against(column))?;
         match Self::permutation(groups) {
             Some(Permutation { sources, .. }) => {
-                // SAFETY: the column has as many rows as the permutation.
+                // SAFETY: the column was just checked to be on the permutation's device, and to have as many rows.
                 Ok((unsafe { column.gather(&column.device, sources, column.len) }?, sources.pointer.cast()))
             }
             None => Ok((column.clone(), std::ptr::null())),
@@ -169,6 +176,7 @@ fn check_key_type(keys: &AnyColumn) -> Result<()> {
     if keys.element.is_float() { Err(wrong()) } else { Ok(()) }
 }
 
+/// Labels the keys by their bits, which for every type but the floats are equal only if the keys are.
 fn column_labels(keys: &AnyColumn) -> Result<Vec<usize>> {
     fn by_bits<T: Element + Hash + Eq>(keys: &AnyColumn) -> Result<Vec<usize>> {
         let (keys, validity) = keys.read::<T>()?;

@@ -1,4 +1,4 @@
-//! Numbers distinct keys from 0, in order of first appearance.
+//! Gives each distinct group key a *label*: a number from 0, in order of first appearance.
 
 use std::hash::Hash;
 
@@ -59,12 +59,12 @@ pub(super) fn labels<K: Hash + Eq>(keys: impl IntoIterator<Item = K>) -> Result<
     Ok(labels)
 }
 
-/// As `labels`, but written over the keys, which saves as much memory again. Null keys share a label.
+/// Writes each key's label over it, which halves the memory that is needed. All null keys get one label.
 pub(super) fn label_in_place(keys: &mut [usize], is_valid: impl Fn(usize) -> bool) -> Result<()> {
     let mut known = Known::new();
     for (index, piece) in keys.chunks_mut(PIECE).enumerate() {
         interrupt::check()?;
-        // With no checks between them, the lookups of several rows can wait for memory at once.
+        // Making room first takes the check out of the loop, so that several rows' lookups can wait for memory at once.
         memory::reserve_entries(&mut known.0, piece.len())?;
         for (row, key) in (index * PIECE..).zip(piece) {
             *key = known.label_with_room(is_valid(row).then_some(*key));

@@ -1,4 +1,4 @@
-//! How a user says which rows each window holds.
+//! `Rolling`, with which a user says which rows each window holds, and the groups, keys and offsets that go into one.
 
 #[cfg(feature = "arrow")]
 mod arrow;
@@ -47,7 +47,7 @@ pub struct Rolling {
     pub(crate) step: usize,
     pub(crate) min_periods: Option<usize>,
     pub(crate) groups: Option<Groups>,
-    /// What was worked out from the window's own columns, kept for later calls. A call works on a clone.
+    /// Caches what was worked out from the window's own columns. It is in an `Arc` because each call takes a clone.
     prepared: Arc<OnceLock<Arc<Resolved>>>,
 }
 
@@ -114,22 +114,24 @@ impl Rolling {
         }
     }
 
+    /// The window's own groups, or else those of its order.
     pub(crate) fn effective_groups(&self) -> Option<&Groups> {
         self.groups.as_ref().or(self.order().and_then(|order| order.groups.as_ref()))
     }
 
-    pub(crate) fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
+    /// Changes a setting, and forgets what was worked out for the old one.
+    fn with(mut self, change: impl FnOnce(&mut Self)) -> Self {
         change(&mut self);
         self.prepared = Arc::default();
         self
     }
 
-    /// The same window over other rows, which have these groups and, if it needs any, these checked keys.
+    /// The same window over other rows, with their groups. If it has keys, `keys` are theirs, as `Order` stores them.
     pub(crate) fn over(&self, device: &Device, groups: Option<Groups>, keys: &[i64]) -> Result<Self> {
         let mut window = self.clone().with(|window| window.groups = groups.clone());
         if let Kind::Time(order, _) | Kind::RangeBetween(order, ..) = &mut window.kind {
             let (keys, rows) = (device.store(bytes_of(keys))?, keys.len());
-            // The column is here for its type and length alone.
+            // Only this column's type and length are used, so its values need not be the original ones.
             order.column = AnyColumn::new(device, order.column.element, rows, keys.clone(), Nulls::None);
             (order.keys, order.groups) = (keys, groups);
         }

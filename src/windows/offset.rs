@@ -1,4 +1,4 @@
-//! Distances along rows or keys.
+//! How far a window extends, and that distance in rows or in the units of its keys.
 
 use std::ops::Neg;
 use std::time::Duration;
@@ -18,7 +18,7 @@ pub(crate) enum Distance {
     Nanoseconds(i128),
 }
 
-/// More than any two keys differ by, and small enough to add to one.
+/// Stands for an unbounded distance. It is more than any two keys differ by, and adding it to one cannot overflow.
 pub(crate) const FAR: i128 = 1 << 66;
 
 impl Offset {

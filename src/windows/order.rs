@@ -1,4 +1,4 @@
-//! Order keys, checked once and used for any number of calls.
+//! Checks that a column of order keys is sorted, once for any number of calls.
 
 use std::fmt;
 
@@ -45,6 +45,7 @@ impl Order {
             return Err(Error::WrongType { what: "the order keys' column".into(), expected, found: column.element });
         }
         let (arranged, source_rows) = Groups::arrange(groups, column)?;
+        // Keys that are ascending `i64`s already need no conversion.
         let is_ready = !descending && matches!(column.element, ElementType::I64 | ElementType::Timestamp(_));
         let keys = if is_ready { arranged.values.clone() } else { column.device.allocate(8 * column.len)? };
         let task = CheckOrder {
@@ -54,7 +55,7 @@ impl Order {
             source_rows,
             out: if is_ready { std::ptr::null_mut() } else { keys.pointer.cast() },
         };
-        // SAFETY: every table has the column's rows, and the task is waited for.
+        // SAFETY: the keys, the groups and `out` each have the column's rows, on its device.
         let found = unsafe { column.device.run_task(task) }?.map(Findings::row);
         match (found[CheckOrder::MISSING], found[CheckOrder::UNSORTED]) {
             (Some(row), unsorted) if unsorted.is_none_or(|other| row < other) => Err(Error::MissingKey { row }),

@@ -11,24 +11,27 @@ use super::{Closed, Kind};
 use crate::buffer::Buffer;
 use crate::{AnyColumn, ElementType, Error, Groups, Offset, Result, Rolling};
 
-/// Grouped row windows longer than this may be much shorter in fact, which is worth a look.
+/// Small groups cut long windows short, so above this many rows the true reach of grouped windows is measured.
 const MEASURED_ABOVE: usize = 1024;
 
+/// A window that has been checked against a column, in the form that kernels read.
 pub(crate) struct Resolved {
     pub frame: Frame,
     pub groups: Option<Groups>,
     pub keys: Option<Buffer>,
     pub step: usize,
-    /// Holds for any run of outputs that starts at a multiple of `GRANULE`, and ends at one or with the last.
+    /// How far the windows of a tile extend past its own rows. It holds for any tile that starts at a multiple of
+    /// `GRANULE`, and ends at one or with the last output.
     pub reach: Reach,
     /// Whether every window holds its own row.
     pub holds_own_row: bool,
+    /// The custom bounds that the frame points to.
     _bounds: Vec<Buffer>,
 }
 
-// SAFETY: the frame points only into buffers that this holds, and that are no longer written.
+// SAFETY: the frame points only into buffers that the other fields hold, which are `Send`.
 unsafe impl Send for Resolved {}
-// SAFETY: likewise.
+// SAFETY: nothing writes to the buffers that the frame points into.
 unsafe impl Sync for Resolved {}
 
 impl Resolved {
@@ -58,8 +61,8 @@ impl Rolling {
             column.admit(&own.device, own.len, || (*what).into())?;
         }
         self.groups.as_ref().map_or(Ok(()), |groups| groups.check_against(column))?;
-        // A window without columns of its own fits any length, so there is nothing to keep. Nor does a reach that
-        // was measured for some rows hold for others.
+        // Only a window with columns of its own is tied to one length, and can be cached. A reach that was measured for
+        // selected rows is not cached either, since it does not hold for others.
         if own_columns.is_empty() && self.groups.is_none() || rows.is_some() {
             return self.prepare(column, rows).map(Arc::new);
         }
@@ -70,6 +73,7 @@ impl Rolling {
         Ok(self.prepared.get_or_init(|| prepared).clone())
     }
 
+    /// Checks that the settings go together.
     pub(crate) fn check(&self) -> Result<()> {
         match (&self.kind, self.min_periods) {
             _ if self.step == 0 => Err(Error::ZeroStep),
@@ -120,15 +124,15 @@ impl Rolling {
         }
         let keys = keys.map_or(std::ptr::null(), |keys| keys.pointer.cast());
         let task = MeasureReach { frame, keys, rows: column.len, start: rows.start, end: rows.end };
-        // SAFETY: the frame, the keys and the rows are for this column, and the task is waited for.
+        // SAFETY: the frame and the keys were checked to have this column's rows and device, and `rows` lie within it.
         let [before, after, ..] = unsafe { column.device.run_task(task) }?;
-        // With a step, a run of outputs does not end at a multiple of the granule.
+        // The reach was measured at the ends of granules of rows, and with a step a tile's last row is not at one.
         let slack = if self.step > 1 { GRANULE } else { 0 };
         Ok(Reach { before: before as usize, after: after as usize + slack })
     }
 
     /// The edges of any window but a custom one, over a column of `rows` rows.
-    pub(crate) fn edges(&self, rows: usize) -> Result<(Edge, Edge)> {
+    pub(super) fn edges(&self, rows: usize) -> Result<(Edge, Edge)> {
         let row = |offset: i128| Edge::Rows(offset.clamp(-(rows as i128), rows as i128) as i64);
         let key = |offset: i128| if offset.abs() >= FAR { row(offset) } else { Edge::Key(offset) };
         let closed = self.closed.unwrap_or_default();
@@ -177,7 +181,7 @@ impl Rolling {
     }
 }
 
-/// The starts and the ends as `i64`s, with each group's rows together.
+/// Checks custom bounds, and gives the starts and the ends as `i64`s, with each group's rows together.
 fn check_bounds(columns: [&AnyColumn; 2], groups: Option<&Groups>) -> Result<Vec<Buffer>> {
     let device = &columns[0].device;
     let (mut arranged, mut buffers, mut source_rows) = (Vec::new(), Vec::new(), std::ptr::null());
@@ -185,7 +189,7 @@ fn check_bounds(columns: [&AnyColumn; 2], groups: Option<&Groups>) -> Result<Vec
     for (column, out) in columns.into_iter().zip(&mut out) {
         use ElementType::*;
         let element = match column.element {
-            // One beyond `i64::MAX` turns negative, and is refused as it should be.
+            // A bound above `i64::MAX` then reads as negative, and is rightly refused.
             U64 => I64,
             integer @ (I8 | I16 | I32 | I64 | U8 | U16 | U32) => integer,
             found => {
@@ -209,7 +213,7 @@ fn check_bounds(columns: [&AnyColumn; 2], groups: Option<&Groups>) -> Result<Vec
     }
     let bounds = [0, 1].map(|side| arranged[side].as_keys(false));
     let task = CheckBounds { bounds, rows: columns[0].len, groups: Groups::starts(groups), source_rows, out };
-    // SAFETY: every table has the same rows, and the task is waited for.
+    // SAFETY: both bounds, the groups and `out` have the same number of rows, on this device.
     match Findings::row(unsafe { device.run_task(task) }?[0]) {
         Some(row) => Err(Error::BadBounds { row }),
         None => Ok(buffers),

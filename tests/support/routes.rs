@@ -103,7 +103,7 @@ fn real_routes(call: &dyn Fn(&Device) -> AnyCall, walks: &[Walk]) -> Vec<(String
     routes
 }
 
-/// The call's results by each of the faster routes. It asserts that none needed the function as written to put it right.
+/// The call's results by each faster route. It asserts that none needed the function as written to put it right.
 #[track_caller]
 pub fn faster_ways<U: Udf + Compiled>(call: impl Fn(&Device) -> Call<U>) -> Vec<(String, Table)> {
     run_without_reruns(faster_routes(&call), U::reruns(), U::CODE.name)

@@ -1,4 +1,4 @@
-"""Where the copies of the engine meet. Each extension module has one, and adds itself here when it is imported."""
+"""Registers the copies of the engine. Each extension module has one, and adds it here when it is imported."""
 
 from collections.abc import Callable
 
@@ -9,6 +9,6 @@ trimmers: list[Callable[[], None]] = []
 
 
 def trim() -> None:
-    """Gives back the freed memory that is kept for later calls, on the host and on every GPU that has been used."""
+    """Gives back the freed memory that is cached for later calls, on the host and on every GPU that has been used."""
     for trim_engine in trimmers:
         trim_engine()

@@ -1,4 +1,4 @@
-"""The one exception of this package's own."""
+"""The exception that a panic in a rolling function becomes."""
 
 
 class PanicError(RuntimeError):

@@ -1,4 +1,4 @@
-"""Conversions that must not change a value: of integers to floats, and of times to another unit."""
+"""Converts integers to floats, and times to other units, and raises an error rather than change a value."""
 
 import operator
 from datetime import UTC, datetime
@@ -52,7 +52,7 @@ def _converted_times(times: NDArray[Any], dtype: DType) -> NDArray[Any]:
 
 
 def in_supported_unit(times: NDArray[Any]) -> NDArray[Any]:
-    """Dates, times or durations in a unit that the engine has."""
+    """Converts dates, times or durations to a unit that the engine has."""
     kind, (unit, multiple) = times.dtype.kind, np.datetime_data(times.dtype)
     if kind == "m" and unit in ("Y", "M"):
         raise TypeError(f"{times.dtype} is not a fixed duration")
@@ -65,7 +65,7 @@ def in_supported_unit(times: NDArray[Any]) -> NDArray[Any]:
 
 
 def as_days(dates: NDArray[Any]) -> NDArray[np.int32]:
-    """The engine's dates have 32 bits. NaT becomes 0."""
+    """Converts dates to the engine's 32-bit days. NaT becomes 0."""
     days = np.where(np.isnat(dates), 0, dates.view(np.int64))
     if (abs(days) >= 2**31).any():
         raise ValueError("a date is more than 2**31 days from 1970")
@@ -82,7 +82,7 @@ def as_time(value: Any, dtype: DType) -> Any:
     if isinstance(value, np.timedelta64) or np.ndim(value):
         raise TypeError(f"expected one date or time, not {value!r}")
     time = np.asarray(value, dtype if isinstance(value, int | np.integer) else "M8")
-    # A string's digits choose its unit, whose range may not reach its year.
+    # NumPy picks a string's unit from its digits, and overflows silently if that unit cannot reach its year.
     if isinstance(value, str) and not np.isnat(time) and time.astype("M8[s]") != np.datetime64(value, "s"):
         raise ValueError(f"the time {value} is out of the range of {time.dtype}")
     return _converted_times(time, dtype)[()]
@@ -96,7 +96,7 @@ def check_number(value: Any, dtype: DType) -> None:
         integer = operator.index(value)
     except TypeError:
         return
-    # A float32 holds the fewest integers.
+    # Even a float32 holds every integer up to this size.
     if abs(integer) <= 2**24:
         return
     significant_bits, limits = f"{abs(integer):b}".rstrip("0"), np.finfo(dtype)

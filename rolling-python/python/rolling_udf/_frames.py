@@ -1,4 +1,4 @@
-"""A DataFrame of pandas, Polars or Dask is a call for each of its columns."""
+"""Applies a function to each column of a pandas, Polars or Dask DataFrame."""
 
 from typing import TYPE_CHECKING, Any
 

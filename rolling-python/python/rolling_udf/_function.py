@@ -86,6 +86,7 @@ class Function:
         return self._dispatch(arguments, shape, on, groups, device, fill)
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+        """Lists the arguments in the order of the function's parameters."""
         if len(args) == len(self._names) and not kwargs:
             return list(args)
         if len(args) > len(self._names):
@@ -103,6 +104,7 @@ class Function:
     def _dispatch(
         self, arguments: list[Any], window: Window | None, on: Any, by: list[Any], device: str | None, fill: Any
     ) -> Any:
+        """Sends the call to the code for a DataFrame, for Dask, or for plain columns."""
         first = arguments[self._columns[0]]
         if type(first).__name__ == "DataFrame":
             return _frames.apply(self, arguments, window, on, by, device, fill)
@@ -123,7 +125,7 @@ class Function:
         fill: Any,
         only: slice | None = None,
     ) -> list[Any]:
-        """`only` limits the results to some rows, of a window without a step or groups."""
+        """Computes over columns that are in memory. `only` selects rows, if the window has no step and no groups."""
         columns = [container_of(arguments[index]) for index in self._columns]
         first = columns[0]
         for column in columns[1:]:
@@ -162,8 +164,9 @@ class Function:
         return wrapped
 
     def _choose(self, given: tuple[DType, ...]) -> int:
-        """The instance of the columns' own types, or else the widest of their kinds to which NumPy casts safely.
+        """Picks the program for columns of these types: an exact match, or else one to which NumPy casts them safely.
 
+        It prefers fewer casts, then integers that stay integers, and then wider types.
         Small unsigned columns widen to a signed type if there is one, so that differences of results may be negative.
         """
         if given in self._chosen:
@@ -195,6 +198,7 @@ def _is_timestamp(dtype: DType) -> bool:
 
 
 def _place(first: Container, device: str | None) -> Place:
+    """Where a call runs, given its first column and its `device` keyword."""
     own = first.place
     if device is None:
         return own or (_AUTO if os.environ.get("ROLLING_DEVICE") else _CPU)

@@ -1,4 +1,4 @@
-"""The arguments that are not columns: scalars, slices and fills."""
+"""Checks and converts the arguments that are not columns: scalars, slices and fills."""
 
 from typing import Any
 

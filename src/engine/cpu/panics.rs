@@ -1,5 +1,5 @@
-//! Catches a function's panics. Only a panic hook is told their location, so one is installed; it passes on every
-//! panic that is not a rolling function's.
+//! Catches a function's panics on the CPU, without printing them. Only a panic hook is told where a panic happened, so
+//! this installs one. It passes every other panic on to the hook that was there before.
 
 use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
@@ -11,22 +11,23 @@ use crate::host::fork::PerProcess;
 use crate::host::with_local;
 
 thread_local! {
-    static QUIET: Cell<bool> = const { Cell::new(false) };
+    /// Whether this thread is inside `catch`.
+    static IS_CATCHING: Cell<bool> = const { Cell::new(false) };
     static LOCATION: Cell<Option<Location>> = const { Cell::new(None) };
 }
 
 fn install_hook() {
     static FIRST_USE: PerProcess<OnceLock<()>> = PerProcess::new();
     static IS_INSTALLED: AtomicBool = AtomicBool::new(false);
-    // Where panics abort, their message is all that the user gets. And std forbids changing the hook in a panic.
+    // If panics abort, the printed message is all that the user gets. A thread that is panicking may not set a hook.
     if cfg!(panic = "unwind") && !std::thread::panicking() {
         FIRST_USE.get().get_or_init(|| {
-            // A forked child has its parent's hook.
+            // A forked child has inherited the hook, and must not install it twice.
             if IS_INSTALLED.swap(true, Relaxed) {
                 return;
             }
             let others = panic::take_hook();
-            panic::set_hook(Box::new(move |info| match QUIET.get() {
+            panic::set_hook(Box::new(move |info| match IS_CATCHING.get() {
                 true => LOCATION.set(info.location().map(|at| Location {
                     file: at.file().into(),
                     line: at.line(),
@@ -38,15 +39,10 @@ fn install_hook() {
     }
 }
 
-/// Runs `work` on this thread without printing its panics.
-fn quietly(work: impl FnOnce()) {
-    install_hook();
-    with_local(&QUIET, true, work);
-}
-
 /// Gives the location and the message of a panic in `work`.
 pub(super) fn catch(work: impl FnOnce()) -> Result<(), (Option<Location>, Option<String>)> {
-    panic::catch_unwind(AssertUnwindSafe(|| quietly(work))).map_err(|payload| {
+    install_hook();
+    panic::catch_unwind(AssertUnwindSafe(|| with_local(&IS_CATCHING, true, work))).map_err(|payload| {
         let text = payload.downcast_ref::<&str>().map(|text| (*text).to_owned());
         (LOCATION.take(), text.or_else(|| payload.downcast_ref::<String>().cloned()))
     })

@@ -1,5 +1,5 @@
-//! Chooses how to walk a function's loops by timing each way on a few rows. Whether a loop vectorises is the
-//! optimiser's decision, and nothing but the clock reveals it.
+//! Chooses a function's walk by timing each one on a few rows. Which is fastest depends on whether the optimiser
+//! vectorised the function's loops, and only the clock can tell that.
 
 use std::sync::RwLock;
 use std::time::{Duration, Instant};
@@ -11,10 +11,11 @@ use super::{Tiles, Walk, vector_crew};
 use crate::host::fork::PerProcess;
 use crate::host::interrupt;
 
-/// A function, the size of its windows to a power of two, and whether it meets nulls or irregular windows.
-type Entrant = (usize, u32, bool, bool);
+/// Calls that are taken to have the same fastest walk. They agree in their function, the logarithm of their windows'
+/// width, whether they may have nulls, and whether all their windows are alike.
+type Case = (usize, u32, bool, bool);
 
-static WINNERS: PerProcess<RwLock<HashMap<Entrant, Walk>>> = PerProcess::new();
+static FASTEST: PerProcess<RwLock<HashMap<Case, Walk>>> = PerProcess::new();
 
 pub(super) fn fastest(tiles: &Tiles) -> Walk {
     let Tiles { program, launch, .. } = *tiles;
@@ -22,20 +23,21 @@ pub(super) fn fastest(tiles: &Tiles) -> Walk {
         return Walk::Alone;
     }
     let is_regular = launch.fixed && launch.step == 1;
-    let entrant = (program.run_tile as usize, launch.reach.width().ilog2(), launch.nulls, is_regular);
-    if let Some(winner) = WINNERS.get().read().ok().and_then(|winners| winners.get(&entrant).copied()) {
-        return winner;
+    let case = (program.run_tile as usize, launch.reach.width().ilog2(), launch.nulls, is_regular);
+    if let Some(walk) = FASTEST.get().read().ok().and_then(|known| known.get(&case).copied()) {
+        return walk;
     }
-    // Not the first rows, whose windows are cut short.
+    // The middle rows are timed, since the windows of the first ones are cut short.
     let first = launch.outputs / 2 / GRANULE * GRANULE;
     let mut times = [Walk::Alone, Walk::Abreast, Walk::Staggered].map(|walk| (Duration::MAX, walk));
     for round in 0..3 {
         let best = times.iter().map(|(time, _)| *time).min().unwrap_or_default();
-        // The first round warms the caches, and is all that a long or hopeless run gets.
+        // The first round also warms the caches. A walk that is slow, or far behind the best, is not timed again.
         for (time, walk) in
             times.iter_mut().filter(|(time, _)| round == 0 || *time < Duration::from_millis(2).min(best * 20))
         {
             let start = Instant::now();
+            // A run that did not finish proves nothing. The call itself will meet the same failure, and report it.
             if tiles.run(first..first + GRANULE, Some(*walk)).is_some()
                 || tiles.failure.get().is_some()
                 || interrupt::is_requested()
@@ -45,9 +47,9 @@ pub(super) fn fastest(tiles: &Tiles) -> Walk {
             *time = start.elapsed().min(*time);
         }
     }
-    let (_, winner) = times.into_iter().min_by_key(|(time, _)| *time).unwrap_or(times[0]);
-    if let Ok(mut winners) = WINNERS.get().write() {
-        winners.insert(entrant, winner);
+    let (_, walk) = times.into_iter().min_by_key(|(time, _)| *time).unwrap_or(times[0]);
+    if let Ok(mut known) = FASTEST.get().write() {
+        known.insert(case, walk);
     }
-    winner
+    walk
 }

@@ -1,4 +1,7 @@
-//! Puts together the text that the driver compiles for one kernel, from the parts that the compiler has linked.
+//! Puts together the PTX that the driver compiles for one kernel.
+//!
+//! The compiler stores a module as parts with a NUL between them. Every kernel needs the first part. Each later one is
+//! a kernel or a routine, and starts with a line that holds its name.
 
 use rolling_kernels::FOR_SM_80;
 
@@ -10,7 +13,7 @@ const SHARED_MEMORY: &str = ".extern .shared .align 16 .b8 rolling_shared[];";
 pub(super) static RUNTIME: DeviceCode = rolling_macros::device_runtime!();
 
 impl DeviceCode {
-    /// PTX with this kernel alone, since the driver would compile the others too.
+    /// PTX with this kernel and the routines that it calls. The driver would compile any other kernels in it too.
     pub fn ptx(&self, kernel: &str, major_capability: i32) -> String {
         let (runtime, own) = (RUNTIME.inflated(), self.inflated());
         let own_kernel = parts(&own).find(|(name, _)| *name == kernel).map(|(_, text)| text);

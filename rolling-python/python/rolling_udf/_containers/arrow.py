@@ -1,4 +1,4 @@
-"""What the Arrow containers on the host share."""
+"""Hands a result to pyarrow or Polars."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""What every container does, and which one an object needs."""
+"""The interface of a container, which adapts one library's columns, and the lookup of the right one for an object."""
 
 import importlib
 from abc import ABC, abstractmethod
@@ -28,14 +28,15 @@ class Container(ABC):
     """The time zone of timestamps, as a name or a `tzinfo`."""
 
     nan_is_null = False
+    """Whether a float result must mark its nulls with NaN, instead of in a bitmap."""
 
     @abstractmethod
     def lend(self, dtype: DType) -> Loan:
-        """The values, converted to `dtype` if that is not their own."""
+        """Lends the values to the native side, converted to `dtype` if that is not their own type."""
 
     @abstractmethod
     def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
-        """`result` has a value for each of this column's `rows`."""
+        """Makes a column of this kind from a native result, which has a value for each of this column's `rows`."""
 
     @abstractmethod
     def check_conversion(self, dtype: DType) -> None:

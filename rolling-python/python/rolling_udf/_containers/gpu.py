@@ -1,4 +1,4 @@
-"""What CuPy and torch share: NaN is null, and there is no other kind."""
+"""The base of CuPy's and torch's containers. Their only null is NaN, so other types of result need `fill=`."""
 
 from abc import abstractmethod
 from typing import Any

@@ -52,7 +52,7 @@ class Series(Container):
         return self._values().lend_as_order()
 
     def lend_as_groups(self) -> Loan:
-        # pandas would tell apart two kinds of null in these: the mask from NaN, and a null value of a dictionary.
+        # `factorize` is avoided for masked and Arrow series, where it would put two kinds of null in two groups.
         if self.dtype.kind in "biu" or self.is_masked or isinstance(self.series.dtype, pd.ArrowDtype):
             return self._values().lend_as_groups()
         return Array(pd.factorize(self.series)[0]).lend_as_groups()

@@ -1,4 +1,7 @@
-"""Dask series and arrays, lazily. A result has its first column's partitions, and lines up with it by position."""
+"""Applies a function lazily to Dask series and arrays.
+
+A result has its first column's partitions, and lines up with that column by position.
+"""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -38,7 +41,7 @@ def apply(
     scalars = [None if index in function._columns else value for index, value in enumerate(arguments)]
     job = Job(function, scalars, window, list(keys), device, fill)
     rows = zipped(series)
-    # This also reports bad arguments at once. The client needs no GPU for it.
+    # A run over no rows gives the results' types, and reports bad arguments at once. It needs no GPU on the client.
     meta = replace(job, device="cpu").run(rows._meta)
     computed = new_collection(Results(series["x0"].expr, rows, job, meta, groups.shuffle_method()))
 

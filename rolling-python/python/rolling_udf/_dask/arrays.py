@@ -1,4 +1,4 @@
-"""One-dimensional Dask arrays, as series and back."""
+"""Converts one-dimensional Dask arrays to series, on which the work is done, and the results back."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""Windows within groups: Dask shuffles each group into one partition, and each result back to its row's place."""
+"""Computes windows within groups. Dask shuffles each group into one partition, and each result back to its row."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from .tasks import AcrossPartitions, Tasks, partitions_of
 
 
 def shuffle_method() -> str:
-    """A cluster may be started later, so the default never uses a local disk."""
+    """Dask's shuffle method, but not by default the local disk, which a cluster that starts later could not read."""
     default = get_default_shuffle_method()
     return str(dask.config.get("dataframe.shuffle.method", None) or ("tasks" if default == "disk" else default))
 
@@ -26,7 +26,7 @@ def grouped(rows: Any, job: Job, meta: Any, method: str) -> Any:
 
 
 class Numbered(AcrossPartitions):
-    """The rows with their places, and without their index."""
+    """The rows without their index, each with the number of its partition and its position there."""
 
     _parameters = ("frame", "by", "meta")
 

@@ -1,4 +1,4 @@
-"""What a task runs."""
+"""The part of a call that is sent to Dask's workers, to run on each partition."""
 
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any

@@ -1,7 +1,7 @@
 """Rules that keep Dask's optimiser from changing the rows or columns that a call is given.
 
-An expression has no say over the steps further on, so importing this module adds the rules to Dask's own classes. They
-change the result of no query that is without a call.
+An expression cannot control how later steps are optimised, so importing this module adds the rules to Dask's own
+classes. A query without a call gives the same result as before.
 """
 
 from typing import Any
@@ -12,7 +12,7 @@ from .sealed import Sealed
 
 
 class FixedFilter(Blockwise):  # type: ignore[misc]
-    """Not a `Filter`, so Dask's rules for moving those do not apply."""
+    """A filter that stays where it is. It is no `Filter`, so Dask's rules for moving those do not apply."""
 
     _parameters = ("frame", "predicate")
     _projection_passthrough = True
@@ -34,7 +34,10 @@ def _columns_of_calls(expression: Any) -> set[str]:
 
 
 def _fix_filters_on_results() -> None:
-    """Dask takes a condition to depend on each row alone, and so moves filters in front of sorts, joins and filters."""
+    """Stops Dask from moving a filter that tests a call's result.
+
+    Dask assumes that a condition depends on each row alone, and so moves filters in front of sorts, joins and filters.
+    """
     own_rule = Filter._simplify_down
 
     def rule(step: Any) -> Any:
@@ -48,8 +51,9 @@ def _fix_filters_on_results() -> None:
 
 
 def _select_after_calls(selection: Any) -> None:
-    """Dask would select from a frame and from its result apart, and may then number their rows differently.
+    """Stops Dask from moving `head`, `tail` or a choice of partitions in front of a call.
 
+    It would select from a frame and from its result separately, and might then number their rows differently.
     Partitions that are not needed are still never computed.
     """
     own_rule = selection._simplify_down
@@ -61,10 +65,10 @@ def _select_after_calls(selection: Any) -> None:
 
 
 def _columns_given(fused: Any) -> list[Any]:
-    """Dask takes fused steps to need only the columns that they return.
+    """The columns that fused steps need: all that they are given, where Dask assumes only those that they return.
 
-    `persist` optimises twice. The second round would then narrow a read that they share with a call, and lose the
-    tasks that they refer to.
+    `persist` optimises twice. Its second round would otherwise narrow a read that both they and a call use, and lose
+    the tasks that they refer to.
     """
     return [column for operand in fused.dependencies() if operand.ndim for column in operand.columns]
 

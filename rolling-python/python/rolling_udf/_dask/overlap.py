@@ -1,4 +1,4 @@
-"""Windows without groups, which need rows from neighbouring partitions.
+"""Computes windows without groups, which need rows from neighbouring partitions.
 
 `map_overlap` refuses a partition that is shorter than the window, which cannot be known before it is computed. So the
 overlap here is a chain of small tasks, each of which hands the rows still within reach to the next partition.

@@ -14,8 +14,8 @@ class Results(AcrossPartitions, CumulativeAggregations):  # type: ignore[misc]
     """The results of `job` over `rows`, whose first column is `frame`.
 
     Dask combines two series by position only if it can trace them to one source, and otherwise shuffles them on the
-    index. A cumulative aggregation is the one kind of step that it traces through, yet does not take to work on each
-    partition alone.
+    index. So this poses as a cumulative aggregation: Dask traces through those, and it also knows that their partitions
+    depend on each other, which is true of no other kind of step.
     """
 
     _parameters = ("frame", "rows", "job", "meta", "shuffle_method")

@@ -1,4 +1,4 @@
-"""Expressions whose tasks read more than one partition."""
+"""Helps to write Dask expressions whose tasks read more than one partition."""
 
 import operator
 from collections.abc import Callable
@@ -31,7 +31,7 @@ class Tasks:
         self.by_key: dict[Any, Any] = {}
 
     def add(self, stage: str | None, index: int, function: Callable[..., Any], *arguments: Any) -> Any:
-        """A task of no stage makes one of the expression's partitions."""
+        """Adds a task, and gives a reference to its result. Without a `stage`, that is the partition `index`."""
         key = (f"{stage}-{self.name}" if stage else self.name, index)
         self.by_key[key] = Task(key, function, *arguments)
         return TaskRef(key)
