@@ -1,4 +1,4 @@
-//! Records the compiler, and a hash of how device code is built, which names what is cached.
+//! Records where the toolchain is, and a hash of `src/build`, so that a change there leaves cached builds unused.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
@@ -6,19 +6,12 @@ use std::process::Command;
 use std::{env, fs, io};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let rustc = env::var("RUSTC")?;
-    let ask = |question: &str| -> io::Result<String> {
-        Ok(String::from_utf8_lossy(&Command::new(&rustc).arg(question).output()?.stdout).trim().into())
-    };
-    let version = ask("--version")?;
+    let sysroot = Command::new(env::var("RUSTC")?).arg("--print=sysroot").output()?.stdout;
     let mut hasher = DefaultHasher::new();
-    version.hash(&mut hasher);
-    hash_tree(Path::new("src/device"), &mut hasher)?;
+    hash_tree(Path::new("src/build"), &mut hasher)?;
     println!("cargo::rustc-env=ROLLING_RECIPE_HASH={:016x}", hasher.finish());
-    println!("cargo::rustc-env=ROLLING_RUSTC_VERSION={version}");
-    println!("cargo::rustc-env=ROLLING_SYSROOT={}", ask("--print=sysroot")?);
-    println!("cargo::rerun-if-changed=src/device");
-    println!("cargo::rerun-if-env-changed=DOCS_RS");
+    println!("cargo::rustc-env=ROLLING_SYSROOT={}", String::from_utf8(sysroot)?.trim());
+    println!("cargo::rerun-if-changed=src/build");
     Ok(())
 }
 

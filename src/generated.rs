@@ -87,8 +87,8 @@ where
 pub struct Variable;
 
 #[diagnostic::on_unimplemented(
-    message = "this pattern names a constant that is out of reach of the GPU's build, which sees only the marked item",
-    label = "define it inside the function, or put both in a `#[rolling_udf] mod`"
+    message = "this pattern names a constant that is out of reach of the GPU's build",
+    label = "define it inside the function, or declare it in a module and mark it `#[rolling_helper]`"
 )]
 pub trait NotConstant<T> {}
 

@@ -1,29 +1,26 @@
-//! Compiles rolling functions to host code and PTX.
+//! Compiles rolling functions to Rust for the host and PTX for the GPU. `#[rolling_udf]` is a thin layer over it, and a
+//! program can call it at run time:
+//!
+//! ```no_run
+//! use rolling_compiler::{Compiler, Settings};
+//!
+//! let source = "#[rolling_udf] fn spread(w: Window<f64>) -> Masked<f64> { w.max() - w.min() }";
+//! let compiled = Compiler::new(Settings::new("target/rolling", "spread")).compile(source).unwrap();
+//! assert_eq!(compiled.functions[0].name, "spread");
+//! ```
+//!
+//! A function passes through four phases, each a module: `parse`, `analyse`, `emit` and `build`. `pipeline` takes it
+//! through them, for the macros (`macros`) and for source text (`text`).
 
-mod closure;
-mod device;
-mod expand;
-mod harmless;
-mod hygiene;
-mod lower;
-mod names;
+mod analyse;
+mod build;
+mod emit;
+mod macros;
 mod parse;
-mod validate;
+mod pipeline;
+mod settings;
+mod text;
 
-use proc_macro2::TokenStream;
-
-pub use expand::device_runtime;
-
-/// Expands `#[rolling_udf]`.
-pub fn rolling_udf(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    match parse::Unit::new(arguments, item.clone()) {
-        Ok(unit) => expand::expand(unit),
-        // The item stays, so that its uses add no errors of their own.
-        Err(error) => [error.into_compile_error(), item].into_iter().collect(),
-    }
-}
-
-/// Expands `rolling_closure!`.
-pub fn rolling_closure(input: TokenStream) -> TokenStream {
-    closure::expand(input).unwrap_or_else(syn::Error::into_compile_error)
-}
+pub use pipeline::Compiler;
+pub use settings::{DeviceBuild, Package, Settings};
+pub use text::{Compiled, CompiledFunction, Error};

@@ -1,22 +1,38 @@
 //! The macros of `rolling`, which hand their tokens to `rolling-compiler`. Use them through the `rolling` crate.
 
+mod arguments;
+mod settings;
+
+use std::sync::LazyLock;
+
 use proc_macro::TokenStream;
+use rolling_compiler::Compiler;
+
+/// One rustc process compiles one crate, so all its macro calls have the same settings.
+static COMPILER: LazyLock<Compiler> = LazyLock::new(|| Compiler::new(settings::of_this_build()));
 
 #[allow(missing_docs, reason = "documented where `rolling` exports it")]
 #[proc_macro_attribute]
 pub fn rolling_udf(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    rolling_compiler::rolling_udf(arguments.into(), item.into()).into()
+    COMPILER.expand_udf(arguments.into(), item.into()).into()
+}
+
+/// Puts a function, constant, type, trait or inline module within reach of the crate's rolling functions. A type's
+/// `impl`s come with it.
+#[proc_macro_attribute]
+pub fn rolling_helper(arguments: TokenStream, item: TokenStream) -> TokenStream {
+    COMPILER.expand_helper(arguments.into(), item.into()).into()
 }
 
 #[allow(missing_docs, reason = "documented where `rolling` exports it")]
 #[proc_macro]
 pub fn rolling_closure(input: TokenStream) -> TokenStream {
-    rolling_compiler::rolling_closure(input.into()).into()
+    COMPILER.expand_closure(input.into()).into()
 }
 
 /// The device code that involves no user function.
 #[doc(hidden)]
 #[proc_macro]
 pub fn device_runtime(_: TokenStream) -> TokenStream {
-    rolling_compiler::device_runtime().into()
+    COMPILER.expand_runtime().into()
 }

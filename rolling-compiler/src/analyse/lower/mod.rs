@@ -1,0 +1,226 @@
+//! The lowering pass. It rewrites a function's body into the future that `rolling_kernels::lockstep` drives:
+//!
+//! - a loop or an iterator chain over a window becomes a loop that awaits its values (`chain`, `emit`);
+//! - a reduction or a quantile of a whole window becomes an entry of the plan (`shared`, `recipe`), and so does costly
+//!   arithmetic on a loop's value (`hoisted`).
+//!
+//! The pass has no types to go by. It recognises windows by following names from the parameters (`scope`, `view`), and
+//! leaves alone whatever it is not sure of, which is always correct. It never decides for itself that code may run
+//! early: it asks `harmless`.
+
+mod chain;
+mod hoist;
+mod lending;
+mod loops;
+mod overrun;
+mod recipe;
+mod scope;
+mod tables;
+mod view;
+mod walk;
+
+use proc_macro2::{Ident, Span, TokenStream};
+use quote::{format_ident, quote};
+use rolling_kernels::{MAX_LOOPS, ParamKind};
+use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
+use syn::{Expr, Item, Stmt, parse_quote};
+
+use self::chain::Chain;
+use self::lending::Lent;
+use self::scope::{Binding, Scope};
+use crate::analyse::harmless::{Analysis, Doubt, Surroundings, Ty};
+use crate::analyse::names::{Survey, word};
+use crate::parse::Function;
+
+#[derive(Default)]
+pub struct Lowered {
+    /// The body of `Udf::lower`, whose argument is `__visitor`.
+    pub body: TokenStream,
+    /// Whether each loop is reversed.
+    pub loops: Vec<bool>,
+    pub repeats: bool,
+    pub nests: bool,
+    pub may_overrun: bool,
+    /// The entries of the plan, and how many of them are parts of loops.
+    pub tables: usize,
+    pub hoisted: usize,
+    /// The places that missed the fast path, and why.
+    pub notes: Vec<(Span, &'static str)>,
+    /// The checked copies of the module's items that the plan calls.
+    pub copies: Vec<Item>,
+}
+
+const IN_CLOSURE: &str = "it is inside a closure";
+
+pub fn lower(function: &Function, surroundings: Surroundings) -> Lowered {
+    let mut lowerer = Lowerer::new(function, surroundings);
+    let mut block = (*function.item.block).clone();
+    if surroundings.survey.has_reserved_names {
+        lowerer.note(function.item.sig.ident.span(), "it has a name that starts with `__`, as generated names do");
+    } else {
+        lowerer.visit_block_mut(&mut block);
+    }
+    let may_overrun = lowerer.may_overrun();
+    let Progress { loops, repeats, nests, plan, hoisted, notes, .. } = lowerer.progress;
+    let [own_copies, copies] = lowerer.analysis.into_copies();
+    block.stmts.splice(..0, own_copies.into_iter().map(Stmt::Item));
+
+    let patterns = function.params.iter().map(|param| &param.pattern);
+    let arguments = (0..function.params.len()).map(|index| nth(quote!(__turn.given().args), index));
+    let (output, slots) = (function.output(), (0..plan.len()).map(slot_name));
+    let entries = plan.iter().enumerate().rev().fold(quote!(()), |rest, (index, entry)| {
+        let slot = slot_name(index);
+        entry
+            .up_front
+            .as_ref()
+            .map_or(quote!((unsafe { #slot.conjure() }, #rest)), |entry| quote!((#slot.value(#entry), #rest)))
+    });
+    let body = quote! {
+        #(let #slots = ::rolling::generated::Inferred::NEW;)*
+        __visitor.visit(#entries, move |__start| ::core::convert::identity(#[inline(always)] async move {
+            if false {
+                // Fixes the type that `?` and `return` convert to.
+                let __typed: #output = loop {};
+                return __typed;
+            }
+            let mut __turn = __start.await;
+            let (__totals, __observations) = (__turn.given().totals, __turn.given().observations);
+            #(let #patterns = #arguments;)*
+            #block
+        }))
+    };
+    Lowered { body, loops, repeats, nests, may_overrun, tables: plan.len(), hoisted, notes, copies }
+}
+
+/// Element `index` of nested pairs.
+pub fn nth(list: TokenStream, index: usize) -> TokenStream {
+    let rest = (0..index).map(|_| quote!(.1));
+    quote!(#list #(#rest)* .0)
+}
+
+/// The `Inferred` that has the type of a plan's entry.
+fn slot_name(index: usize) -> Ident {
+    format_ident!("__entry_{index}")
+}
+
+#[derive(Clone)]
+struct Entry {
+    /// Entries with the same key do the same work on the same types.
+    key: Option<String>,
+    /// The entry itself, if it has none of the user's code. The others are written where that code is.
+    up_front: Option<TokenStream>,
+}
+
+#[derive(Clone, Default)]
+struct Progress {
+    loops: Vec<bool>,
+    repeats: bool,
+    /// The loops met so far that are not lowered, and whether any is inside one that is.
+    other_loops: usize,
+    nests: bool,
+    plan: Vec<Entry>,
+    hoisted: usize,
+    /// The recipes that have been given names.
+    recipes: usize,
+    notes: Vec<(Span, &'static str)>,
+}
+
+struct Lowerer<'a> {
+    function: &'a Function,
+    survey: &'a Survey,
+    analysis: Analysis<'a>,
+    /// The type of each parameter's values.
+    elements: Vec<Result<Ty, Doubt>>,
+    lent: Lent,
+    scope: Scope,
+    progress: Progress,
+    /// Why no loop may pause here, if none may.
+    no_pauses: Option<&'static str>,
+    /// Whether the function's own block has been entered.
+    is_in_body: bool,
+}
+
+impl<'a> Lowerer<'a> {
+    fn new(function: &'a Function, surroundings: Surroundings<'a>) -> Self {
+        let (mut scope, mut analysis, survey) =
+            (Scope::default(), Analysis::new(function, surroundings), surroundings.survey);
+        for (index, param) in function.params.iter().enumerate() {
+            scope.bind_as(&param.pattern, Binding::Param(index, param.kind));
+        }
+        let elements = function.params.iter().map(|param| analysis.signature_type(&param.element)).collect();
+        let (lent, progress) = (Lent::in_body(&function.item.block, survey), Progress::default());
+        Self { function, survey, analysis, elements, lent, scope, progress, no_pauses: None, is_in_body: false }
+    }
+
+    fn windows(&self) -> impl Iterator<Item = usize> {
+        (0..self.function.params.len()).filter(|&index| self.function.params[index].kind == ParamKind::Window)
+    }
+
+    fn note(&mut self, span: Span, reason: &'static str) {
+        // A chain is met once for each of its calls, and the outermost knows best.
+        if self.progress.notes.iter().all(|(noted, _)| noted.start() != span.start()) {
+            self.progress.notes.push((span, reason));
+        }
+    }
+
+    /// Binds again, from `args`, the `wanted` parameters that still go by their names.
+    fn rebind_params(&self, args: &TokenStream, wanted: impl Fn(&crate::parse::Param) -> bool) -> TokenStream {
+        let params = self.function.params.iter().enumerate();
+        let visible = params.filter(|(index, param)| {
+            wanted(param) && matches!(self.scope.get(&param.name), Some(Binding::Param(bound, _)) if bound == index)
+        });
+        let bindings = visible.map(|(index, param)| {
+            let (name, value) = (&param.name, nth(args.clone(), index));
+            quote!(let #name = #value;)
+        });
+        bindings.collect()
+    }
+
+    /// What is bound after a pause is not carried across it, which keeps the future small.
+    fn refresh(&self) -> Vec<Stmt> {
+        let params =
+            self.rebind_params(&quote!(__turn.given().args), |param| !self.lent.param(&word(&param.name), param.kind));
+        let totals = quote!(let (__totals, __observations) = (__turn.given().totals, __turn.given().observations););
+        let totals = (!self.lent.totals).then_some(totals);
+        parse_quote!(#totals #params)
+    }
+
+    /// Runs `visit`, and tells whether it lowered a loop.
+    fn lowers(&mut self, visit: impl FnOnce(&mut Self)) -> bool {
+        let before = self.progress.loops.len();
+        visit(self);
+        self.progress.loops.len() > before
+    }
+
+    /// Visits code that may run more than once.
+    fn repeating(&mut self, visit: impl FnOnce(&mut Self)) {
+        let lowered = self.lowers(visit);
+        self.progress.repeats |= lowered;
+        self.progress.other_loops += 1;
+    }
+
+    fn without_pauses(&mut self, reason: &'static str, visit: impl FnOnce(&mut Self)) {
+        let outer = self.no_pauses;
+        self.no_pauses = outer.or(Some(reason));
+        visit(self);
+        self.no_pauses = outer;
+    }
+
+    fn try_loop(&mut self, expr: &Expr) -> Option<Expr> {
+        let (span, chain) = match expr {
+            Expr::ForLoop(looping) => (looping.expr.span(), Chain::of_loop(self, looping)?),
+            _ => (expr.span(), Chain::of_call(self, expr)?),
+        };
+        let lowered = self.no_pauses.map_or(chain, Err).and_then(|chain| {
+            let before = self.progress.clone();
+            let lowered = self.emit(chain, expr).filter(|_| self.progress.loops.len() <= MAX_LOOPS);
+            self.progress.nests |= self.progress.other_loops > before.other_loops;
+            if lowered.is_none() {
+                self.progress = before;
+            }
+            lowered.ok_or("only a function's first eight innermost loops run in lockstep")
+        });
+        lowered.inspect_err(|reason| self.note(span, reason)).ok()
+    }
+}

@@ -1,0 +1,222 @@
+//! Makes a window's reductions and quantiles into entries of the plan, where neighbouring rows share their work.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::visit::{self, Visit};
+use syn::visit_mut::VisitMut;
+use syn::{Expr, ExprMethodCall, Ident, parse_quote};
+
+use super::recipe::{Recipe, meaning_in_plan};
+use super::view::View;
+use super::{Entry, Lowerer, nth, slot_name};
+use crate::analyse::harmless::Doubt;
+use crate::analyse::names::word;
+
+/// The built-in reduction that a method of `Window` stands for.
+fn shorthand(call: &ExprMethodCall) -> Option<Expr> {
+    let reduction = match (call.method.to_string().as_str(), call.args.len()) {
+        ("sum", 0) => quote!(Sum),
+        ("product", 0) => quote!(Product),
+        ("mean", 0) => quote!(Mean),
+        ("min", 0) => quote!(Min),
+        ("max", 0) => quote!(Max),
+        ("argmin", 0) => quote!(ArgMin),
+        ("argmax", 0) => quote!(ArgMax),
+        ("var", 0) => quote!(Var { ddof: 1 }),
+        ("std", 0) => quote!(Std { ddof: 1 }),
+        ("skew", 0) => quote!(Skew),
+        ("kurt", 0) => quote!(Kurt),
+        ("cov", 0) => quote!(Cov { ddof: 1 }),
+        ("corr", 0) => quote!(Corr),
+        _ => return None,
+    };
+    Some(parse_quote!(::rolling::reduce::#reduction))
+}
+
+fn explicit_reduction(call: &ExprMethodCall) -> Option<&Expr> {
+    call.args.first().filter(|_| call.method == "reduce" && call.args.len() == 1 && call.turbofish.is_none())
+}
+
+fn is_ranked(call: &ExprMethodCall) -> bool {
+    matches!((call.method.to_string().as_str(), call.args.len()), ("median" | "rank", 0) | ("quantile", 1))
+}
+
+/// The values of an entry: a closure like a recipe's, and the view that it is for.
+pub fn picked(view: &View, closure: TokenStream, is_stored: bool) -> TokenStream {
+    let sources: u32 = view.params().iter().map(|param| 1 << param).sum();
+    quote!(::rolling::generated::picked::<Self::Params, _, _, #sources, #is_stored>(#closure))
+}
+
+fn fold(values: &TokenStream, reduction: TokenStream) -> TokenStream {
+    quote!(::rolling::generated::fold::<Self::Params, _, _, _>(#values, #[inline(always)] move |__args| { #reduction }))
+}
+
+fn ranking(values: &TokenStream) -> TokenStream {
+    quote!(::rolling::generated::ranking::<Self::Params, _>(#values))
+}
+
+fn passed(total: &TokenStream) -> TokenStream {
+    quote!(::rolling::generated::CheckedTotal::passed(#total))
+}
+
+fn unmapped_values(view: &View) -> TokenStream {
+    let row = view.unmapped_row(&quote!(__items));
+    picked(view, quote!(#[inline(always)] |_, __items| #row), false)
+}
+
+impl Lowerer<'_> {
+    /// The reduction that a call on a window makes. Windows of other values than numbers lack the shorthands, so a
+    /// trait may supply one of their names.
+    pub fn reduction_of(&self, view: &View, call: &ExprMethodCall) -> Option<Expr> {
+        explicit_reduction(call).cloned().or(shorthand(call).filter(|_| !self.may_be_own_method(view, call)))
+    }
+
+    fn may_be_own_method(&self, view: &View, call: &ExprMethodCall) -> bool {
+        self.survey.may_replace(&word(&call.method), view.is_mapped())
+    }
+
+    pub fn try_shared(&mut self, expr: &Expr) -> Option<Expr> {
+        let Expr::MethodCall(call) = expr else { return None };
+        let (view, window) = (self.view(&call.receiver)?, &call.receiver);
+        let shared = match self.reduction_of(&view, call) {
+            Some(reduction) => self.shared_reduction(&view, call, reduction),
+            None if is_ranked(call) && !self.may_be_own_method(&view, call) => self.shared_ranking(&view, call),
+            None if call.method == "count" && call.args.is_empty() && !view.is_sliced() => {
+                let count = self.count(&view);
+                Ok(quote!(match (#window,) { (__window,) => #count }))
+            }
+            None => return None,
+        };
+        shared.inspect_err(|doubt| self.note(expr.span(), doubt)).ok().map(|shared| parse_quote!((#shared)))
+    }
+
+    fn shared_reduction(&mut self, view: &View, call: &ExprMethodCall, reduction: Expr) -> Result<TokenStream, Doubt> {
+        let (mut recipe, is_explicit) = (self.recipe(view)?, !call.args.is_empty());
+        // The span places an overflow at the user's call.
+        let finish = quote_spanned!(call.method.span()=> ::rolling::generated::Total::finish);
+        if !is_explicit && !view.is_mapped() {
+            let total = self.entry_up_front(fold(&unmapped_values(view), quote!(#reduction)));
+            return Ok(quote!(#finish(#total)));
+        }
+        let around = |name: &Ident| meaning_in_plan(&self.scope, &self.elements, name);
+        let has_checks = is_explicit && self.analysis.reduction(&reduction, &around)?;
+        let mut made = if is_explicit { quote!(__reduction.value(#reduction)) } else { quote!(#reduction) };
+        if has_checks || recipe.is_checked {
+            let wrapper = if has_checks { quote!(Checked) } else { quote!(Unchecked) };
+            (recipe, made) = (recipe.checked(), quote!(::rolling::generated::#wrapper(#made)));
+        }
+        let scalars = self.scalars();
+        let key = self.named_key(view).filter(|_| !is_explicit).map(|name| format!("{name} {}", call.method));
+        let (entry, total) = self.entry_in_place(key, fold(&self.values(view, &recipe), quote!(#scalars #made)));
+        let tie =
+            is_explicit.then(|| quote!(let __reduction = ::rolling::generated::Inferred::NEW; __reduction.value(__0);));
+        let total = if recipe.is_checked { passed(&total) } else { quote!(::core::option::Option::Some(#total)) };
+        Ok(self.in_place(call, quote!(#tie #entry), total, quote!(#finish(__total))))
+    }
+
+    fn shared_ranking(&mut self, view: &View, call: &ExprMethodCall) -> Result<TokenStream, Doubt> {
+        let (recipe, method, key) = (self.recipe(view)?, &call.method, self.named_key(view));
+        let (mut entries, mut verdict) = (TokenStream::new(), quote!(::core::option::Option::Some(())));
+        let total = if !view.is_mapped() {
+            self.entry_up_front(ranking(&unmapped_values(view)))
+        } else {
+            let mut closure = self.recipe_closure(&recipe, &quote!(__values));
+            if recipe.is_checked {
+                // Counting the values tells whether any in the window failed. Those are ranked as zeros.
+                let counting = quote!(::rolling::generated::Unchecked(::rolling::reduce::Count));
+                let key = key.as_ref().map(|name| format!("{name} count"));
+                let (entry, count) = self.entry_in_place(key, fold(&self.values(view, &recipe), counting));
+                (entries, verdict) = (entry, passed(&count));
+                closure = quote!(#[inline(always)] move |__args, __items| #closure(__args, __items).map(::core::option::Option::unwrap_or_default));
+            }
+            let (entry, total) = self.entry_in_place(key, ranking(&picked(view, closure, true)));
+            entries.extend(entry);
+            total
+        };
+        let (count, mut call) = (self.count(view), call.clone());
+        call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
+        let argument =
+            if method == "rank" { Some(quote!(__window.last())) } else { call.args.first().map(|_| quote!(__0)) };
+        let engine = quote_spanned!(method.span()=> ::rolling::generated::#method);
+        Ok(self.in_place(&call, entries, verdict, quote!(#engine(#total, #count, #argument))))
+    }
+
+    /// Evaluates the call's window and argument as written, and then declares `entries`, whose types are tied to theirs.
+    /// If `verdict` gives a `__total` the result is `answer`; otherwise the call is made as written.
+    fn in_place(
+        &self,
+        call: &ExprMethodCall,
+        entries: TokenStream,
+        verdict: TokenStream,
+        answer: TokenStream,
+    ) -> TokenStream {
+        let (window, method, argument) = (&call.receiver, &call.method, call.args.first());
+        let name = argument.map(|_| quote!(__0));
+        quote!(match (#window, #argument) {
+            (__window, #name) => {
+                let __values = ::rolling::generated::Inferred::NEW;
+                __values.window(__window);
+                #entries
+                match #verdict {
+                    ::core::option::Option::None => __window.#method(#name),
+                    ::core::option::Option::Some(__total) => #answer,
+                }
+            }
+        })
+    }
+
+    fn values(&self, view: &View, recipe: &Recipe) -> TokenStream {
+        picked(view, self.recipe_closure(recipe, &quote!(__values)), view.is_mapped())
+    }
+
+    /// Two uses of one variable have the same values and type. Two closures that look alike may not.
+    fn named_key(&self, view: &View) -> Option<String> {
+        if let View::Named(_, _, Some(recipe)) = view { Some(recipe.key()) } else { None }
+    }
+
+    /// The number of values in `__window`, which is this view.
+    fn count(&mut self, view: &View) -> TokenStream {
+        if self.covers_all(view) {
+            return quote!(__observations);
+        }
+        // Beside a loop, counting bits costs nothing. Beside reductions alone, it is all that grows with the window.
+        let mut reductions = Reductions(false);
+        reductions.visit_block(&self.function.item.block);
+        if !reductions.0 {
+            return quote!(__window.count());
+        }
+        let total = self.entry_up_front(fold(&unmapped_values(view), quote!(::rolling::reduce::Count)));
+        quote!(#total.finish().unwrap_or(0))
+    }
+
+    /// The place of an entry in the plan, and whether it has just been added.
+    fn add_entry(&mut self, entry: Entry) -> (usize, bool) {
+        let plan = &mut self.progress.plan;
+        let known = plan.iter().position(|known| known.key.is_some() && known.key == entry.key);
+        plan.extend(known.is_none().then_some(entry));
+        (known.unwrap_or(plan.len() - 1), known.is_none())
+    }
+
+    /// Adds an entry that has none of the user's code, and gives the row's total for it.
+    fn entry_up_front(&mut self, entry: TokenStream) -> TokenStream {
+        nth(quote!(__totals), self.add_entry(Entry { key: Some(entry.to_string()), up_front: Some(entry) }).0)
+    }
+
+    /// Adds an entry, unless there is one with the same key. It gives the statement that declares it, and the total.
+    pub fn entry_in_place(&mut self, key: Option<String>, entry: TokenStream) -> (TokenStream, TokenStream) {
+        let (index, is_new) = self.add_entry(Entry { key, up_front: None });
+        let slot = slot_name(index);
+        (if is_new { quote!(#slot.value(#entry);) } else { quote!() }, nth(quote!(__totals), index))
+    }
+}
+
+/// Finds a call that may be a window's reduction.
+struct Reductions(bool);
+
+impl Visit<'_> for Reductions {
+    fn visit_expr_method_call(&mut self, call: &ExprMethodCall) {
+        self.0 |= is_ranked(call) || shorthand(call).is_some() || explicit_reduction(call).is_some();
+        visit::visit_expr_method_call(self, call);
+    }
+}

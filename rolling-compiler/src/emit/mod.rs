@@ -1,0 +1,63 @@
+//! The third phase: writes Rust. Each function gets a crate of its own for the GPU, and for the host it gets code that
+//! stands beside it, with the built PTX inside.
+
+mod closure;
+mod device_code;
+mod device_crate;
+pub mod errors;
+mod interface;
+mod kernel;
+mod portable;
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Item, parse_quote};
+
+pub use self::closure::closure;
+pub use self::device_code::{device_code, no_device_code, places};
+pub use self::device_crate::DeviceCrate;
+pub use self::interface::interface;
+pub use self::kernel::kernel;
+use crate::analyse::Analysed;
+
+/// The marked item, with `inside` in the same scope as its functions.
+pub fn item_with(mut item: Item, inside: TokenStream) -> TokenStream {
+    // std has unstable methods under the names of `Float::erf` and its kin.
+    let allow = parse_quote!(#[allow(unstable_name_collisions)]);
+    match &mut item {
+        Item::Fn(function) => function.attrs.push(allow),
+        Item::Mod(syn::ItemMod { attrs, content: Some((_, items)), .. }) => {
+            attrs.push(allow);
+            items.push(Item::Verbatim(inside));
+            return item.into_token_stream();
+        }
+        _ => {}
+    }
+    quote!(#item #inside)
+}
+
+/// The checked copies of the module's items. Each is declared once, however many functions need it.
+pub fn checked_copies(functions: &[Analysed]) -> TokenStream {
+    let mut seen = std::collections::HashSet::new();
+    let copies = functions.iter().flat_map(|function| &function.lowered.copies).map(ToTokens::to_token_stream);
+    let (copies, lints) = (copies.filter(|copy| seen.insert(copy.to_string())), any_lint());
+    quote!(#(#[allow(#lints)] #copies)*)
+}
+
+/// An item that has rustc compile these statements, and never run them.
+pub fn compiled_only(statements: &TokenStream) -> TokenStream {
+    let lints = any_lint();
+    if statements.is_empty() {
+        TokenStream::new()
+    } else {
+        quote!(#[allow(#lints)] const _: fn() = || { #statements };)
+    }
+}
+
+/// Copies of the user's code are not linted. The original is, under whatever the user has allowed there.
+fn any_lint() -> TokenStream {
+    quote! {
+        warnings, unused, unstable_name_collisions, arithmetic_overflow, unconditional_panic, overflowing_literals,
+        clippy::all, clippy::pedantic, clippy::nursery, clippy::restriction
+    }
+}

@@ -1,0 +1,115 @@
+//! Takes one marked item through the phases.
+
+use std::collections::HashSet;
+use std::sync::Mutex;
+
+use proc_macro2::{Span, TokenStream};
+use quote::quote;
+use syn::{Error, Item};
+
+use crate::analyse::reach::Crate;
+use crate::analyse::{Analysed, analyse};
+use crate::build::{Builder, Failure, Module, in_parallel};
+use crate::emit::{self, DeviceCrate};
+use crate::parse::{Mistakes, Unit, validate};
+use crate::{DeviceBuild, Settings};
+
+/// Compiles rolling functions. It reads the crate's files and builds its dependencies at most once, so make a new one
+/// when those change.
+pub struct Compiler {
+    pub(crate) builder: Builder,
+    krate: Crate,
+    /// The messages of the `Problem::General`s that the macros have reported.
+    pub(crate) reported: Mutex<HashSet<String>>,
+}
+
+/// A unit that has compiled.
+pub struct Output {
+    /// The marked item, and all that goes with it.
+    pub host: TokenStream,
+    /// For each function, the module for each of its lists of types. There are none unless PTX is built.
+    pub modules: Vec<Vec<Module>>,
+}
+
+pub enum Problem {
+    Mistakes(Mistakes),
+    /// Its cause is outside the marked item, so other items may have the same problem.
+    General(Error),
+    /// rustc refused the device crate. It may refuse the host's code for the same reason.
+    Device(Error),
+}
+
+impl Compiler {
+    /// Nothing is read or written until there is something to compile.
+    pub fn new(settings: Settings) -> Self {
+        Self { krate: Crate::new(&settings), builder: Builder::new(settings), reported: Mutex::default() }
+    }
+
+    pub(crate) fn run(&self, unit: &mut Unit) -> Result<Output, Problem> {
+        let Settings { device, overflow_checks, .. } = self.builder.settings;
+        self.validate(unit).map_err(Problem::Mistakes)?;
+        let functions = analyse(unit, &self.krate, overflow_checks);
+        let refusal = functions.iter().find_map(|function| function.reached.refusal.as_ref());
+        if let Some(refusal) = refusal.filter(|_| device != DeviceBuild::CpuOnly) {
+            return Err(Problem::General(refusal.clone()));
+        }
+        let kernels = Vec::from_iter(functions.iter().map(|of| emit::kernel(&of.function, &of.lowered)));
+        let for_device = functions.iter().zip(&kernels).filter(|_| self.builder.is_active());
+        let device_crates = Vec::from_iter(for_device.map(|(function, kernel)| DeviceCrate::new(function, kernel)));
+        let modules = self.build(&functions, &device_crates)?;
+
+        let mut inside = emit::checked_copies(&functions);
+        for (index, function) in unit.functions.iter().enumerate() {
+            let mut built = Vec::new();
+            if !modules[index].is_empty() {
+                let places = emit::places(device_crates[index].written_lines(), &function.item.sig.ident.span().file());
+                built.extend(modules[index].iter().map(|module| emit::device_code(module, &places)));
+            }
+            inside.extend(emit::interface(function, &kernels[index], &functions[index].lowered, built));
+        }
+        Ok(Output { host: self.with_name_checks(unit.item.clone(), unit.site, inside), modules })
+    }
+
+    fn validate(&self, unit: &mut Unit) -> Result<(), Mistakes> {
+        // An editor does not say where the crate's files are, so a helper's alias cannot be looked up.
+        let Settings { device, crate_root, .. } = &self.builder.settings;
+        let trusts_names = *device == DeviceBuild::Skip && crate_root.is_none();
+        match validate(unit, trusts_names) {
+            Err(Mistakes::InSignature(_)) => {
+                unit.add_aliases(&self.krate.reached_from(&unit.item, unit.site).items());
+                validate(unit, trusts_names)
+            }
+            verdict => verdict,
+        }
+    }
+
+    /// Builds every function for each of its lists of types, on all cores.
+    fn build(&self, functions: &[Analysed], device_crates: &[DeviceCrate]) -> Result<Vec<Vec<Module>>, Problem> {
+        let mut jobs = Vec::new();
+        for (index, (of, device_crate)) in functions.iter().zip(device_crates).enumerate() {
+            let instances = of.function.instances().into_iter();
+            jobs.extend(instances.map(|types| (index, device_crate.text_for(&types), &of.reached.crates)));
+        }
+        let mut modules = Vec::from_iter(functions.iter().map(|_| Vec::new()));
+        let results = in_parallel(&jobs, |(_, source, crates)| self.builder.function(source, crates));
+        for (&(index, ..), result) in jobs.iter().zip(results) {
+            let name = functions[index].function.item.sig.ident.span();
+            modules[index].extend(result.map_err(|failure| match failure {
+                Failure::Code(output) => Problem::Device(emit::errors::explain(&device_crates[index], &output, name)),
+                general => Problem::General(Error::new(name, general)),
+            })?);
+        }
+        Ok(modules)
+    }
+
+    /// The `item`, with `inside` in the scope of its functions, and with the checks that its names mean the same to the
+    /// GPU's build.
+    pub(crate) fn with_name_checks(&self, item: Item, site: Span, inside: TokenStream) -> TokenStream {
+        if self.builder.settings.device == DeviceBuild::CpuOnly {
+            return emit::item_with(item, inside);
+        }
+        let [beside, checks] = self.krate.name_checks(&item, site).map(|checks| emit::compiled_only(&checks));
+        let item = emit::item_with(item, quote!(#inside #checks));
+        quote!(#item #beside)
+    }
+}
