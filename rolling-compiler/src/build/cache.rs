@@ -75,13 +75,16 @@ impl Cache {
         self.claim(name)?;
         if !self.has(name) {
             // Whoever holds the lock is making this very entry, so waiting is quicker than making it again.
-            let lock = File::create(self.directory.join(format!("{UNFINISHED}{name}.lock")))?;
+            let lock_file = self.directory.join(format!("{UNFINISHED}{name}.lock"));
+            let lock = File::create(&lock_file)?;
             lock.lock()?;
             if !self.has(name) {
                 let work = self.workspace()?;
                 make(work.path())?;
                 fs::rename(work.path(), self.directory.join(name))?;
             }
+            // Nobody needs the lock once the entry exists. Another waiter may have removed it already.
+            _ = fs::remove_file(lock_file);
         }
         Ok(self.directory.join(name))
     }

@@ -48,7 +48,7 @@ pub fn is_primitive(name: &str) -> bool {
 /// An identifier's text. `r#w` and `w` are one name.
 pub fn word(ident: &Ident) -> String {
     let text = ident.to_string();
-    if text.starts_with("r#") { text[2..].into() } else { text }
+    text.strip_prefix("r#").map(String::from).unwrap_or(text)
 }
 
 /// The tokens in order, with each group followed by its contents.
