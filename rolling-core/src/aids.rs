@@ -1,9 +1,10 @@
-//! Unstable parts of Rust that help the GPU's optimiser, each with a slower stand-in that gives the same result.
+//! Unstable parts of Rust that help the GPU's optimiser. Each such *aid* has a slower fallback that gives the same
+//! result.
 //!
-//! The macro compiles this file alone with each `aid` in turn, and turns on those that the compiler takes. So a change
-//! in rustc costs speed and never the build. Keep the file free of the rest of the crate.
+//! The device build compiles this file alone with each `cfg(aid)` in turn, and turns on those that rustc accepts. So a
+//! change in rustc can cost speed, but cannot break the build. This file must use nothing else in the crate.
 
-/// Defines the float functions that are one instruction each. The optimiser cannot fold constants into the stand-ins.
+/// Defines the float functions that are one instruction each. The optimiser cannot fold constants into the fallbacks.
 macro_rules! instructions {
     ($t:ident $register:ident) => {
         pub mod $t {
@@ -37,13 +38,13 @@ macro_rules! instructions {
 instructions!(f32 reg32);
 instructions!(f64 reg64);
 
-/// Defines a reader for each register. With the stand-ins, some kernels take more registers.
+/// Defines a function to read each special register. With the fallbacks, some kernels need more registers.
 macro_rules! special_registers {
     ($($name:ident = $intrinsic:ident or $register:literal in $range:expr,)*) => {$(
         #[inline(always)]
         pub fn $name() -> u32 {
             #[cfg(aid = "special_registers")]
-            // SAFETY: every thread may read the register.
+            // SAFETY: the intrinsic only reads a special register, which every thread has.
             return unsafe { core::arch::nvptx::$intrinsic() } as u32;
             #[cfg(not(aid = "special_registers"))]
             // SAFETY: the register never changes within a thread, and PTX defines this range for it.
@@ -74,7 +75,7 @@ pub fn regroupable_sum(a: f64, b: f64) -> f64 {
     (a + b)
 }
 
-/// Whether the optimiser can tell what `condition` is. False is always a right answer.
+/// Whether the optimiser knows the value of `condition` at compile time. It may always answer false.
 #[inline(always)]
 pub fn is_known(_condition: bool) -> bool {
     #[cfg(aid = "known_values")]
@@ -86,7 +87,7 @@ pub fn is_known(_condition: bool) -> bool {
 /// Turns generic loads through this pointer into `ld.shared`.
 ///
 /// # Safety
-/// It points into shared memory.
+/// The pointer points into shared memory.
 #[inline(always)]
 pub unsafe fn assume_shared(_pointer: *const u8) {
     #[cfg(any(aid = "intrinsic_abi", aid = "intrinsic_as_c"))]
@@ -106,8 +107,8 @@ pub unsafe fn assume_shared(_pointer: *const u8) {
         declare!("C");
 
         let shared = is_shared(_pointer);
-        // SAFETY: the pointer is into shared memory. The `asm!` is a comment, without which the assumption would be
-        // dropped as unused.
+        // SAFETY: the pointer is into shared memory. The `asm!` emits only a comment; it uses the value, so that LLVM
+        // does not drop the assumption as unused.
         unsafe {
             core::arch::asm!("// {}", in(reg16) u16::from(shared), options(nomem, nostack));
             core::hint::assert_unchecked(shared);
@@ -115,7 +116,10 @@ pub unsafe fn assume_shared(_pointer: *const u8) {
     }
 }
 
-/// Uses the functions that are not exported themselves, so that trying an aid takes it all the way to PTX.
+/// Calls the functions that are not exported, so that a trial build of an aid generates PTX for them too.
+///
+/// # Safety
+/// It is only compiled, and must never be called.
 #[cfg(probe)]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn probe(shared: *mut f64, x: f32) -> bool {

@@ -4,7 +4,7 @@
 #[inline(always)]
 pub fn low_bits(count: u32) -> u32 {
     #[cfg(target_arch = "nvptx64")]
-    // SAFETY: this only computes. It is one instruction, where Rust's shifts would be three.
+    // SAFETY: the instruction touches only its operands. It replaces the three that Rust's shifts would take.
     return unsafe {
         let bits;
         core::arch::asm!("bmsk.clamp.b32 {}, 0, {};", out(reg32) bits, in(reg32) count, options(pure, nomem, nostack));

@@ -16,7 +16,7 @@ pub trait Element: Copy + Default + PartialOrd + fmt::Debug + Send + Sync + seal
 }
 
 pub(crate) mod sealed {
-    /// Has no padding and the layout that its `ElementType` states.
+    /// A type that has no padding, and has the layout that its `ElementType` states.
     pub trait Plain {}
 }
 
@@ -105,7 +105,7 @@ pub trait Row: Copy {
     /// The value, or `None` for null.
     fn value(self) -> Option<Self::Element>;
 
-    /// `rows` as plain values, if they are.
+    /// `rows` itself if it is a slice of elements, or `None` if it is a slice of `Option`s.
     #[doc(hidden)]
     fn plain(rows: &[Self]) -> Option<&[Self::Element]>;
 }

@@ -1,4 +1,5 @@
-//! The panics that the library itself raises. The GPU formats no messages, so each has a code.
+//! The panics that the library itself raises. A GPU cannot format a message, so it reports a code, which the host turns
+//! into text.
 
 /// Why a row failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,6 +26,7 @@ impl Fault {
     }
 }
 
+/// Panics on the host. On the GPU it reports the fault and ends the thread.
 #[inline(always)]
 #[track_caller]
 pub fn raise(fault: Fault) -> ! {
@@ -47,7 +49,7 @@ pub fn fail(fault: Fault, location: Option<&core::panic::Location<'_>>) -> ! {
 }
 
 /// Defines the GPU's panic handler. Each crate that is compiled to PTX has its own, so that the optimiser can inline it
-/// and drop all that would format a message.
+/// and drop the code that formats messages.
 #[cfg(target_arch = "nvptx64")]
 #[macro_export]
 macro_rules! panic_handler {

@@ -1,4 +1,4 @@
-//! The element types that statistics apply to.
+//! The `Number` trait, for the element types that statistics apply to, and the arithmetic that reductions need of them.
 
 use core::iter::{Product, Sum};
 use core::ops::*;
@@ -42,17 +42,17 @@ pub trait Number:
 
 /// What the built-in reductions need of a number. Nobody outside the crate can name it.
 pub trait Arithmetic: Overflow {
-    /// Holds a sum without overflow for integers, and without loss as windows grow for `f32`.
+    /// The type in which sums and products are kept: `i128` for integers, and `f64` for floats.
     type Wide: Wide + Send + Sync;
 
-    /// Holds the sum for a mean.
+    /// The type in which a mean keeps its sum. For `f64` it is more precise than `Wide`.
     type Fine: FineSum + From<Self::Wide> + Send + Sync;
 
     /// The first and the last value in the order of `key`.
     const FIRST: Self;
     const LAST: Self;
 
-    /// The last that is not NaN.
+    /// The greatest value that is not NaN.
     const GREATEST: Self;
 
     fn widen(self) -> Self::Wide;
@@ -75,11 +75,12 @@ pub trait Arithmetic: Overflow {
     fn from_key(key: u64) -> Self;
 }
 
+/// A type in which sums and products are accumulated.
 pub trait Wide: Copy + Add<Output = Self> + 'static {
     const ZERO: Self;
     const ONE: Self;
 
-    /// Integers saturate, which keeps the sign, and the fact that the product fits no element.
+    /// Multiplies. Integers saturate, so a product that overflows keeps its sign and stays too large for any element.
     fn times(self, other: Self) -> Self;
 }
 

@@ -1,4 +1,5 @@
-//! Quantiles and ranks, over anything that can answer two questions about a window's sorted values.
+//! Quantiles and ranks. They are written once, against `Sorted`, which both a plain window and the kernels' sorted
+//! tables implement.
 
 use crate::fault::{Fault, raise};
 use crate::number::Arithmetic;
@@ -8,7 +9,7 @@ use crate::{Masked, Number};
 pub trait Sorted: Copy {
     type Value: Number;
 
-    /// The key with `n` others before it, and the one after that if asked. A key that does not exist is unspecified.
+    /// The `n`th least key, counted from 0, and with `with_next` the one after it. A key past the end is unspecified.
     fn nth_keys(self, n: usize, with_next: bool) -> (u64, u64);
 
     fn count_below_and_equal(self, key: u64) -> (usize, usize);

@@ -17,7 +17,7 @@ pub trait Output: Sized + sealed::Sealed {
     #[doc(hidden)]
     const NULLABLE: bool;
 
-    /// This type's tuples, with a member of the family for each value.
+    /// This type with each value of type `T` replaced by `F::Of<T>`: for a pair of numbers, a pair of columns, say.
     #[doc(hidden)]
     type Each<F: Family>;
 
@@ -36,7 +36,7 @@ mod sealed {
     pub trait Sealed {}
 }
 
-/// A generic type, such as `Column`, with its untyped form.
+/// A type that is generic over its element, such as `Column<T>` (`Of`), together with its untyped form (`Any`).
 pub trait Family: 'static {
     type Any;
     type Of<T: Element>;
@@ -46,6 +46,7 @@ pub trait Family: 'static {
     fn untyped<T: Element>(member: &mut Self::Of<T>) -> &mut Self::Any;
 }
 
+/// Receives one row's result, a column at a time. `None` is null.
 pub trait Sink: Copy {
     fn put<T: Element>(self, column: usize, value: Option<T>);
 }

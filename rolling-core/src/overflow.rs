@@ -1,4 +1,5 @@
-//! Tests of whether an arithmetic operation would panic, for code that is run ahead of the function and so must not.
+//! Tests of whether an arithmetic operation would panic. Work that windows share is done before the function asks for
+//! it, perhaps on values that it never would, so that work must test first instead of panicking.
 
 /// The checks on arithmetic. Each tells whether the operation would be free of overflow and of division by zero.
 pub trait Overflow: Copy {

@@ -1,13 +1,15 @@
-//! Operations that the NVPTX backend gets wrong or cannot compile. The macro routes device code through these.
+//! Operations that the NVPTX backend gets wrong or cannot compile: float `%`, and casts from floats to 128-bit
+//! integers. The macro routes device code through the replacements here.
 //!
-//! They take values of any type and act on floats alone, so that wrapping an expression changes no type inference.
+//! The macro does not know types, so they take values of any type and act only on floats. Wrapping an expression in
+//! them therefore changes no type inference.
 
 use core::any::TypeId;
 use core::marker::PhantomData;
 use core::mem::{transmute, transmute_copy};
 use core::ops::Rem;
 
-/// Whether `T` is `U`, lifetimes aside. The optimiser settles it.
+/// Whether `T` is `U`, ignoring lifetimes. The optimiser reduces it to a constant.
 #[inline(always)]
 pub fn same_type<T, U: 'static>() -> bool {
     trait Identified {
@@ -29,7 +31,7 @@ pub fn same_type<T, U: 'static>() -> bool {
     marker.id() == TypeId::of::<U>()
 }
 
-/// `value` if it is a `P`, or a reference to one. `P` must hold no lifetime of its own.
+/// A copy of `value` if `T` is `P` or `&P`. `P` must contain no lifetime, since the test of types ignores them.
 #[inline(always)]
 pub fn downcast<T, P: Copy + 'static>(value: &T) -> Option<P> {
     // SAFETY: each branch has just established the type that it reads.
@@ -57,7 +59,7 @@ impl FloatRemainder {
         )
     }
 
-    /// Replaces what `%` gave, which the optimiser then drops.
+    /// Overwrites the result of `%` with the exact one, for floats. The optimiser then drops the `%`.
     #[inline(always)]
     pub fn correct<T>(self, result: &mut T) {
         match self {
@@ -80,7 +82,7 @@ pub(crate) fn remainder<A: Rem<B>, B>(a: A, b: B) -> A::Output {
     result
 }
 
-/// The 128-bit integers.
+/// Casts from floats to the 128-bit integers.
 pub trait Widen: Sized {
     /// `value as Self`, if `value` is a float.
     fn from_float<T>(value: &T) -> Option<Self>;
@@ -97,7 +99,7 @@ impl Widen for u128 {
         const HALF: f64 = (1u128 << 64) as f64;
         let value = as_f64(value)?;
         let high = (value / HALF) as u64;
-        // Exact, since `high` has at most 53 significant bits; past the top, both halves saturate.
+        // Exact, since `high` has at most 53 significant bits; for a value out of range, both halves saturate.
         let low = if value >= HALF * HALF { u64::MAX } else { (value - high as f64 * HALF) as u64 };
         Some(u128::from(high) << 64 | u128::from(low))
     }

@@ -1,4 +1,4 @@
-//! Room to sort and select in, without allocation.
+//! `Scratch`, a buffer of fixed capacity in which a function can sort or select values without allocating.
 
 use core::fmt;
 use core::mem::MaybeUninit;

@@ -1,4 +1,4 @@
-//! `as`, as a trait.
+//! Numeric conversion with `as`, as a trait, so that it works on `Masked` values and in generic code.
 
 use crate::portable::Widen;
 

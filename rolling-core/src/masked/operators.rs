@@ -15,7 +15,7 @@ macro_rules! operator {
             #[inline(always)]
             #[track_caller]
             fn $op(self, other: Masked<B>) -> Self::Output {
-                // No closure, so that a panic is placed at the caller.
+                // No closure, so that a panic is reported at the caller's line.
                 match (self.0, other.0) {
                     (Some(a), Some(b)) => Masked::new($evaluate(a, b)),
                     _ => Masked::null(),
@@ -87,8 +87,8 @@ operator!(BitXor bitxor BitXorAssign bitxor_assign, BitXor::bitxor);
 operator!(Shl shl ShlAssign shl_assign, Shl::shl);
 operator!(Shr shr ShrAssign shr_assign, Shr::shr);
 
-/// A plain value on the left. These are spelled out by type: a blanket `f64: Add<B>` bound would send the compiler
-/// round in circles on ordinary arithmetic.
+/// Operators with a plain value on the left. They are written out for each type, since a blanket `f64: Add<B>` bound
+/// would make trait resolution recurse without end on ordinary arithmetic.
 macro_rules! plain_left {
     ($operators:tt for $($left:ty),*) => {$(
         plain_left!(@masked $operators $left, $left);

@@ -1,4 +1,4 @@
-//! On the GPU, exact operations are instructions and the rest come from `libm`.
+//! The float functions on the GPU. Those with an exact result are PTX instructions, and the rest come from `libm`.
 
 /// Calls a `libm` function out of line, through assembly that is marked pure. The optimiser then evaluates it once
 /// for all the rows that meet the same value, which it would not do for an inlined body or one with volatile reads.
@@ -6,7 +6,7 @@ macro_rules! out_of_line {
     ($t:ident $register:ident $bits:literal: $($name:ident($($arg:ident),*) = $libm:ident $(unless $shortcut:expr)?),*) => {$(
         #[inline(always)]
         pub fn $name($($arg: $t),*) -> $t {
-            // Being exported, it is compiled once, with this crate, and linked into the kernels that call it.
+            // Exporting it means that it is compiled once, with this crate, and linked into the kernels that call it.
             #[unsafe(export_name = concat!("rolling_", stringify!($name), "_", stringify!($t)))]
             extern "C" fn body($($arg: $t),*) -> $t {
                 $(if let Some(quick) = $shortcut {
@@ -15,8 +15,8 @@ macro_rules! out_of_line {
                 libm::Libm::<$t>::$libm($($arg),*)
             }
             let result;
-            // SAFETY: this is PTX's calling sequence for `body`, which has no effect but its result.
-            // The braces are indented so that they do not read as the ends of a kernel.
+            // SAFETY: this is PTX's calling sequence for `body`, which has no effect but its result. The braces are
+            // indented so that code which scans the PTX does not take them for a function's own.
             unsafe {
                 core::arch::asm!(
                     " {{",
@@ -42,7 +42,7 @@ macro_rules! out_of_line {
 pub fn reciprocal(x: core::primitive::f64) -> core::primitive::f64 {
     use crate::aids::f64::mul_add;
     let rough;
-    // SAFETY: this only computes.
+    // SAFETY: the instruction touches only its operands.
     unsafe {
         core::arch::asm!("rcp.approx.ftz.f64 {}, {};", out(reg64) rough, in(reg64) x, options(pure, nomem, nostack))
     };
@@ -50,26 +50,26 @@ pub fn reciprocal(x: core::primitive::f64) -> core::primitive::f64 {
     mul_add(rough, mul_add(error, error, error), rough)
 }
 
-/// The logarithm of a positive normal number. It is the commonest of these functions in rolling work, and `libm`'s
-/// takes twice as long, since it may neither fuse operations nor approximate a reciprocal.
+/// The logarithm of a positive normal number, or `None` for any other. `ln` is the commonest of these functions in
+/// rolling work, and `libm`'s takes twice as long, since it may neither fuse operations nor approximate a reciprocal.
 #[inline(always)]
 fn ordinary_ln(x: core::primitive::f64) -> Option<core::primitive::f64> {
     use core::primitive::f64;
 
     use crate::aids::f64::mul_add;
-    /// ln 2, in a part with few enough bits to multiply exactly, and the rest.
+    /// ln 2 in two parts: one with so few bits that multiplying it by an exponent is exact, and the remainder.
     const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
     const ROOT_HALF: u32 = (core::f64::consts::FRAC_1_SQRT_2.to_bits() >> 32) as u32;
     let high = (x.to_bits() >> 32) as u32;
     if !(0x0010_0000..0x7ff0_0000).contains(&high) {
         return None;
     }
-    // x = 2^k (1 + f), with 1 + f between the roots of a half and of two.
+    // x = 2^k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
     let k = high.wrapping_sub(ROOT_HALF) as i32 >> 20;
     let f = f64::from_bits(u64::from(high.wrapping_sub((k << 20) as u32)) << 32 | x.to_bits() & 0xffff_ffff) - 1.0;
     let s = f * reciprocal(f + 2.0);
-    // ln(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + tail), and the terms of the tail past these are below 2^-60.
-    // The last few need so few bits that they fit in an instruction.
+    // ln(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + tail). Terms of the tail after the tenth are below 2^-60. The last
+    // few coefficients are cut to 32 bits, which is enough for them and fits in an instruction.
     let term =
         |n: i32| f64::from_bits((2.0 / f64::from(2 * n + 1)).to_bits() & if n < 7 { u64::MAX } else { u64::MAX << 32 });
     let tail = s * s * (1..10).rev().fold(term(10), |sum, n| mul_add(sum, s * s, term(n)));
@@ -91,7 +91,7 @@ macro_rules! backend {
                 erf(x) = erf, erfc(x) = erfc, gamma(x) = tgamma, ln_gamma(x) = lgamma
             );
 
-            /// Adding a whole half would carry the number just below a half up to 1.
+            /// Adds just under 0.5, since adding 0.5 itself would round the greatest number below 0.5 up to 1.
             #[inline(always)]
             pub fn round(x: $t) -> $t {
                 trunc(x + const { $t::next_down(0.5) }.copysign(x))

@@ -1,4 +1,5 @@
-//! On the host each function is std's own, so that a function means the same inside and outside `apply`.
+//! The float functions on the host. Each is std's own where std has one, so that a rolling function gives the same
+//! result whether it is called directly or through `apply`.
 
 macro_rules! backend {
     ($t:ident: $($std:ident($($arg:ident),*)),*) => {

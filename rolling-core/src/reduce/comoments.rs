@@ -8,6 +8,7 @@ use crate::{Float, Masked, Number};
 /// A smaller spread than this may be a sum of squares that have underflowed.
 const LEAST_SPREAD: f64 = 1e-290;
 
+/// The state of `Cov` and `Corr`. Deviations are measured from each side's pivot, as `moments` explains.
 #[derive(Clone, Copy)]
 pub struct Comoments<X, Y> {
     count: Counted,
@@ -22,7 +23,7 @@ impl<X: Number, Y: Number> Comoments<X, Y> {
         self.count.get()
     }
 
-    /// `onto`, plus the sum of products with every deviation moved.
+    /// `onto` plus what `products` would be if the shifts were added to every deviation of `x` and of `y`.
     #[inline(always)]
     fn shifted_products(self, shift_x: f64, shift_y: f64, onto: f64) -> f64 {
         let shifted_y = multiply_add(shift_y, self.n(), self.y.sums[0]);

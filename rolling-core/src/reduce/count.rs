@@ -1,4 +1,4 @@
-//! A count of values, as the mean and the moments keep it: in a float, since all their arithmetic on it is.
+//! The count of values that the mean and the moments keep. It is a float, since it is only used in float arithmetic.
 
 #[derive(Clone, Copy)]
 pub struct Counted(f64);
@@ -18,7 +18,8 @@ impl Counted {
         self.0 == 0.0
     }
 
-    /// The sum is exact, so the GPU's optimiser may regroup it. It then sees that sliding windows have one count.
+    /// Adds two counts. That is exact, so the GPU's optimiser may regroup it, and can then see that neighbouring
+    /// windows of one length have the same count.
     #[inline(always)]
     pub fn and(self, other: Self) -> Self {
         #[cfg(target_arch = "nvptx64")]
@@ -27,11 +28,11 @@ impl Counted {
         Self(self.0 + other.0)
     }
 
-    /// The same, and shows the optimiser that a count which has just grown is not zero.
+    /// Like `and`, but also tells the optimiser that the sum is not zero if `other` is not.
     #[inline(always)]
     pub fn and_seen(self, other: Self) -> Self {
         let sum = self.and(other);
-        // SAFETY: no count is negative.
+        // SAFETY: no count is negative, so a sum with one that is not zero is not zero.
         unsafe { core::hint::assert_unchecked(!is_worth_knowing(!other.is_none()) || !sum.is_none()) };
         sum
     }
@@ -46,8 +47,8 @@ pub(super) fn reciprocal(counts: f64) -> f64 {
     (1.0 / counts)
 }
 
-/// `value / counts`, where `counts` is a product of counts other than 0. The GPU's own division must allow for any
-/// divisor, and its branch for that keeps rows from overlapping.
+/// `value / counts`, where `counts` is a count or a product of counts, and is not 0. The GPU's own division has a
+/// branch for unusual divisors, which would keep it from interleaving the work of several rows.
 #[inline(always)]
 pub(super) fn per(value: f64, counts: f64) -> f64 {
     #[cfg(target_arch = "nvptx64")]

@@ -1,4 +1,4 @@
-//! The oldest and the newest value.
+//! The reductions that give a window's oldest and newest value.
 
 use super::Reduction;
 use crate::Masked;

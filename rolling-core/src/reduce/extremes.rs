@@ -1,24 +1,26 @@
-//! The least and the greatest value, and where they are.
+//! The reductions that give a window's least and greatest value, and their indices.
 
 use core::hint::select_unpredictable;
 
 use super::Reduction;
 use crate::{Masked, Number};
 
-/// Numbers and NaNs are kept apart, so that combining takes one comparison.
+/// The state of `Min` and `Max`. NaNs are noted in `seen` and not in `number`, so combining takes one comparison.
 #[derive(Clone, Copy)]
 pub struct Best<T> {
-    /// Until a number is seen, one that beats nothing.
+    /// The best number so far. It starts as the worst possible one.
     number: T,
     seen: u32,
 }
 
+/// The bits of `Best::seen`.
 const NUMBER: u32 = 1;
 const NAN: u32 = 2;
 
+/// The state of `ArgMin` and `ArgMax`: the best value among `rows` rows, and its index among them.
 #[derive(Clone, Copy)]
 pub struct Placed<T> {
-    /// Until a value is seen, one that beats nothing.
+    /// It starts as the worst possible value.
     value: T,
     /// Not a `bool`: the GPU's compiler would keep seven bytes of padding in memory.
     seen: u64,

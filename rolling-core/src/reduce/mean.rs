@@ -1,5 +1,5 @@
-//! The mean. That of a constant window must be its value, since a rounded one would make a z-score infinite. So each
-//! type is summed with enough bits to spare.
+//! The mean. The mean of a constant window must be exactly that constant, or a z-score would divide a rounding error by
+//! zero and be infinite. So each type is summed with bits to spare.
 
 use core::ops::Add;
 
@@ -40,14 +40,15 @@ impl<T: Number> Reduction<T> for Mean {
     }
 }
 
+/// A sum that is precise enough for a mean.
 pub trait FineSum: Copy + Add<Output = Self> + 'static {
     const NOTHING: Self;
 
-    /// The result is unspecified for a count of 0.
+    /// The sum divided by `count`. It is unspecified for a count of 0.
     fn per(self, count: f64) -> f64;
 }
 
-/// For `f32`.
+/// The sum of `f32` values.
 impl FineSum for f64 {
     const NOTHING: Self = Wide::ZERO;
 
@@ -65,7 +66,7 @@ impl FineSum for i128 {
         if (-1 << 53..1 << 53).contains(&self) {
             return per(self as i64 as f64, count);
         }
-        // The estimate is within a few thousand, so what it leaves is small enough to divide exactly.
+        // A float estimate of the mean is within a few thousand, so its remainder is small enough to be exact in `f64`.
         rarely(|| {
             // The GPU has no instruction to convert 128 bits.
             let size = self.abs();
@@ -79,7 +80,8 @@ impl FineSum for i128 {
     }
 }
 
-/// A sum of `f64`s in two parts: their first 21 bits, which add up exactly while they are alike, and the rest.
+/// A sum of `f64`s in two parts. `high` sums the leading 21 bits of each value, which is exact for values of similar
+/// size, and `low` sums what remains of them.
 #[derive(Clone, Copy)]
 pub struct Split {
     /// Divided by `SCALE`, so that it cannot overflow.
@@ -115,7 +117,7 @@ impl FineSum for Split {
         let estimate = Float::mul_add(low, 1.0 / SCALE, high) * share;
         let left = Float::mul_add(Float::mul_add(-estimate, count, high), SCALE, low);
         let mean = Float::mul_add(estimate, SCALE, left * share);
-        // An infinite value leaves NaN in the low part, and so do millions of values near the greatest.
+        // An infinite value leaves NaN in the low part, and so do millions of values near `f64::MAX`.
         core::hint::select_unpredictable(mean.is_nan(), high * SCALE, mean)
     }
 }

@@ -1,17 +1,18 @@
-//! Variance, skewness and kurtosis, from sums of powers about a pivot.
+//! Variance, skewness and kurtosis, from sums of powers of each value's deviation from a *pivot*.
 //!
-//! The pivot is one of the values, so a constant window gives exactly 0, large offsets cost no accuracy, and combining
-//! needs no division. An outlier as pivot multiplies rounding errors by up to the count, so large parts move their
-//! pivots to their means.
+//! The pivot starts as one of the values, so a constant window gives exactly 0, a large common offset costs no
+//! accuracy, and combining needs no division. An outlier as pivot multiplies rounding errors by up to the count, so a
+//! summary of many values is *recentred*: its pivot is moved to its mean.
 
 use super::count::{Counted, per};
 use super::{Reduction, multiply_add};
 use crate::{Float, Masked, Number};
 
-/// A part of fewer values keeps its pivot.
+/// A summary of fewer values than this is never recentred.
 const MANY: f64 = 256.0;
 
-/// Joins two parts about a pivot that suits the larger. One that grows a value at a time is recentred as it doubles.
+/// Joins two summaries. If `later` has many values, the larger of the two is recentred first and supplies the pivot. A
+/// summary that grows a value at a time is recentred whenever its count reaches a large power of two.
 #[inline(always)]
 pub(super) fn join_with_care<S: Copy>(
     earlier: S,
@@ -32,7 +33,7 @@ pub(super) fn join_with_care<S: Copy>(
     join(base, other)
 }
 
-/// The sums of `(x - pivot)^k`, for `k` from 1 to `N`. Its methods are told how many values there are.
+/// The sums of `(x - pivot)^k`, for `k` from 1 to `N`. The count of values is kept by its owner, and passed in.
 #[derive(Clone, Copy)]
 pub(super) struct Powers<T, const N: usize> {
     pivot: T,
@@ -59,7 +60,7 @@ impl<T: Number, const N: usize> Powers<T, N> {
         sums
     }
 
-    /// Adds `other`, and gives how far that moved its deviations.
+    /// Adds the values of `other`. It also returns the shift that moving to the common pivot added to their deviations.
     #[inline(always)]
     pub fn join(self, count: Counted, other: Self, other_count: Counted) -> (Self, f64) {
         let pivot = if count.is_none() { other.pivot } else { self.pivot };
@@ -73,7 +74,7 @@ impl<T: Number, const N: usize> Powers<T, N> {
         (Self { pivot, sums }, shift)
     }
 
-    /// The same values about their mean, and how far that moved their deviations.
+    /// Moves the pivot to the mean. It also returns the shift that this added to the deviations.
     #[inline(always)]
     pub fn recentred(self, n: f64) -> (Self, f64) {
         let pivot = self.pivot.plus(per(self.sums[0], n));
@@ -84,7 +85,7 @@ impl<T: Number, const N: usize> Powers<T, N> {
     /// The count times the sum of squares about the mean.
     #[inline(always)]
     pub fn spread(self, n: f64) -> f64 {
-        // It is negative only by rounding, or where the square overflows, which must not pass for no spread at all.
+        // The difference is negative only by rounding or overflow. Clamping it to 0 would hide an overflow.
         Float::abs(multiply_add(n, self.sums[1], -self.sums[0] * self.sums[0]))
     }
 }
@@ -119,8 +120,8 @@ impl<T: Number, const N: usize> Moments<T, N> {
         sample(self.powers.spread(self.n()), self.n(), ddof)
     }
 
-    /// The sum of the `N`th powers of the standardised values, given `N` values or more. It is NaN where the powers
-    /// have left `f64`'s range, and their sums have lost their digits.
+    /// The sum of the `N`th powers of the standardised values, or `None` for fewer than `N` values. It is NaN if the
+    /// powers have overflowed or underflowed, since their sums then mean nothing.
     #[inline(always)]
     fn standardised(self) -> Option<f64> {
         let about_mean = self.powers.shifted(self.n(), -per(self.powers.sums[0], self.n()));
@@ -138,7 +139,7 @@ pub(super) fn sample(spread: f64, n: f64, ddof: u32) -> Option<f64> {
     (n > f64::from(ddof)).then_some(per(spread, n * (n - f64::from(ddof))))
 }
 
-/// Keeps the optimiser from evaluating `work` ahead of its condition.
+/// Runs `work` as a cold path, so that the optimiser keeps it behind its branch instead of computing it every time.
 #[inline(always)]
 pub(super) fn rarely<T>(work: impl FnOnce() -> T) -> T {
     core::hint::cold_path();

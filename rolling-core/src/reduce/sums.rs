@@ -1,4 +1,4 @@
-//! Counts, sums and products.
+//! The reductions that count, add and multiply a window's values.
 
 use super::Reduction;
 use crate::fault::{Fault, raise};

@@ -28,12 +28,12 @@ impl<T: Copy, S: Source<Value = T>> Iterator for Iter<'_, T, S> {
 
     #[inline(always)]
     fn next(&mut self) -> Option<Masked<T>> {
-        // These are all spelled out, since the GPU's compiler does not turn nested `Option`s back into branches.
+        // This avoids `?` and `map`, since the GPU's compiler does not turn nested `Option`s back into branches.
         if self.left.is_empty() {
             return None;
         }
         self.left.start += 1;
-        // SAFETY: the index was in `left`.
+        // SAFETY: the index was in `left`, which is within the source's rows.
         Some(unsafe { self.source.at(self.left.start - 1) })
     }
 
@@ -42,7 +42,7 @@ impl<T: Copy, S: Source<Value = T>> Iterator for Iter<'_, T, S> {
         let Self { source, left: Range { mut start, end }, .. } = self;
         while start < end {
             let stop = if source.has_nulls() { end.min(start + 32) } else { end };
-            // SAFETY: these rows were in `left`, and a null's value is not read.
+            // SAFETY: these rows were in `left`, which is within the source's rows, and only valid ones are read.
             unsafe {
                 let mut valid = source.validity(start, end);
                 for index in start..stop {
@@ -72,7 +72,7 @@ impl<T: Copy, S: Source<Value = T>> DoubleEndedIterator for Iter<'_, T, S> {
     #[inline(always)]
     fn next_back(&mut self) -> Option<Masked<T>> {
         let index = self.left.next_back()?;
-        // SAFETY: the index was in `left`.
+        // SAFETY: the index was in `left`, which is within the source's rows.
         Some(unsafe { self.source.at(index) })
     }
 }
@@ -85,8 +85,9 @@ impl<T: Copy, S: Source<Value = T>> FusedIterator for Iter<'_, T, S> {}
 #[derive(Clone)]
 pub struct Valid<'a, T, S = Stored<'a, T>> {
     rows: Iter<'a, T, S>,
-    /// The valid rows that are still to come among the 32 before `unread`, whose validity has not been looked at.
+    /// A bit for each valid row that is still to be yielded, among the 32 rows before `unread`.
     ahead: u32,
+    /// The first row whose validity has not been loaded.
     unread: usize,
 }
 
@@ -96,8 +97,8 @@ impl<'a, T: Copy, S: Source<Value = T>> Valid<'a, T, S> {
         Self { rows: window.iter(), ahead: 0, unread: 0 }
     }
 
-    /// [`Iterator::zip`], except with another window's rows: each side would skip its own nulls, and the rows would
-    /// drift apart. Use [`Window::zip`] for that.
+    /// Like [`Iterator::zip`], but it refuses another window's rows at compile time: each side would skip its own
+    /// nulls, and the rows would drift apart. Use [`Window::zip`] for that.
     #[inline(always)]
     pub fn zip<U: IntoIterator + Unpaired>(self, other: U) -> iter::Zip<Self, U::IntoIter> {
         Iterator::zip(self, other)

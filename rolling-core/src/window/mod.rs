@@ -1,4 +1,4 @@
-//! The rows that a function sees.
+//! `Window`, the rows of a column that a rolling function is called with, and the views and iterators over it.
 
 mod iter;
 mod source;
@@ -27,7 +27,7 @@ use crate::Masked;
 pub struct Window<'a, T, S = Stored<'a, T>> {
     source: S,
     place: Place,
-    /// The non-null rows, where the kernel has counted them already.
+    /// The number of rows that are not null, if the kernel has counted them already.
     count: Option<usize>,
     values: PhantomData<(&'a (), T)>,
 }
@@ -42,14 +42,15 @@ struct Place {
 
 impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
     /// # Safety
-    /// `source` has `len` rows, which outlive the window.
+    /// `source` has `len` rows, which outlive the window. If it has a bitmap, the word after the last row's is
+    /// readable.
     #[inline(always)]
     #[doc(hidden)]
     pub unsafe fn over(source: S, len: usize, count: Option<usize>, current_row: isize) -> Self {
         Self { source, place: Place { offset: 0, len, current_row }, count, values: PhantomData }
     }
 
-    /// The rows that this covers of the window that the function was given.
+    /// The indices that this window's rows have in the window that the function was given.
     #[inline(always)]
     #[doc(hidden)]
     pub fn offsets(self) -> core::ops::Range<usize> {
@@ -83,7 +84,7 @@ impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
     #[track_caller]
     pub fn at(self, index: usize) -> Masked<T> {
         assert!(index < self.len(), "the index is outside the window");
-        // SAFETY: just checked.
+        // SAFETY: `index` is below `len`, and the source has that many rows.
         unsafe { self.source.at(index) }
     }
 
@@ -143,7 +144,7 @@ impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
         };
         assert!(start <= end && end <= self.len(), "the range is outside the window");
         let place = Place { offset: self.place.offset + start, len: end - start, ..self.place };
-        // SAFETY: just checked.
+        // SAFETY: `start` is at most `len`, and the source has that many rows.
         Self { source: unsafe { self.source.skip(start) }, place, count: None, values: PhantomData }
     }
 

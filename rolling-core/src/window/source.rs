@@ -1,4 +1,4 @@
-//! Where a window's values come from.
+//! Where a window's values come from: rows in memory, two sources zipped together, or a source with a function applied.
 
 use core::marker::PhantomData;
 
@@ -30,7 +30,7 @@ pub trait Source: Copy {
     #[doc(hidden)]
     #[inline(always)]
     unsafe fn at(self, index: usize) -> Masked<Self::Value> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the source has a row at `index`, and its value is read only if it is not null.
         unsafe { if self.is_valid(index) { Masked::new(self.value(index)) } else { Masked::null() } }
     }
 
@@ -57,7 +57,7 @@ pub trait Source: Copy {
         if !self.has_nulls() {
             return len;
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the source has `len` rows, and each word starts below that.
         (0..len.div_ceil(32)).map(|word| unsafe { self.validity(word * 32, len) }.count_ones() as usize).sum()
     }
 }
@@ -72,7 +72,7 @@ pub struct Stored<'a, T> {
 
 #[derive(Clone, Copy)]
 enum Rows<T> {
-    /// The values, a tile's bitmap or null, and the first row's place in that.
+    /// The values, a validity bitmap (null if all rows are valid), and the index of the first row's bit in it.
     Column(*const T, *mut u32, usize),
     #[cfg(not(target_arch = "nvptx64"))]
     Options(*const Option<T>),
@@ -110,7 +110,7 @@ impl<T: Copy> Source for Stored<'_, T> {
 
     #[inline(always)]
     unsafe fn is_valid(self, index: usize) -> bool {
-        // SAFETY: the caller's promise.
+        // SAFETY: the source has a row at `index`, so its bit or its `Option` is readable.
         unsafe {
             match self.rows {
                 Rows::Column(_, words, first) => words.is_null() || bit_at(words, word_and_bit(first + index)),
@@ -122,7 +122,7 @@ impl<T: Copy> Source for Stored<'_, T> {
 
     #[inline(always)]
     unsafe fn value(self, index: usize) -> T {
-        // SAFETY: the caller's promise.
+        // SAFETY: the source has a row at `index`, and it is not null.
         unsafe {
             match self.rows {
                 Rows::Column(values, ..) => *values.add(index),
@@ -151,7 +151,7 @@ impl<T: Copy> Source for Stored<'_, T> {
 
     #[inline(always)]
     unsafe fn validity(self, index: usize, len: usize) -> u32 {
-        // SAFETY: only rows below `len` are read.
+        // SAFETY: the rows from `index` to `len` exist, and a bitmap has a spare word after its last row's.
         unsafe {
             match self.rows {
                 Rows::Column(_, words, first) => {
@@ -193,7 +193,7 @@ impl<A: Source, B: Source> Source for Zipped<A, B> {
 
     #[inline(always)]
     unsafe fn skip(self, rows: usize) -> Self {
-        // SAFETY: as in `is_valid`.
+        // SAFETY: a zipped window is no longer than either side, so both have at least `rows` rows.
         unsafe { Self(self.0.skip(rows), self.1.skip(rows)) }
     }
 
@@ -204,7 +204,7 @@ impl<A: Source, B: Source> Source for Zipped<A, B> {
 
     #[inline(always)]
     unsafe fn validity(self, index: usize, len: usize) -> u32 {
-        // SAFETY: as in `is_valid`.
+        // SAFETY: a zipped window is no longer than either side, so both have at least `len` rows.
         unsafe { self.0.validity(index, len) & self.1.validity(index, len) }
     }
 }
@@ -229,13 +229,13 @@ impl<S: Source, U: Copy, F: Fn(S::Value) -> U + Copy> Source for Mapped<S, F> {
 
     #[inline(always)]
     unsafe fn value(self, index: usize) -> U {
-        // SAFETY: as in `is_valid`.
+        // SAFETY: this row exists and is valid in the inner source too, since mapping changes only values.
         self.1(unsafe { self.0.value(index) })
     }
 
     #[inline(always)]
     unsafe fn skip(self, rows: usize) -> Self {
-        // SAFETY: as in `is_valid`.
+        // SAFETY: the inner source has as many rows as this one, so at least `rows`.
         Self(unsafe { self.0.skip(rows) }, self.1)
     }
 
@@ -246,7 +246,7 @@ impl<S: Source, U: Copy, F: Fn(S::Value) -> U + Copy> Source for Mapped<S, F> {
 
     #[inline(always)]
     unsafe fn validity(self, index: usize, len: usize) -> u32 {
-        // SAFETY: as in `is_valid`.
+        // SAFETY: the inner source has as many rows as this one, so at least `len`.
         unsafe { self.0.validity(index, len) }
     }
 }

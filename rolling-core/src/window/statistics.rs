@@ -1,5 +1,6 @@
-//! A window's own reductions. Inside a `#[rolling_udf]` function the macro replaces these calls with shared work;
-//! the bodies here say what they mean, and run wherever it cannot.
+//! A window's statistics: `sum`, `mean`, `median` and the rest. Inside a `#[rolling_udf]` function the macro replaces
+//! these calls with work that overlapping windows share. The bodies here define the results, and run wherever it
+//! cannot.
 
 use super::{Source, Window};
 use crate::order::{self, Sorted};
@@ -86,7 +87,8 @@ impl<T: Number, S: Source<Value = T>> Window<'_, T, S> {
 }
 
 impl<T: Number, S: Source<Value = T>> Window<'_, T, S> {
-    /// Bisects the keys, so it needs no memory. Each pass also drops the keys that no value has.
+    /// The `n`th least key. It bisects the range of keys, with a pass over the window for each step, so it needs no
+    /// memory. Each pass also narrows the range to keys that occur.
     #[inline]
     fn nth_key(self, n: usize) -> u64 {
         let keys = || self.valid().map(T::key);
