@@ -1,4 +1,5 @@
-//! What lowered iterator chains need beyond `core::iter::once`.
+//! Helpers for lowered iterator chains. The macro rewrites a chain over a window, such as `valid().map(..).sum()`, as a
+//! loop that handles one item at a time. These stand in for the adaptors and consumers that carry state between items.
 
 use core::iter::{Product, Sum, once};
 use core::marker::PhantomData;
@@ -9,6 +10,7 @@ use crate::hint::keep_branch;
 use rolling_core::internal::{downcast, same_type};
 use rolling_core::{Masked, Reduction};
 
+/// One step of `Iterator::scan`. Passing the closure through here lets the compiler infer its parameters' types.
 #[inline(always)]
 pub fn scan<S, T, U>(state: &mut S, item: T, step: impl FnOnce(&mut S, T) -> Option<U>) -> Option<U> {
     step(state, item)
@@ -20,6 +22,7 @@ pub fn both<T>(best: Option<T>, next: T) -> impl Iterator<Item = T> {
     best.into_iter().chain(once(next))
 }
 
+/// Pairs an item with its key, so that `max_by_key` and `min_by_key` compute each key once.
 #[inline(always)]
 pub fn keyed<T, K: Ord>(item: T, mut key: impl FnMut(&T) -> K) -> (K, T) {
     (key(&item), item)
@@ -30,14 +33,14 @@ pub fn by_key<K: Ord, T>(a: &(K, T), b: &(K, T)) -> core::cmp::Ordering {
     a.0.cmp(&b.0)
 }
 
-/// `sum` and `product`, an item at a time. `Sum` and `Product` consume a whole iterator in any way that they like, so
-/// this holds only for plain numbers; for other types the macro keeps the chain as written.
+/// `sum` and `product`, an item at a time. An implementation of `Sum` or `Product` may consume its iterator in any way,
+/// so this is known to match only for primitive numbers. For other types the macro keeps the chain as written.
 pub struct Stepwise<S, A>(PhantomData<fn(A) -> S>);
 
 macro_rules! stepwise {
     ($($number:ty),*) => {
         impl<S, A> Stepwise<S, A> {
-            /// `None` unless the result is a plain number and the items are too.
+            /// `None` unless the result is a primitive number, and the items are that number or references to it.
             #[inline(always)]
             pub fn new() -> Option<Self> {
                 let plain = $(same_type::<S, $number>() && (same_type::<A, $number>() || same_type::<A, &$number>()))||*;
@@ -48,9 +51,9 @@ macro_rules! stepwise {
             #[track_caller]
             fn step(total: S, item: A, multiply: bool) -> S {
                 $(if let (Some(a), Some(b)) = (downcast::<S, $number>(&total), downcast::<A, $number>(&item)) {
-                    // Through the traits, these take the overflow checks of the user's crate.
+                    // Called through the traits, these check for overflow only if the user's crate does.
                     let total = if multiply { Mul::mul(a, b) } else { Add::add(a, b) };
-                    // SAFETY: `new` has checked that `S` is a number, so it is this one.
+                    // SAFETY: `new` has ruled out a reference, so the downcast shows that `S` is `$number`.
                     return unsafe { transmute_copy(&total) };
                 })*
                 total
@@ -86,7 +89,7 @@ impl<S: Product<A>, A> Stepwise<S, A> {
     }
 }
 
-/// A reduction of a window, a row at a time, where its inputs keep it from being shared.
+/// Reduces a window a row at a time, for a reduction that cannot go in the plan and so is not shared between windows.
 pub struct RowByRow<T, R: Reduction<T>>(R, R::State);
 
 impl<T, R: Reduction<T>> RowByRow<T, R> {
@@ -107,7 +110,7 @@ impl<T, R: Reduction<T>> RowByRow<T, R> {
     }
 }
 
-/// Counts a loop's items. GPUs add 32 bits at a time, and run no lowered loop over a longer window.
+/// Counts a loop's items. On the GPU it has 32 bits, which add quicker; no lowered loop there covers more rows.
 #[derive(Clone, Copy)]
 pub struct Counter(#[cfg(target_arch = "nvptx64")] u32, #[cfg(not(target_arch = "nvptx64"))] u64);
 

@@ -1,11 +1,12 @@
-//! Runs the window loops of several rows together.
+//! *Lockstep*: the window loops of several neighbouring rows, a *crew*, run together so that each value is loaded once.
 //!
-//! The macro turns a function into a future in which each window loop awaits its values. The compiler thereby does the
-//! hard part: it splits the function at its loops and keeps each row's locals apart, whatever the control flow. A
-//! driver holds one future per row, loads a value once, and resumes every row whose window holds it.
+//! The macro *lowers* a function into a future in which each window loop awaits its values; each such await is a
+//! *pause*. The compiler thereby does the hard part: it splits the function at its loops and keeps each row's locals
+//! apart, whatever the control flow. A *driver* holds one future per row, loads a value once, and resumes every row
+//! whose window holds it. A row that is being given the values of a loop is said to *walk* it.
 //!
-//! Each resumption names the pause that it resumes, as a constant. The optimiser then reduces the state machine to
-//! that loop's body, and keeps the futures in registers.
+//! Each resumption names the pause that it resumes, as a constant. The optimiser then reduces the state machine to that
+//! loop's body, and keeps the futures in registers.
 
 mod chain;
 mod pause;
@@ -23,18 +24,19 @@ use crate::udf::Udf;
 /// The most loops that are lowered in one function.
 pub const MAX_LOOPS: usize = 8;
 
-/// One or more rows that go through a lowered function together: one alone, a GPU thread's few, or a CPU's vectors.
+/// Rows that go through a lowered function together: a single row, a GPU thread's few, or one per CPU vector lane.
 pub trait Crew {
     /// Runs each row up to its first loop.
     ///
     /// # Safety
-    /// The crew is new.
+    /// The crew has not started before, its tile is loaded and holds its rows' windows, and its futures are made for
+    /// the plan that its rows' totals are from.
     unsafe fn start(&mut self);
 
     /// Takes the rows that have entered this loop through it, and on to their next loop or their result.
     ///
     /// # Safety
-    /// The crew has started, and the two numbers are this loop's pauses.
+    /// The crew has started, and `WALKING` and `LEFT` are `walking(i)` and `left(i)` for one loop `i`.
     unsafe fn run_loop<const WALKING: u32, const LEFT: u32>(&mut self, reversed: bool);
 
     fn is_done(&self) -> bool;
@@ -43,7 +45,7 @@ pub trait Crew {
 /// Runs a crew until each of its rows has a result.
 ///
 /// # Safety
-/// The crew is new, and its futures are `U`'s.
+/// As for `Crew::start`, and the crew's futures are `U`'s.
 #[inline(always)]
 pub unsafe fn drive<U: Udf, C: Crew>(crew: &mut C) {
     macro_rules! run_loops {
@@ -55,6 +57,8 @@ pub unsafe fn drive<U: Udf, C: Crew>(crew: &mut C) {
             run_loop(crew, const { U::LOOPS.len() > $index && U::LOOPS[$index] });
         )*};
     }
+    /// # Safety
+    /// It has no terms, and is unsafe only to have the type of `run_loop`.
     #[inline(always)]
     unsafe fn no_loop<C>(_: &mut C, _: bool) {}
 

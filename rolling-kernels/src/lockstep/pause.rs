@@ -1,4 +1,7 @@
-//! The protocol between a lowered function and its driver.
+//! How a lowered function and its driver talk to each other.
+//!
+//! A *pause* is an await in the lowered function, identified by a number. A *turn* is one resumption, from a pause to
+//! the next. During it the two sides share an `Exchange`, whose address travels in the future's waker.
 
 use core::marker::PhantomData;
 use core::mem::{ManuallyDrop, discriminant, transmute_copy};
@@ -18,7 +21,8 @@ pub const fn walking(index: usize) -> u32 {
     4 + 2 * index as u32
 }
 
-/// The pause just after loop `index`. It keeps the code that follows out of the loop's many copies.
+/// The pause just after loop `index`. Drivers make many copies of a loop's body, and this keeps the code that follows
+/// the loop out of them.
 pub const fn left(index: usize) -> u32 {
     walking(index) + 1
 }
@@ -31,7 +35,8 @@ pub const fn entered(walking: u32) -> u32 {
 /// The state of a row that has its result.
 pub const DONE: u32 = u32::MAX;
 
-/// What a row is given at every pause. Taking it anew each time keeps it out of the future.
+/// What a row is given at every pause: its arguments, the plan's results for its window, and the number of rows there
+/// that are valid in every window. Reading these anew after each pause keeps them out of the future's state.
 #[derive(Clone, Copy)]
 pub struct Given<A, T> {
     pub args: A,
@@ -45,21 +50,23 @@ pub struct Step<V> {
     pub items: V,
     /// Whether every window is valid here.
     pub observed: bool,
-    /// The steps that this loop has had before.
+    /// The number of steps that this loop has had before this one.
     pub index: usize,
     /// The row's index in the function's window.
     pub offset: usize,
-    /// The same in the tile.
+    /// The row's index in the tile.
     pub position: usize,
 }
 
-/// The exchange during one resumption.
+/// What the driver and the function pass to each other during one turn.
 struct Exchange<G, V> {
     given: G,
     step: Option<Step<V>>,
     /// Cleared by the pause that is resumed, so that the next one waits.
     resuming: bool,
+    /// The pause at which the function stopped.
     paused: u32,
+    /// The rows of its window that a loop covers, if the function has just entered one.
     entered: Option<Range<usize>>,
     /// Whether the function has come to a loop that lockstep cannot run.
     gives_up: bool,
@@ -72,21 +79,21 @@ pub struct Turn<G, V>(*mut Exchange<G, V>);
 impl<G: Copy, V: Copy> Turn<G, V> {
     #[inline(always)]
     pub fn given(self) -> G {
-        // SAFETY: lowered code uses a lane only until its next pause, so the turn is still going on.
+        // SAFETY: lowered code uses a `Turn` only until its next pause, so `resume` still holds the exchange.
         unsafe { (*self.0).given }
     }
 
     /// The next row of the loop, or `None` at its end.
     #[inline(always)]
     pub fn step(self) -> Option<Step<V>> {
-        // SAFETY: as in `given`.
+        // SAFETY: lowered code uses a `Turn` only until its next pause, so `resume` still holds the exchange.
         unsafe { (*self.0).step }
     }
 
     /// Starts a loop over `window`, which is one of the function's or a part of one.
     #[inline(always)]
     pub fn enter<T: Copy, S: Source<Value = T>>(self, window: Window<'_, T, S>) {
-        // SAFETY: as in `given`.
+        // SAFETY: the exchange is live until the next pause, and the driver does not touch it during the turn.
         unsafe { (*self.0).entered = Some(window.offsets()) }
     }
 
@@ -95,7 +102,7 @@ impl<G: Copy, V: Copy> Turn<G, V> {
     pub fn enter_indices<T: Copy>(self, window: Window<'_, T>, start: usize, end: usize) {
         // Without overflow checks, `len - 1` can wrap around to far past the window.
         if end > window.len() {
-            // SAFETY: as in `given`.
+            // SAFETY: the exchange is live until the next pause, and the driver does not touch it during the turn.
             unsafe { (*self.0).gives_up = true }
         } else {
             self.enter(window.slice(start.min(end)..end));
@@ -108,6 +115,7 @@ impl<G: Copy, V: Copy> Turn<G, V> {
     }
 }
 
+/// The future that lowered code awaits at the pause `AT`.
 pub struct Pause<const AT: u32, G, V>(PhantomData<fn() -> (G, V)>);
 
 impl<G, V> Pause<START, G, V> {
@@ -125,7 +133,8 @@ impl<const AT: u32, G, V> Future for Pause<AT, G, V> {
     #[inline(always)]
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Turn<G, V>> {
         let turn = context.waker().data().cast_mut().cast::<Exchange<G, V>>();
-        // SAFETY: every pause descends from `start`, so `resume` made this waker.
+        // SAFETY: every pause is `Pause::start` or comes from the `Turn` of an earlier one, so only `resume` polls it,
+        // and the waker's data is a live exchange of these types.
         unsafe {
             if !core::mem::replace(&mut (*turn).resuming, false) {
                 (*turn).paused = AT;
@@ -166,7 +175,8 @@ pub unsafe fn resume<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: Co
     if AT == START && state() != START {
         return Outcome::Done(give_up::<U>(given.args));
     }
-    // SAFETY: the state was checked when the row paused, or just above. The waker points to this turn, as pauses expect.
+    // SAFETY: the future is at `AT`: that was checked when it paused, or just above. It is at the address where it last
+    // ran, so it is pinned. The waker's data is this turn's exchange, as `Pause::poll` expects.
     let polled = unsafe {
         // This is what cuts the state machine down to one pause's code.
         core::hint::assert_unchecked(state() == AT);
@@ -182,7 +192,7 @@ pub unsafe fn resume<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: Co
     }
 }
 
-/// Starts one row again with the function as written.
+/// Abandons a row's future, and computes the row with the function as written.
 #[cfg(not(target_arch = "nvptx64"))]
 #[cold]
 #[inline(never)]
@@ -191,8 +201,8 @@ fn give_up<U: Udf>(args: Args<U>) -> U::Output {
     U::as_written(args)
 }
 
-/// A call here would cost every kernel a stack frame. A panic on the GPU unwinds nothing: it only ends the thread, and
-/// the host then runs the function as written.
+/// Calling the function as written would cost every kernel a stack frame, so this panics instead. On the GPU that only
+/// ends the thread, and the host then reruns the function as written.
 #[cfg(target_arch = "nvptx64")]
 #[inline(always)]
 fn give_up<U: Udf>(_: Args<U>) -> U::Output {

@@ -1,4 +1,5 @@
-//! One row's call in progress.
+//! One row's call of a lowered function: the state that a driver keeps for it, and the steps that move it along. The
+//! simplest driver, which runs a row on its own, is here too.
 
 use core::mem::MaybeUninit;
 
@@ -10,7 +11,7 @@ use crate::team::Index;
 use crate::tile::Tile;
 use crate::udf::{Args, Items, Udf};
 
-/// What all the rows of a tile have in common.
+/// What all the rows of a tile have in common: the tile, the buffer for results, and `min_periods`.
 pub struct Scene<'a, U: Udf, I> {
     pub tile: &'a Tile<U::Params, I>,
     pub results: Results<U::Output>,
@@ -18,38 +19,40 @@ pub struct Scene<'a, U: Udf, I> {
 }
 
 impl<'a, U: Udf> Scene<'a, U, u32> {
-    /// A block's tile has fewer than 2^16 rows, so its counts are compared in 32 bits.
+    /// For a GPU block. Its tile has fewer than 2^16 rows, so `min_periods` is capped there and compared in 32 bits.
     #[inline(always)]
     pub fn in_block(tile: &'a Tile<U::Params, u32>, results: Results<U::Output>, min_periods: usize) -> Self {
         Self { tile, results, min_periods: opaque(min_periods.min(1 << 16)) }
     }
 }
 
-/// Every method below needs the tile loaded, the spans inside it, and each slot to be the caller's alone.
+/// A *slot* is a row's place in `results`.
 impl<U: Udf, I: Index> Scene<'_, U, I> {
+    /// Counts a window's observations: the rows that are valid in every window parameter.
+    ///
     /// # Safety
-    /// See above.
+    /// The tile is loaded, and holds the span.
     #[inline(always)]
     pub unsafe fn count<T>(&self, span: Span<I>, totals: T) -> Admitted<I, T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile is loaded, and holds the span's rows.
         Admitted { span, observations: unsafe { self.tile.observations(span.start, span.end) }, totals }
     }
 
     /// # Safety
-    /// See above.
+    /// The tile is loaded and holds the span, which has that many observations.
     #[inline(always)]
     pub unsafe fn given<T>(&self, span: Span<I>, observations: I, totals: T) -> Given<Args<U>, T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile is loaded, and holds the span's window and its row.
         Given { args: unsafe { self.tile.args(span, observations) }, totals, observations: observations.get() }
     }
 
     /// Computes one row with the function as written.
     ///
     /// # Safety
-    /// See above.
+    /// The tile is loaded and holds the span, and the slot exists and is this thread's alone.
     #[inline(always)]
     pub unsafe fn run_as_written(&self, span: Span<I>, slot: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile is loaded and holds the span, and no other thread touches the slot.
         unsafe {
             let count = self.count(span, ()).observations;
             self.results
@@ -60,19 +63,20 @@ impl<U: Udf, I: Index> Scene<'_, U, I> {
     /// Computes one row with the lowered function, on its own.
     ///
     /// # Safety
-    /// See above; `begin` makes a future that may be resumed with these totals.
+    /// The tile is loaded and holds the row's span, and the slot exists and is this thread's alone. `begin` makes the
+    /// lowered future of `U`, for the plan that the row's totals are from.
     #[inline(always)]
     pub unsafe fn run_alone<T: Copy, F>(&self, begin: impl Fn() -> F, row: Admitted<I, T>, slot: usize)
     where
         F: Future<Output = U::Output>,
     {
         if row.observations.get() < self.min_periods {
-            // SAFETY: the caller's promise.
+            // SAFETY: the slot exists, and no other thread touches it.
             return unsafe { self.results.put(slot, None) };
         }
         let mut future = MaybeUninit::uninit();
         let mut lone = LoneRow { scene: self, row: Row::new(row), future: future.as_mut_ptr(), begin };
-        // SAFETY: the row is new, and its future stays put. Once it is done, it has a result.
+        // SAFETY: the row is new, and its future never moves. Once it is done, it has a result.
         unsafe {
             drive::<U, _>(&mut lone);
             self.results.put(slot, Some(lone.row.take_result()));
@@ -121,7 +125,7 @@ impl<U: Udf, I: Index, T: Copy, F: Future<Output = U::Output>, B: Fn() -> F> Cre
     }
 }
 
-/// A row's window, with what has been worked out about it.
+/// A row that is ready to be run: its window, the observations in that, and the plan's results for it.
 #[derive(Clone, Copy)]
 pub struct Admitted<I, T> {
     pub span: Span<I>,
@@ -137,8 +141,10 @@ pub(super) struct Value<I, V> {
     pub items: V,
 }
 
-/// The driver's side of a row. Its future is kept apart, so that one which cannot live in registers spoils no more.
+/// The driver's state for a row. The future is stored apart, so that if it has to go to memory, this can still stay in
+/// registers.
 pub(super) struct Row<I, T, O> {
+    /// Its pause, `entered` of one, or `DONE`.
     pub at: u32,
     /// The rows of the tile that its current loop covers.
     pub from: I,
@@ -146,13 +152,15 @@ pub(super) struct Row<I, T, O> {
     span: Span<I>,
     observations: I,
     totals: T,
-    /// Hoisted until all rows are done, which is cheaper than storing it from inside a loop.
+    /// Kept here until all rows are done, which is cheaper than storing it from inside a loop.
     result: MaybeUninit<O>,
 }
 
 /// Defines a method that resumes a row at `AT`, and tells whether it wants another value.
 macro_rules! advance {
     ($name:ident, $inline:meta) => {
+        /// # Safety
+        /// The terms of `Row`'s methods hold, and the future is at `AT`.
         #[$inline]
         unsafe fn $name<const AT: u32, U: Udf<Output = O>, F>(
             &mut self,
@@ -163,7 +171,7 @@ macro_rules! advance {
         where
             F: Future<Output = U::Output>,
         {
-            // SAFETY: the caller's promise, and the row is at `AT`.
+            // SAFETY: the tile holds the row's span, and `future` is this row's, unmoved and at `AT`.
             unsafe {
                 match resume::<AT, U, F, _>(future, scene.given(self.span, self.observations, self.totals), step) {
                     Outcome::Walking => return true,
@@ -184,7 +192,9 @@ macro_rules! advance {
     };
 }
 
-/// Every method below needs what `Scene`'s do, and `future` to be this row's, always at one address.
+/// # Safety
+/// For every method that takes a `future`: the scene's tile is loaded and holds the row's span, and `future` is the
+/// place of this row's future, at the same address in every call.
 impl<I: Index, T: Copy, O> Row<I, T, O> {
     #[inline(always)]
     pub fn new(Admitted { span, observations, totals }: Admitted<I, T>) -> Self {
@@ -202,7 +212,8 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
         enters
     }
 
-    /// The row must be done, and its result not yet taken.
+    /// # Safety
+    /// The row is done, and its result has not been taken.
     #[inline(always)]
     pub unsafe fn take_result(&mut self) -> O {
         // SAFETY: a row that is done has written its result.
@@ -210,12 +221,15 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
     }
 
     /// Runs the function up to its first loop.
+    ///
+    /// # Safety
+    /// The impl's terms hold, the row is new, and `begin` makes the lowered future of `U` for these totals.
     #[inline(always)]
     pub unsafe fn start<U: Udf<Output = O>, F>(&mut self, scene: &Scene<U, I>, future: *mut F, begin: impl Fn() -> F)
     where
         F: Future<Output = U::Output>,
     {
-        // SAFETY: the caller's promise; a new future is at `START`.
+        // SAFETY: `future` is this row's place, the tile holds its span, and a new future is at `START`.
         unsafe {
             future.write(begin());
             if const { U::LOOPS.is_empty() } {
@@ -227,6 +241,9 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
     }
 
     /// Runs the body of the loop that the row is walking, and tells whether it wants another value.
+    ///
+    /// # Safety
+    /// The impl's terms hold, the future is at `WALKING`, and the value is from a row that its loop covers.
     #[inline(always)]
     pub unsafe fn feed<const WALKING: u32, U: Udf<Output = O>, F>(
         &mut self,
@@ -240,11 +257,15 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
     {
         let offset = (position - self.span.start).get();
         let step = Step { items, observed, index: index.get(), offset, position: position.get() };
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile holds the row's span, and `future` is this row's, unmoved and at `WALKING`.
         unsafe { self.advance::<WALKING, U, F>(scene, future, Some(step)) }
     }
 
-    /// The same, but a row that returns is put back as it was, and has `bit` set in `overrunning`. See `Udf::MAY_OVERRUN`.
+    /// Like `feed`, but a row that returns *overruns*: its first result is kept, its future is restored to what it was
+    /// before this value, and `bit` is set in `overrunning`. See `Udf::MAY_OVERRUN`.
+    ///
+    /// # Safety
+    /// As for `feed`, and `U::MAY_OVERRUN` is true.
     #[inline(always)]
     pub unsafe fn feed_or_overrun<const WALKING: u32, U: Udf<Output = O>, F>(
         &mut self,
@@ -257,7 +278,8 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
     where
         F: Future<Output = U::Output>,
     {
-        // SAFETY: the caller's promise. Nothing in the future or the result has a destructor, so both can be copied.
+        // SAFETY: `future` is this row's and at `WALKING`, and is restored at the same address. With `MAY_OVERRUN`,
+        // nothing in the future or the result has a destructor, so both can be copied.
         unsafe {
             let (before, result) = (future.cast::<MaybeUninit<F>>().read(), (&raw const self.result).read());
             self.at = WALKING;
@@ -275,6 +297,9 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
     }
 
     /// Ends a loop, and runs what follows it, if the row was in that loop.
+    ///
+    /// # Safety
+    /// The impl's terms hold, and the row has started.
     #[inline(always)]
     pub unsafe fn leave<const WALKING: u32, const LEFT: u32, U: Udf<Output = O>, F>(
         &mut self,
@@ -283,7 +308,7 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
     ) where
         F: Future<Output = U::Output>,
     {
-        // SAFETY: the caller's promise, and each pause is checked.
+        // SAFETY: `future` is this row's and unmoved, and is resumed only at the pause that `at` says it is at.
         unsafe {
             if self.at == WALKING {
                 self.advance::<WALKING, U, F>(scene, future, None);
@@ -294,8 +319,9 @@ impl<I: Index, T: Copy, O> Row<I, T, O> {
         }
     }
 
-    // The optimiser should cut a function with loops down to one pause's code before it makes the copies. One without
-    // has no copies, and out of line it would lose the CPU features of its caller.
+    // A function with loops is resumed from many places, so it gets only `inline`: the optimiser then cuts it down to
+    // one pause's code before copying it. One without loops is resumed once, and must be inlined to be built with its
+    // caller's CPU features.
     advance!(advance, inline);
     advance!(advance_in_line, inline(always));
 }

@@ -1,6 +1,6 @@
-//! The driver for a GPU thread: a crew of consecutive rows, whose loops run together.
+//! The lockstep driver for a GPU thread: a crew of consecutive rows, whose loops run together in its registers.
 //!
-//! Loops over the rows have constant bounds, and the device build unrolls them all.
+//! Loops over the crew's rows have constant bounds, and the device build unrolls them all.
 
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
@@ -13,7 +13,7 @@ use crate::tables::Plan;
 use crate::team::Block;
 use crate::udf::{Items, Udf};
 
-/// `FIXED` and `NULLS` name the kernel. With `REGULAR`, the windows are equal and one row apart.
+/// `FIXED` and `NULLS` say which kernel it is in. With `REGULAR`, the windows are equal and one row apart.
 pub(crate) struct ThreadCrew<
     'a,
     U: Udf,
@@ -28,12 +28,14 @@ pub(crate) struct ThreadCrew<
     futures: *mut F,
     /// A bit for each row that is in the loop being walked. It is a constant in a loop without exits.
     pub(super) walking: u32,
-    /// A bit for each row that has its result, though its future is still in that loop.
+    /// A bit for each row that is overrunning: it has its result, but its future goes on through that loop.
     overrunning: u32,
     plan: PhantomData<P>,
 }
 
-/// A row may be fed only the positions of the loop that it is walking, which are all in the tile.
+/// # Safety
+/// Every method but `run` needs a crew that has started, over a loaded tile. Positions and loaded values must be of
+/// that tile, and a row may be fed only those that its current loop covers.
 impl<
     U: Udf,
     P: Plan<U::Params>,
@@ -48,7 +50,8 @@ impl<
     /// Calls the function for every row, into the slots from `first_slot`.
     ///
     /// # Safety
-    /// As for `Scene::run_alone`, for each row.
+    /// The tile is loaded and holds each row's span, and the `SIZE` slots exist and are this thread's alone. `begin`
+    /// makes the lowered future of `U`, for the plan `P`.
     #[inline(always)]
     pub unsafe fn run(
         block: impl Block,
@@ -67,7 +70,7 @@ impl<
             overrunning: 0,
             plan: PhantomData,
         };
-        // SAFETY: the crew is new, and its futures stay put. Once it is done, each row has a result.
+        // SAFETY: the crew is new, and its futures never move. Once it is done, each row has a result.
         unsafe {
             drive::<U, _>(&mut Driven { crew: &mut crew, block, begin, row });
             for r in 0..Self::SIZE {
@@ -89,10 +92,10 @@ impl<
     /// Loads a position's values as if they were valid, so that the load need not wait for the branch on that.
     #[inline(always)]
     pub(super) unsafe fn load(&self, position: u32, observed: bool) -> Value<u32, Items<U>> {
-        // SAFETY: the caller keeps the position in the tile.
+        // SAFETY: the tile is loaded, and holds `position`.
         let items = unsafe { self.scene.tile.items(position, true) };
-        // A volatile load would stay here too, but the assembler takes a loop with one for a spin lock, and then never
-        // brings its threads back together.
+        // This keeps the load ahead of that branch. A volatile load would too, but the assembler takes a loop with one
+        // for a spin lock, and then never brings the warp's threads back together.
         if NULLS {
             keep_loads();
         }
@@ -112,20 +115,20 @@ impl<
             }
             feed(self, Value { observed: true, ..value });
         } else {
-            // SAFETY: the caller keeps the position in the tile.
+            // SAFETY: the value was loaded from the tile, which therefore holds its position.
             let items = unsafe { self.scene.tile.items(value.position, false) };
             feed(self, Value { observed: false, items, ..value });
         }
     }
 
-    /// Calls `feed` with a loaded value for each row.
+    /// Calls `feed` with one loaded value for each of the crew's rows in turn.
     #[inline(always)]
     pub(super) unsafe fn share(
         &mut self,
         value: Value<u32, Items<U>>,
         mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize),
     ) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the value was loaded from this crew's tile.
         unsafe {
             self.branch(
                 value,
@@ -145,7 +148,7 @@ impl<
         if !self.is_walking(r) {
             return;
         }
-        // SAFETY: the caller keeps the position in the row's loop.
+        // SAFETY: row `r` is walking, so its future is at `WALKING`, and its loop covers this position.
         let walking = unsafe {
             if const { U::MAY_OVERRUN } {
                 self.rows[r].feed_or_overrun::<WALKING, U, F>(

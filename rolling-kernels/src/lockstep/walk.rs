@@ -1,4 +1,10 @@
-//! The three ways in which a crew walks its windows.
+//! How a GPU thread's crew takes its rows through one loop. There are three walks:
+//!
+//! - `staggered`, for equal windows one row apart: all rows are given the same value at each step.
+//! - `abreast`, for such windows when they are very short: each row loads its own values.
+//! - `ragged`, for any other windows: like `staggered`, with tests of which rows want each value.
+//!
+//! A *taper* is the head or the tail of a walk, where only some of the rows want each value.
 
 use core::convert::identity;
 
@@ -37,6 +43,9 @@ impl Course {
     }
 }
 
+/// # Safety
+/// Every unsafe method needs a crew that has started, over a loaded tile. `WALKING` is the pause of the loop in
+/// question, and any steps that a method is given lie within the tile.
 impl<
     'a,
     U: Udf,
@@ -77,7 +86,8 @@ impl<
         }
     }
 
-    /// Loads the `count` steps from `step`, one by one as they are asked for.
+    /// Returns a loader for the `count` steps from `step`, whose validity is read at once. It may be asked only for
+    /// those steps, counted from 0.
     #[inline(always)]
     unsafe fn values(
         &self,
@@ -85,18 +95,18 @@ impl<
         step: u32,
         count: u32,
     ) -> impl Fn(&Self, u32) -> Value<u32, Items<U>> + use<'a, U, P, F, FIXED, NULLS, REGULAR> {
-        // SAFETY: the caller keeps the steps within the tile.
+        // SAFETY: the steps lie within the tile, so the lowest of their positions does.
         let lowest = unsafe { course.position(if course.reversed { step + count - 1 } else { step }).bounded() };
-        // SAFETY: likewise.
+        // SAFETY: the tile is loaded, and holds `lowest`.
         let valid = unsafe { self.scene.tile.observed_word(lowest) };
         move |crew, ahead| {
             let above = if course.reversed { count - 1 - ahead } else { ahead };
-            // SAFETY: likewise.
+            // SAFETY: `ahead` is below `count`, so this is the position of one of the steps, which the tile holds.
             unsafe { crew.load(lowest + above, valid >> above & 1 != 0) }
         }
     }
 
-    /// Takes the steps `step..end`, which are in the loop of every row. `first` gives the step at which that starts.
+    /// Takes the steps `step..end`, which every row's loop must cover. `first` gives the step at which a row's starts.
     #[inline(always)]
     unsafe fn steady<const WALKING: u32>(
         &mut self,
@@ -105,7 +115,7 @@ impl<
         end: u32,
         first: impl Fn(usize) -> u32,
     ) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the steps lie within the tile, and within the loop of every row that is walking.
         unsafe {
             while step + BURST <= end && self.wants_more() {
                 keep_rolled();
@@ -130,8 +140,8 @@ impl<
         }
     }
 
-    /// Shows `feed` the `LAST` steps from `step`, for the rows that would have them if their windows were equal and one
-    /// row apart: at the head of a course more rows with each step, and at its tail fewer.
+    /// Takes the `LAST` steps from `step`. It calls `feed` for the rows that would want each step if their windows were
+    /// equal and one row apart: one row more with each step at the head of a walk, and one fewer at its tail.
     #[inline(always)]
     unsafe fn taper(
         &mut self,
@@ -140,7 +150,7 @@ impl<
         is_head: bool,
         mut feed: impl FnMut(&mut Self, Value<u32, Items<U>>, usize, u32),
     ) {
-        // SAFETY: the caller keeps the steps within the tile.
+        // SAFETY: the `LAST` steps from `step` lie within the tile, and only those are loaded.
         unsafe {
             let value = self.values(course, step, Self::LAST);
             for ahead in 0..Self::LAST {
@@ -157,12 +167,13 @@ impl<
         }
     }
 
+    /// The steps by which row `r` starts after the first row to start, if windows are equal and one row apart.
     #[inline(always)]
     fn delay(course: Course, r: usize) -> u32 {
         if course.reversed { Self::LAST - r as u32 } else { r as u32 }
     }
 
-    /// Takes the steps `step..end` in the least code.
+    /// Takes the steps `step..end` in a plain loop, which is the least code. It calls `feed` for every row.
     #[inline(always)]
     unsafe fn singly(
         &mut self,
@@ -174,7 +185,7 @@ impl<
         let end = if self.wants_more() { end } else { step };
         while step < end {
             keep_rolled();
-            // SAFETY: the caller keeps the steps within the course.
+            // SAFETY: the steps `step..end` lie within the tile, which is loaded.
             unsafe {
                 let value = self.load(course.position(step), self.scene.tile.is_observed(course.position(step)));
                 self.share(
@@ -188,7 +199,8 @@ impl<
     }
 
     /// For equal windows one row apart. Each row starts a step after the one before, so that all meet the same value:
-    /// it is loaded once, and whatever depends on it alone is computed once.
+    /// it is loaded once, and whatever depends on it alone is computed once. Every row's loop must cover the `len`
+    /// steps from its `delay`, and `len` must be at least `LAST`.
     #[inline(always)]
     unsafe fn staggered<const WALKING: u32>(&mut self, course: Course, len: u32) {
         // SAFETY: each row gets the `len` steps from its delay, which are its window.
@@ -203,8 +215,8 @@ impl<
         }
     }
 
-    /// For any windows that overlap; each value is still loaded once. Only the steps before the last start and after
-    /// the first end are tested. The course is the whole tile.
+    /// For any windows; each value is still loaded once. Rows are tested only at the steps before the last loop starts
+    /// and after the first one ends. The course is the whole tile.
     #[inline(always)]
     unsafe fn ragged<const WALKING: u32>(&mut self, block: impl Block, course: Course) {
         let (mut firsts, mut ends) = ([0; MAX_THREAD_ROWS], [0; MAX_THREAD_ROWS]);
@@ -214,7 +226,8 @@ impl<
             (first_start, last_start) = (first_start.min(firsts[r]), last_start.max(firsts[r]));
             (first_end, last_end) = (first_end.min(ends[r]), last_end.max(ends[r]));
         }
-        // Most edges move by a row at most, and so fit a taper, which has half the tests of a loop.
+        // Edges mostly move by at most one row from each window to the next. A taper then serves, with half the tests
+        // of `singly`.
         let (mut head_tapers, mut tail_tapers) = (last_start >= Self::LAST, first_end + Self::LAST <= course.to);
         for r in 0..Self::SIZE {
             head_tapers &= last_start + Self::delay(course, r) <= firsts[r] + Self::LAST;
@@ -263,17 +276,18 @@ impl<
         }
     }
 
-    /// Offers a value to a row that the caller has chosen by a test.
+    /// `offer`, for use behind a test of whether the row wants the value. It keeps that test a branch.
     #[inline(always)]
     unsafe fn give<const WALKING: u32>(&mut self, r: usize, value: Value<u32, Items<U>>, index: u32) {
         if value.observed {
             keep_branch();
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the value is from the tile, and row `r`'s loop covers its position.
         unsafe { self.offer::<WALKING>(r, value, index) }
     }
 
-    /// For equal windows one row apart that are too short to stagger: each row loads its own values.
+    /// For equal windows one row apart that are too short to stagger: each row loads its own values. Row `r`'s loop
+    /// must cover the `len` rows from `from + r`.
     #[inline(always)]
     unsafe fn abreast<const WALKING: u32>(&mut self, from: u32, len: u32, reversed: bool) {
         for index in 0..len {
