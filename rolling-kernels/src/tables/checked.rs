@@ -1,8 +1,8 @@
-//! Shares work that could panic, such as an integer division.
+//! Lets windows share work that could panic, such as an integer division.
 //!
 //! The plan runs on values that the function may never ask about, so it must not panic. The macro therefore gives it
 //! *checked* copies of such code, which return `None` where the original would panic or loop for long. A summary that
-//! holds a `None` is `None` itself, and a row that asks for one runs its reduction as written instead.
+//! covers a `None` is `None` itself, and a row that gets such a summary runs its reduction as written instead.
 
 use super::Total;
 use rolling_core::{Masked, Reduction};

@@ -1,4 +1,5 @@
-//! The plan entry for an associative reduction.
+//! The plan entry for an associative reduction, such as a sum or a variance. It says how to add one row to a summary;
+//! `summaries` and `tree` decide which rows to add.
 
 use core::marker::PhantomData;
 
@@ -18,7 +19,7 @@ pub struct Fold<V, M> {
     make: M,
 }
 
-/// One thread makes a summary, and others read it.
+/// The state must be `Send` and `Sync`, since one thread makes a summary and others read it.
 #[inline(always)]
 pub fn fold<P: Params, V: Values<P>, R, M: Fn(P::Args) -> R>(values: V, make: M) -> Fold<V, M>
 where
@@ -80,7 +81,7 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
 
     #[inline(always)]
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, table: V::Table) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile is loaded and not empty, and `layout` made the table for these values and this tile.
         unsafe { self.values.build(team, tile, table) }
     }
 
@@ -95,15 +96,16 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
         let Added { tile, row, observed, as_oldest } = added;
         let join = |one| match as_oldest && !R::COMMUTES {
             true => reduction.combine(one, state),
-            // A GPU adds only a few rows in a run, and a CPU thousands.
+            // `one` is a single row, but a CPU adds thousands in a run, so it needs the care of `combine`.
             false if cfg!(target_arch = "nvptx64") => reduction.combine_few(state, one),
             false => reduction.combine(state, one),
         };
-        // SAFETY: the caller's promise, and a null row's value is not looked at.
+        // SAFETY: the table is built and the tile holds `row`. The value is taken as initialised only if it is valid.
         unsafe {
             let valid = observed || (V::SOURCES.count_ones() as usize) < P::WINDOWS && tile.is_valid(V::SOURCES, row);
             let value = self.values.at(tile, table, row);
-            // A GPU skips a few additions for nothing. For more it would need a branch, and adding nothing is quicker.
+            // A GPU can predicate a small combine at no cost. A larger one would need a branch, and it is quicker to
+            // combine with the empty state.
             if cfg!(target_arch = "nvptx64") && !(R::COMMUTES && size_of::<R::State>() <= 24) {
                 return join(if valid {
                     reduction.lift(value.assume_init())

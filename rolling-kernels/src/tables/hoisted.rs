@@ -1,5 +1,6 @@
-//! The plan entry for a costly part of a loop's body that depends on the value alone. It is computed once for each row
-//! of the tile, instead of once for each window that holds the row.
+//! The plan entry for a *hoisted* expression: a costly part of a loop's body that depends only on the loop's value, and
+//! so is moved out of the loop. It is computed once for each row of the tile, not once for each window that holds the
+//! row.
 
 use super::{Plan, PlanShape, Values};
 use crate::arena::Arena;
@@ -21,10 +22,11 @@ pub fn hoisted<P: Params, V: Values<P, Table = *mut <V as Values<P>>::Value>>(va
 pub struct HoistedValues<T>(*const T);
 
 impl<T: Copy> HoistedValues<T> {
-    /// The macro asks only where the loop has been given a value of the windows that these come from.
+    /// The hoisted value for this step's row. The macro calls it only where the windows that it reads are valid.
     #[inline(always)]
     pub fn at<V>(self, step: Step<V>) -> T {
-        // SAFETY: a step is at a row of the tile, and the table has every row that is not null.
+        // SAFETY: a step is at a row of the tile, and the macro asks only for rows that are valid in the values'
+        // sources, all of which `build` wrote.
         unsafe { *self.0.add(step.position) }
     }
 }
@@ -46,7 +48,7 @@ impl<P: Params, V: Values<P, Table = *mut <V as Values<P>>::Value>> Plan<P> for 
 
     #[inline(always)]
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, table: V::Table) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile is loaded and not empty, and `layout` made the table for these values and this tile.
         unsafe { self.0.build(team, tile, table) }
     }
 

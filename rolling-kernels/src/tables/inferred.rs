@@ -10,7 +10,8 @@ use crate::params::Params;
 use rolling_core::Masked;
 use rolling_core::window::{Source, Window};
 
-/// Stands for a type that the compiler infers from its uses. Each method makes some other type equal to it.
+/// Stands for a type that the compiler infers from its uses. Its methods do nothing at run time: they only make the
+/// compiler unify some other type with `T`.
 pub struct Inferred<T>(PhantomData<fn() -> T>);
 
 impl<T> Clone for Inferred<T> {
@@ -46,13 +47,15 @@ impl<T> Inferred<T> {
         Inferred::NEW
     }
 
+    /// Makes the one value of a type that has no size.
+    ///
     /// # Safety
-    /// `T` is a plan entry whose closures capture nothing but `Inferred`s and other such closures, so that its one
-    /// value is valid wherever it is made.
+    /// `T` is a plan entry whose closures capture nothing but `Inferred`s and other such closures, so that its value is
+    /// valid wherever it is made.
     #[inline(always)]
     pub unsafe fn conjure(self) -> T {
         const { assert!(size_of::<T>() == 0, "a plan entry holds no data") };
-        // SAFETY: `T` has no bytes, and has a value.
+        // SAFETY: `T` has no bytes, and a plan entry is a type that has a value.
         unsafe { core::mem::zeroed() }
     }
 }

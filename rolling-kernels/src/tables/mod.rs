@@ -1,5 +1,8 @@
 //! Work that overlapping windows share. The macro lifts a function's reductions, quantiles and costly maps out into a
-//! plan: a list of entries, which build tables over a tile and then answer for any window in it.
+//! *plan*: a list of entries, each of which builds tables over a tile and then answers for any window in it.
+//!
+//! A *summary* is the state of the plan's reductions over some consecutive rows. A row's *totals* are all that the plan
+//! hands to the function for its window: summaries, sorted values and hoisted values.
 
 mod checked;
 mod fold;
@@ -38,14 +41,14 @@ pub struct PlanShape {
     pub first_leaf: usize,
 }
 
-/// The unsafe methods need a tile that is loaded and not empty, tables laid out for it, and rows inside it.
+/// A plan, or one entry of one. A list of entries is nested pairs, ending in `()`.
 pub trait Plan<P: Params>: Copy {
     type Tables: Copy;
 
     /// The plan's reductions, made from the function's scalars. They act as one, so that a run of rows is walked once.
     type Folds: Folds;
 
-    /// What one row is handed.
+    /// What the function is handed for one row's window.
     type Totals: Copy;
 
     /// Whether the plan sorts its tile.
@@ -54,7 +57,7 @@ pub trait Plan<P: Params>: Copy {
     /// Whether it keeps mapped values.
     const MAPS: bool = false;
 
-    /// A digest of the sizes of those values.
+    /// A digest of the sizes of the entries' values, to check that the host and the GPU lay them out alike.
     const VALUE_SIZES: usize = 0;
 
     fn layout(arena: &mut Arena, shape: PlanShape) -> Self::Tables;
@@ -64,13 +67,13 @@ pub trait Plan<P: Params>: Copy {
     /// Fills the tables, and synchronises.
     ///
     /// # Safety
-    /// See above.
+    /// The tile is loaded and not empty, and the tables were laid out for it in memory that is this team's alone.
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, tables: Self::Tables);
 
     /// Adds a row to `state`.
     ///
     /// # Safety
-    /// See above; the tables are built.
+    /// The tables are built over the row's tile, which holds the row, and `observed` is true only of a valid row.
     #[inline(always)]
     unsafe fn add<I: Index>(
         self,
@@ -82,7 +85,7 @@ pub trait Plan<P: Params>: Copy {
         state
     }
 
-    /// What the row with this window and this summary of it is handed.
+    /// The totals for the window `span`, whose summary is `state`.
     fn totals<I: Index>(
         tables: Self::Tables,
         folds: Self::Folds,
@@ -92,6 +95,7 @@ pub trait Plan<P: Params>: Copy {
     ) -> Self::Totals;
 }
 
+/// The type of the plan `L`'s summaries.
 pub type State<P, L> = <<L as Plan<P>>::Folds as Folds>::State;
 
 /// A row that is being added to a summary.
@@ -100,6 +104,7 @@ pub struct Added<'a, P, I> {
     row: I,
     /// Whether it is valid in every window.
     observed: bool,
+    /// Whether it goes before the summary's rows, instead of after them.
     as_oldest: bool,
 }
 
@@ -107,6 +112,7 @@ pub struct Added<'a, P, I> {
 pub trait Folds: Copy {
     type State: Copy;
 
+    /// Whether there is at least one.
     const ANY: bool;
 
     fn empty(self) -> Self::State;
@@ -179,7 +185,7 @@ impl<P: Params, A: Plan<P>, B: Plan<P>> Plan<P> for (A, B) {
 
     #[inline(always)]
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, tables: Self::Tables) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile is loaded and not empty, and each entry is given the tables that it laid out for it.
         unsafe {
             self.0.build(team, tile, tables.0);
             self.1.build(team, tile, tables.1);
@@ -194,7 +200,7 @@ impl<P: Params, A: Plan<P>, B: Plan<P>> Plan<P> for (A, B) {
         state: State<P, Self>,
         row: Added<P, I>,
     ) -> State<P, Self> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile holds the row, and each entry is given the tables that it built over that tile.
         unsafe {
             (self.0.add(tables.0, folds.0, state.0, Added { ..row }), self.1.add(tables.1, folds.1, state.1, row))
         }

@@ -1,7 +1,8 @@
-//! Summarises windows with a plan's reductions.
+//! Computes the summary of each window: the state of the plan's reductions over its rows.
 //!
-//! Neighbouring windows are split at a row that they all reach. The older parts are then one backward scan and the
-//! newer parts one forward scan, so each window costs three combines, and the tree is asked once for the whole run.
+//! Neighbouring windows are split at a row that they all reach. Their older parts then come from one backward scan and
+//! their newer parts from one forward scan, so each window costs three combines. Only the rows that all of them have in
+//! common are looked up in the tree, once.
 
 use super::tree::{Summariser, Tree};
 use super::{Added, Folds, Plan, PlanShape, State};
@@ -12,10 +13,10 @@ use crate::params::Params;
 use crate::team::{Index, Team};
 use crate::tile::Tile;
 
-/// The rows that are added in one turn of a loop.
+/// The rows that are added in one iteration of `summarise_many`'s loop.
 const STRIDE: usize = 5;
 
-/// A CPU adds up to this many rows where it stands, and leaves more to `OutOfLine`.
+/// A CPU adds up to this many rows in line, and leaves more to `OutOfLine`.
 const MAX_APPENDED: usize = 16;
 
 /// Whether this code is a GPU's, real or simulated.
@@ -42,7 +43,8 @@ impl<P: Params, L: Plan<P>> Tables<P, L> {
     /// The tile is loaded and not empty, and the tables were laid out for it in memory that is this team's alone.
     #[inline(always)]
     pub unsafe fn build<I: Index>(&self, team: impl Team, plan: L, tile: &Tile<P, I>) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile is loaded and not empty, and the tables are laid out for it and are this team's. The entries
+        // are built before the tree, which reads them.
         unsafe {
             plan.build(team, tile, self.entries);
             if const { is_for_gpu::<I>() } {
@@ -57,11 +59,12 @@ impl<P: Params, L: Plan<P>> Tables<P, L> {
     /// The tile is loaded, and not empty.
     #[inline(always)]
     pub unsafe fn summaries<'a, I: Index>(&'a self, plan: L, tile: &'a Tile<P, I>) -> Summaries<'a, P, I, L> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile is loaded, and not empty.
         Summaries { plan, tile, tables: self, folds: plan.folds(unsafe { tile.uniform_args() }) }
     }
 }
 
+/// A plan with its tile and tables: all that is needed to summarise any range of the tile's rows.
 pub struct Summaries<'a, P: Params, I, L: Plan<P>> {
     plan: L,
     tile: &'a Tile<P, I>,
@@ -78,8 +81,11 @@ impl<P: Params, I, L: Plan<P>> Clone for Summaries<'_, P, I, L> {
 
 impl<P: Params, I, L: Plan<P>> Copy for Summaries<'_, P, I, L> {}
 
+/// # Safety
+/// Every unsafe method needs the tables to be built, the tile to hold the rows or windows in question, and any `out` to
+/// have room for `count` summaries.
 impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
-    /// What a row is handed, given the summary of its window.
+    /// What the function is handed for the window `span`, whose summary is `state`.
     #[inline(always)]
     pub fn totals(self, state: State<P, L>, span: Span<I>) -> L::Totals {
         L::totals(self.tables.entries, self.folds, state, self.tile.extent.len, span)
@@ -88,8 +94,7 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
     /// The summary of one window.
     ///
     /// # Safety
-    /// The tables are built, the tile holds the windows in question, and `out` has room for their summaries. So it is
-    /// for each method below.
+    /// The tables are built, and the tile holds `start..end`.
     #[inline(always)]
     pub unsafe fn of(self, start: I, end: I) -> State<P, L> {
         // SAFETY: the tree is built over the tile, which holds these rows.
@@ -106,12 +111,12 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
         }
     }
 
-    /// Summarises `count` equal windows, each a row after the last. They have at least `count` rows, and all of them
-    /// hold `split`. It returns the summary of the first up to `split`, which serves as `later` for the `count` windows
-    /// before these.
+    /// Summarises `count` equal windows, each a row after the last, by splitting them all at the row `split`. It
+    /// returns the summary of the first window's rows before `split`. Passing that as `later` for the `count` windows
+    /// before these saves asking the tree again.
     ///
     /// # Safety
-    /// See `of`.
+    /// The impl's terms hold. Every window holds `split`, and the first has a multiple of `count` rows after it.
     #[inline(always)]
     pub unsafe fn slide(
         self,
@@ -122,7 +127,8 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
         out: *mut State<P, L>,
     ) -> State<P, L> {
         let last_start = first.start + I::new(count - 1);
-        // SAFETY: the caller's promise; every row that is added is in one of the windows.
+        // SAFETY: the tables are built, every row that is added is in one of the windows, which the tile holds, and
+        // `out` has room for `count`.
         unsafe {
             let common = match later {
                 Some(later) => self.add(later, last_start, self.tile.is_observed(last_start), true),
@@ -147,11 +153,12 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
     /// Summarises up to 32 equal windows, each a row after the last, without sharing. It suits very short ones.
     ///
     /// # Safety
-    /// See `of`.
+    /// The impl's terms hold.
     #[inline(always)]
     pub unsafe fn abreast(self, first: Span<I>, count: usize, out: *mut State<P, L>) {
         let mut row = first.start;
-        // SAFETY: the caller's promise; every row that is added is in one of the windows.
+        // SAFETY: the tables are built, every row that is added is in one of the windows, which the tile holds, and
+        // `out` has room for `count`.
         unsafe {
             for r in 0..count {
                 out.add(r).write(self.empty());
@@ -176,11 +183,12 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
     /// for each row that they move by.
     ///
     /// # Safety
-    /// See `of`.
+    /// The impl's terms hold, and `count` is not 0.
     #[inline(always)]
     pub unsafe fn sweep(self, span: impl Fn(usize) -> Span<I>, count: usize, out: *mut State<P, L>) {
         let mut oldest = span(count - 1).start;
-        // SAFETY: the caller's promise; every row that is added is in one of the windows.
+        // SAFETY: the tables are built, every row that is added is in one of the windows, which the tile holds, and
+        // `out` has room for `count`.
         unsafe {
             let mut older = self.of(oldest, span(0).end);
             out.add(count - 1).write(older);
@@ -203,15 +211,16 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
     /// Adds one row to `state`.
     ///
     /// # Safety
-    /// See `of`.
+    /// The impl's terms hold, and `observed` is true only if the row is valid in every window.
     #[inline(always)]
     pub unsafe fn add(self, state: State<P, L>, row: I, observed: bool, as_oldest: bool) -> State<P, L> {
         let Self { plan, tile, tables, folds } = self;
-        // SAFETY: the caller's promise.
+        // SAFETY: the tables are built over the tile, which holds `row`.
         unsafe { plan.add(tables.entries, folds, state, Added { tile, row, observed, as_oldest }) }
     }
 
-    /// Adds `count` rows from `first` to `state`, one by one, and shows `each` how far it has got.
+    /// Adds `count` rows from `first` to `state`, one by one, and calls `each` with every row's index and the state
+    /// after it.
     #[inline(always)]
     unsafe fn scan(
         self,
@@ -221,11 +230,11 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
         backwards: bool,
         mut each: impl FnMut(usize, State<P, L>),
     ) -> State<P, L> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `first` is a row of the tile, or its end.
         let (mut word, first) = (0, unsafe { first.bounded() });
         for step in 0..count {
             let index = if backwards { count - 1 - step } else { step };
-            // SAFETY: the caller's promise.
+            // SAFETY: the tables are built over the tile, which holds the `count` rows from `first`.
             unsafe {
                 if step == 0 || index % 32 == if backwards { 31 } else { 0 } {
                     word = self.tile.observed_word(first + I::new(index / 32 * 32));
@@ -258,14 +267,14 @@ impl<P: Params, I: Index, L: Plan<P>> Summariser<I> for Summaries<'_, P, I, L> {
 
     #[inline(always)]
     unsafe fn summarise(self, first: I, count: usize) -> Self::State {
-        // SAFETY: the caller's promise.
+        // SAFETY: the entries' tables are built, and the tile holds the `count` rows from `first`.
         unsafe { self.scan(self.empty(), first, count, false, |_, _| {}) }
     }
 
     #[inline(always)]
     unsafe fn summarise_many(self, mut start: I, end: I) -> Self::State {
         let mut state = self.empty();
-        // SAFETY: the caller's promise.
+        // SAFETY: the entries' tables are built, and only rows of `start..end` are added, which the tile holds.
         unsafe {
             while start + I::new(STRIDE) <= end {
                 keep_rolled();
@@ -279,7 +288,7 @@ impl<P: Params, I: Index, L: Plan<P>> Summariser<I> for Summaries<'_, P, I, L> {
     unsafe fn append(self, mut state: Self::State, mut row: I, end: I) -> Self::State {
         while row < end {
             keep_rolled();
-            // SAFETY: the caller's promise.
+            // SAFETY: the entries' tables are built, and `row` is below `end`, so the tile holds it.
             (state, row) = (unsafe { self.add(state, row, self.tile.is_observed(row), false) }, row + I::ONE);
         }
         state

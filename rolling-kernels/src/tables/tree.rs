@@ -1,5 +1,5 @@
-//! A tree of summaries, from which any range of rows is put together in a few steps. Nothing is subtracted, so
-//! nothing outside a range touches its summary.
+//! A tree of summaries, from which the summary of any range of a tile's rows is combined in a few steps. Nothing is
+//! ever subtracted, so a value outside a range, such as a NaN, cannot affect its summary.
 
 use core::marker::PhantomData;
 
@@ -10,13 +10,16 @@ use crate::team::{Index, Team};
 
 const FANOUT: usize = 4;
 
-/// A range of up to this many nodes is folded directly, which costs less than a level's barrier.
+/// Up to this many nodes are combined one by one, which costs less than the sync that another level would need.
 const FOLDED: usize = 12;
 
-/// Windows up to this long share enough by their scans.
+/// Windows up to this long get no tree: the scans in `summaries` already share enough of their work.
 const UNSUMMARISED: usize = 44;
 
 /// A reduction over a tile's rows.
+///
+/// # Safety
+/// Every unsafe method needs the tile to hold the rows in question, and any tables of their values to be built.
 pub trait Summariser<I>: Copy {
     type State: Copy;
 
@@ -24,15 +27,22 @@ pub trait Summariser<I>: Copy {
 
     fn combine(self, earlier: Self::State, later: Self::State) -> Self::State;
 
-    /// A number of rows that is a constant.
+    /// The summary of `count` rows from `first`. The loop is unrolled, so `count` should be a constant.
     ///
     /// # Safety
-    /// The tile holds the rows. So it is for each method below.
+    /// The trait's terms hold.
     unsafe fn summarise(self, first: I, count: usize) -> Self::State;
 
+    /// The summary of `start..end`, of any length.
+    ///
+    /// # Safety
+    /// The trait's terms hold.
     unsafe fn summarise_many(self, start: I, end: I) -> Self::State;
 
-    /// `state`, followed by a few rows.
+    /// `state`, followed by the few rows `start..end`.
+    ///
+    /// # Safety
+    /// The trait's terms hold.
     unsafe fn append(self, state: Self::State, start: I, end: I) -> Self::State;
 }
 
@@ -77,20 +87,20 @@ impl<S: Copy> Tree<S> {
         let (room, spanned) = (capacity / leaf, usual / leaf);
         let levels =
             if usual <= UNSUMMARISED { 0 } else { 1 + (FANOUT * spanned / FOLDED).max(1).ilog2() / FANOUT.ilog2() };
-        // Each level is a quarter of the one below, so all of them are less than 3/8 as much again.
+        // Each level is a quarter of the one below, so those above the lowest add less than 3/8 of its size.
         let nodes = arena.take(if levels == 0 { 0 } else { (room + 3 * room / 8) * Level::<S>::STRIDE });
         Self { lowest: Level { nodes, room, state: PhantomData }, levels, leaf, first_leaf }
     }
 
     /// # Safety
-    /// The tree has room for `count` rows, which the tile holds.
+    /// The tree has room for `count` rows and is this team's alone, and `rows` can summarise all of those rows.
     #[inline(always)]
     pub unsafe fn build<I: Index, R: Summariser<I, State = S>>(self, team: impl Team, count: I, rows: impl Fn() -> R) {
         if self.levels == 0 {
             return;
         }
         let (mut level, mut count, fanout) = (self.lowest, self.leaves_before(count), I::new(FANOUT));
-        // SAFETY: a level has room for its `count`, each call writes a node of its own, and syncs part the levels.
+        // SAFETY: a level has room for its `count`, each call writes a node of its own, and syncs separate the levels.
         unsafe {
             team.spread(count.get(), |node| *level.at(node) = rows().summarise(self.start_of(I::new(node)), self.leaf));
             team.sync();

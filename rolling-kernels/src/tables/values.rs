@@ -1,4 +1,5 @@
-//! The values that a plan entry works on: a window's own, or mapped ones, which are computed once and kept.
+//! The values that a plan entry works on: a window's own, or the results of a `map` over it. Mapped values are computed
+//! once for each row of the tile, and stored in a table.
 
 use core::marker::PhantomData;
 use core::mem::MaybeUninit;
@@ -9,12 +10,12 @@ use crate::team::{Index, Team};
 use crate::tile::Tile;
 use rolling_core::Masked;
 
-/// The unsafe methods need what a plan's do.
+/// One value, or null, for each row of a tile.
 pub trait Values<P: Params>: Copy {
     type Value: Copy;
     type Table: Copy;
 
-    /// A bit for each parameter that the values come from. A row is null if it is in any of those.
+    /// A bit for each parameter that the values come from. A row is null if it is null in any of those.
     const SOURCES: u32;
 
     /// Whether they are mapped, and kept in the table.
@@ -22,18 +23,20 @@ pub trait Values<P: Params>: Copy {
 
     fn layout(arena: &mut Arena, capacity: usize) -> Self::Table;
 
-    /// # Safety
-    /// See above.
-    unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, table: Self::Table);
-
-    /// It is a value if the row is not null.
+    /// Fills the table, if there is one, and synchronises.
     ///
     /// # Safety
-    /// See above; the table is built.
+    /// The tile is loaded and not empty, and the table was laid out for it in memory that is this team's alone.
+    unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, table: Self::Table);
+
+    /// The value at `row`. It may be uninitialised if the row is null.
+    ///
+    /// # Safety
+    /// The table is built over the tile, which holds `row`.
     unsafe fn at<I: Index>(self, tile: &Tile<P, I>, table: Self::Table, row: I) -> MaybeUninit<Self::Value>;
 }
 
-/// With `STORED`, the values are mapped, and so worth a table.
+/// Values that a closure picks from each row's items. With `STORED` it also maps them, so they are worth a table.
 pub struct Picked<P, F, const SOURCES: u32, const STORED: bool>(F, PhantomData<fn(P)>);
 
 impl<P, F: Copy, const SOURCES: u32, const STORED: bool> Clone for Picked<P, F, SOURCES, STORED> {
@@ -59,9 +62,11 @@ where
 impl<P: Params, V, F: Fn(P::Args, P::Items) -> Masked<V>, const SOURCES: u32, const STORED: bool>
     Picked<P, F, SOURCES, STORED>
 {
+    /// # Safety
+    /// The tile is loaded and holds `row`. With `STORED`, which runs the user's code, the row is not null.
     #[inline(always)]
     unsafe fn pick<I: Index>(self, tile: &Tile<P, I>, row: I) -> V {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile is loaded and holds `row`, so it is not empty.
         let value = unsafe { self.0(tile.uniform_args(), tile.items(row, true)) };
         value.get().unwrap_or_else(|| unreachable!("valid items give a value"))
     }
@@ -84,7 +89,7 @@ where
     #[inline(always)]
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, table: *mut V) {
         if const { STORED } {
-            // SAFETY: the caller's promise; each call writes its own row.
+            // SAFETY: the tile is loaded, the table has room for its rows, and each call writes only its own row.
             unsafe {
                 team.spread(tile.extent.len.get(), |row| {
                     if tile.is_valid(SOURCES, I::new(row)) {
@@ -98,7 +103,8 @@ where
 
     #[inline(always)]
     unsafe fn at<I: Index>(self, tile: &Tile<P, I>, table: *mut V, row: I) -> MaybeUninit<V> {
-        // SAFETY: the caller's promise; `build` wrote every row that is not null, and only mapped values are kept.
+        // SAFETY: the tile holds `row`. A stored value is read as `MaybeUninit`, since `build` skips null rows; one
+        // that is not stored is only copied from the tile, which is harmless for a null.
         unsafe { if const { STORED } { *table.add(row.get()).cast() } else { MaybeUninit::new(self.pick(tile, row)) } }
     }
 }

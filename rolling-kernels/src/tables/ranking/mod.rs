@@ -1,4 +1,5 @@
-//! The plan entry for quantiles and ranks. Values are sorted once, and each window then looks up its own among them.
+//! The plan entry for quantiles and ranks. A tile's values are sorted once, and each window then finds its own values
+//! in that order: through `pages` if windows are short, and through a `wavelet` matrix if not.
 
 mod pages;
 #[cfg(not(target_arch = "nvptx64"))]
@@ -32,7 +33,7 @@ pub fn ranking<P: Params, V: Values<P, Value: Number>>(values: V) -> Ranking<V> 
     Ranking(values)
 }
 
-/// Only one of the two has memory.
+/// A tile's sorted values. Only the structure that `is_paged` chooses has any memory.
 #[derive(Clone, Copy)]
 pub struct Orders {
     is_paged: bool,
@@ -50,7 +51,7 @@ pub struct Ranked<T> {
     value: PhantomData<T>,
 }
 
-/// Evaluates `$body` with the window, as whichever structure is in use has it.
+/// Evaluates `$body` with `$window` bound to the window in whichever of the two structures is in use.
 macro_rules! with_window {
     ($ranked:expr, |$window:ident| $body:expr) => {{
         let Ranked { orders, rows, start, end, .. } = $ranked;
@@ -112,7 +113,8 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
     #[inline(always)]
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, (table, orders): Self::Tables) {
         let (Orders { is_paged, pages, matrix }, rows) = (orders, tile.extent.len.get());
-        // SAFETY: the caller's promise; only the tile's rows are read.
+        // SAFETY: the tables were laid out for this loaded tile, and are this team's. A value is read only for a valid
+        // row of the tile, after the values are built; the sort comes before the indexing.
         unsafe {
             self.0.build(team, tile, table);
             let key = identity(

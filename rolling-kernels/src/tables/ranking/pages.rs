@@ -1,5 +1,8 @@
-//! Ranks for short windows. The tile is cut into pages, which overlap so that one of them holds any window whole. Each
-//! page is sorted apart, and a window is then a set of bits: the ranks of its rows.
+//! Ranks for short windows. The tile is cut into *pages*, which overlap so that every window lies whole in one of them.
+//! Each page is sorted by itself, and a window is then a *set*: a bit for the rank of each of its rows in that page.
+//!
+//! A *place* is an index into all the pages laid end to end. Each page stores the set of every prefix of its rows, so a
+//! window's set is the XOR of two of those.
 
 use super::sort::{Pairs, SHARE, Sorting};
 use crate::arena::Arena;
@@ -11,14 +14,14 @@ use rolling_core::internal::low_bits;
 /// The rows of the largest page.
 const MAX_SIZE: usize = 32 * SHARE;
 
-/// Dividing by multiplying is exact below this.
+/// `Divisor` is exact for dividends below this.
 const MAX_PLACES: usize = 1 << 22;
 
 #[derive(Clone, Copy)]
 pub struct Pages {
     sorted: Pairs,
-    /// The sort's spare room. Its keys then become, for each page and each word of a set, the ranks of the rows before
-    /// each place; its rows become each place's rank.
+    /// The sort's spare buffer, which is then reused. Its keys hold the prefixes' sets, by page, then by word of the
+    /// set, then by length of prefix. Its rows hold each place's rank.
     spare: Pairs,
     size: u32,
     /// The rows from one page's start to the next.
@@ -27,6 +30,7 @@ pub struct Pages {
     per_stride: Divisor,
 }
 
+/// Divides by multiplying with a reciprocal, since a GPU has no instruction for integer division.
 #[derive(Clone, Copy)]
 struct Divisor(u32);
 
@@ -42,7 +46,7 @@ impl Divisor {
     }
 }
 
-/// The page for these windows. Each row is in fewer than three pages.
+/// The rows in a page, for windows of up to `longest` rows. It is large enough that a row is in under three on average.
 #[inline(always)]
 fn size_for(longest: usize) -> usize {
     SHARE * (longest.min(MAX_SIZE) as u32).div_ceil(4).next_power_of_two().max(2) as usize
@@ -67,7 +71,7 @@ impl Pages {
         Self { sorted, spare: Pairs { keys: arena.take(sets), rows: arena.take(places) }, ..pages }
     }
 
-    /// An empty window may start past the last row, and has a page too.
+    /// The number of pages. An empty window may start just past the last row, and needs a page too.
     #[inline(always)]
     fn count(self, rows: usize) -> usize {
         self.per_stride.of(rows as u32) as usize + 1
@@ -106,7 +110,7 @@ impl Pages {
     pub unsafe fn window(self, start: u32, end: u32) -> Window {
         let page = self.per_stride.of(start);
         let sets = page * self.words() * (self.size + 1) + start - page * self.stride;
-        // SAFETY: the caller's promise.
+        // SAFETY: the window starts in the tile or at its end, so its page is one of those that `count` made room for.
         let (keys, sets) =
             unsafe { (self.sorted.keys.add((page * self.size) as usize), self.spare.keys.add(sets as usize)) };
         Window { keys, sets, len: end - start, size: self.size }
@@ -121,7 +125,8 @@ routine! {
     unsafe fn index_pages(team, sorted: Pairs, spare: Pairs, size: usize, count: usize) {
         let (sorted, spare, words) = (sorted.owned_by(team), spare.owned_by(team), (size as u32).div_ceil(64));
         let ranks = spare.rows;
-        // SAFETY: the sorted rows are a permutation of the places, and each call writes a word's sets of its own.
+        // SAFETY: the sorted rows are a permutation of the places, and each call writes only its own rank, or the sets
+        // of its own word of a page.
         unsafe {
             team.spread(count * size, |place| {
                 *ranks.add(*sorted.rows.add(place) as usize) = place as u32
@@ -153,9 +158,9 @@ routine! {
 
 #[derive(Clone, Copy)]
 pub struct Window {
-    /// Its page's, in order.
+    /// The keys of its page, sorted.
     keys: *const u64,
-    /// The first word's set at its start.
+    /// The first word of the set of the page's rows before the window.
     sets: *const u64,
     len: u32,
     size: u32,
@@ -168,13 +173,13 @@ impl Window {
         unsafe { core::slice::from_raw_parts(self.keys, self.size as usize) }
     }
 
-    /// Shows `each` every word of the window's set, with the rank of its lowest bit.
+    /// Calls `each` for every word of the window's set, with the rank that the word's lowest bit stands for.
     #[inline(always)]
     fn each_word(self, mut each: impl FnMut(u32, u64)) {
         for word in 0..MAX_SIZE.div_ceil(64) as u32 {
             if word == 0 || 64 * word < self.size {
                 let at_start = word * (self.size + 1);
-                // SAFETY: the page holds the window.
+                // SAFETY: the page holds the whole window, so it has a set for the prefixes at both its ends.
                 each(64 * word, unsafe {
                     *self.sets.add(at_start as usize) ^ *self.sets.add((at_start + self.len) as usize)
                 });
@@ -208,7 +213,7 @@ impl Window {
         (key(rank), key(next))
     }
 
-    /// The window's rows whose rank is below this.
+    /// The number of the window's rows whose rank is below `rank`.
     #[inline(always)]
     pub fn count_below(self, rank: u32) -> u32 {
         let mut count = 0;
@@ -219,7 +224,7 @@ impl Window {
     }
 }
 
-/// The place of the set bit that has `n` below it. It is below 64 even if there is none.
+/// The index of the set bit that has `n` set bits below it. The result is below 64 even if there is no such bit.
 #[inline(always)]
 fn nth_bit(bits: u64, n: u32) -> u32 {
     #[cfg(target_arch = "x86_64")]

@@ -4,6 +4,7 @@ use std::vec::Vec;
 
 use super::sort::Pairs;
 
+/// The longest run that is sorted by counting.
 const MAX_COUNTED: usize = 256;
 
 /// Keys are counted in blocks of this many.
@@ -26,7 +27,7 @@ pub unsafe fn sort(count: usize, run: usize, key: impl Fn(usize) -> u64, sorted:
         pairs.into_iter().enumerate().for_each(|(place, pair)| unsafe { sorted.put(place, pair) });
         return true;
     }
-    // Vectors compare signed numbers.
+    // Vector instructions compare signed numbers, so each key's top bit is flipped.
     let (mut keys, mut below) = ([0; MAX_COUNTED], [0; MAX_COUNTED]);
     for first in (0..count).step_by(run) {
         let (len, mut ties) = (run.min(count - first), [0u16; MAX_COUNTED]);

@@ -1,4 +1,5 @@
-//! A merge sort in which every thread writes an equal share of each pass.
+//! A parallel merge sort. In every pass each thread writes one *share*: a fixed number of consecutive pairs of the
+//! output.
 
 use crate::hint::keep_rolled;
 use crate::routine::routine;
@@ -22,7 +23,7 @@ pub struct Sorting {
     pub count: usize,
     pub run: usize,
     pub sorted: Pairs,
-    /// It is overwritten.
+    /// A second buffer, which the sort overwrites.
     pub spare: Pairs,
 }
 
@@ -32,14 +33,14 @@ pub struct Sorting {
 /// Both buffers have room for `count`, which fits in `u32`, and are this team's alone.
 #[inline(always)]
 pub unsafe fn sort(team: impl Team, Sorting { count, run, sorted, spare }: Sorting, key: impl Fn(usize) -> u64) {
-    // One core has a quicker way, if it can get the memory. The merge sort below needs no more.
+    // One core has a quicker way, if it can get the memory. The merge sort below allocates nothing.
     #[cfg(not(target_arch = "nvptx64"))]
     // SAFETY: `sorted` has room for `count`.
     if team.is_serial() && unsafe { super::serial::sort(count, run, &key, sorted) } {
         return;
     }
     let first = if passes(run).is_multiple_of(2) { sorted } else { spare };
-    // SAFETY: each call writes its own share, and a sync parts that from the merging.
+    // SAFETY: each call writes its own share, and a sync separates that from the merging.
     unsafe {
         team.spread(count.div_ceil(SHARE), |share| sort_share(share * SHARE, count, &key, first));
         team.sync();
@@ -47,7 +48,7 @@ pub unsafe fn sort(team: impl Team, Sorting { count, run, sorted, spare }: Sorti
     }
 }
 
-/// The merges that turn sorted shares into a sorted run.
+/// The number of merge passes that turn sorted shares into a sorted run.
 #[inline(always)]
 fn passes(run: usize) -> u32 {
     run.div_ceil(SHARE).next_power_of_two().trailing_zeros()
@@ -57,12 +58,12 @@ routine! {
     /// Merges sorted shares into sorted runs, and synchronises.
     ///
     /// # Safety
-    /// As for `sort`. The shares are in the buffer from which the last pass ends in `sorted`.
+    /// As for `sort`. The sorted shares are in `sorted` if the number of passes is even, and otherwise in `spare`.
     unsafe fn merge_shares(team, sorting: Sorting) {
         let Sorting { count, run, sorted, spare } = sorting;
         let (sorted, spare) = (sorted.owned_by(team), spare.owned_by(team));
         let (mut from, mut to) = if passes(run).is_multiple_of(2) { (sorted, spare) } else { (spare, sorted) };
-        // SAFETY: each call writes its own share, and syncs part the passes.
+        // SAFETY: each call writes its own share, and syncs separate the passes.
         unsafe {
             for pass in 0..passes(run) {
                 team.spread(count.div_ceil(SHARE), |share| merge_share(share as u32, pass, count as u32, from, to));
@@ -82,14 +83,19 @@ impl Pairs {
         Self { keys: team.own(self.keys), rows: team.own(self.rows) }
     }
 
+    /// # Safety
+    /// Both tables have room at `place`, which is this thread's alone.
     #[inline(always)]
     pub unsafe fn put(self, place: usize, (key, row): (u64, u32)) {
-        // SAFETY: the caller has room at `place`.
+        // SAFETY: both tables have room at `place`, and no other thread touches it.
         unsafe { (*self.keys.add(place), *self.rows.add(place)) = (key, row) }
     }
 }
 
-/// Places each key by counting the keys that go before it, which needs no branch.
+/// Sorts the share that starts at `first`. It places each key by counting those before it, which needs no branch.
+///
+/// # Safety
+/// `out` has room for `count` pairs, and this share of it is this thread's alone.
 #[inline(always)]
 unsafe fn sort_share(first: usize, count: usize, key: impl Fn(usize) -> u64, out: Pairs) {
     let (mut keys, mut places) = ([u64::MAX; SHARE], [0u32; SHARE]);
@@ -112,6 +118,10 @@ unsafe fn sort_share(first: usize, count: usize, key: impl Fn(usize) -> u64, out
 }
 
 /// Writes one share of the merge of two runs of `SHARE << pass` pairs.
+///
+/// # Safety
+/// Both buffers have room for `count` pairs, and the share starts below that. The runs in `from` are written, and this
+/// share of `to` is this thread's alone.
 #[inline(always)]
 unsafe fn merge_share(share: u32, pass: u32, count: u32, from: Pairs, to: Pairs) {
     let (first, run) = (share * SHARE as u32, (SHARE as u32) << pass);

@@ -43,7 +43,8 @@ impl Matrix {
     #[inline(always)]
     unsafe fn index(self, team: impl Team, rows: usize) {
         let (mut ranks, mut next, depth) = (self.spare.rows, self.sorted.rows, depth(rows as u32));
-        // SAFETY: the caller's promise; each pass writes a permutation, and syncs part the passes.
+        // SAFETY: the matrix has room for `rows` and is this team's. Each pass writes a permutation of `0..rows`, so no
+        // two calls write one place, and syncs separate the passes.
         unsafe {
             team.spread(rows, |rank| *ranks.add(*next.add(rank) as usize) = rank as u32);
             team.sync();
@@ -87,7 +88,7 @@ fn depth(rows: u32) -> u32 {
     u32::BITS - rows.saturating_sub(1).leading_zeros()
 }
 
-/// The numbers below `rows` in which `bit` is clear. Ranks are a permutation, so this needs no counting.
+/// How many numbers below `rows` have `bit` clear. Ranks are a permutation of those, so a level's zeros need no count.
 #[inline(always)]
 fn zeros(rows: u32, bit: u32) -> u32 {
     (rows >> bit >> 1 << bit) + (rows & (u32::MAX >> (31 - bit))).min(1 << bit)
@@ -120,8 +121,8 @@ impl Window {
         unsafe { core::slice::from_raw_parts(self.matrix.sorted.keys, self.rows as usize) }
     }
 
-    /// Follows the window down the levels. `choose` is told each bit and how many of the window's remaining rows
-    /// have it clear, and says whether to go on with the others.
+    /// Follows the window down the levels. `choose` is told each bit and how many of the window's remaining rows have
+    /// it clear, and returns true to follow the rows that have it set, or false for those that have it clear.
     #[inline(always)]
     fn descend(&self, mut choose: impl FnMut(u32, u32) -> bool) {
         let (mut start, mut end, depth) = (self.start, self.end, depth(self.rows));
@@ -155,7 +156,7 @@ impl Window {
         unsafe { *self.matrix.sorted.keys.add(rank.min(self.rows - 1) as usize) }
     }
 
-    /// The window's rows whose rank is below this.
+    /// The number of the window's rows whose rank is below `rank`.
     #[inline(always)]
     pub fn count_below(self, rank: u32) -> u32 {
         if rank == self.rows {
