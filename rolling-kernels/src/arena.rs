@@ -1,4 +1,5 @@
-//! Carves tables out of one block of memory. The host runs the same code without memory, to learn the size.
+//! An *arena* hands out consecutive, aligned pieces of one block of memory, for a kernel's tables. To learn how large
+//! the block must be, the host runs the same layout code on an arena that has no memory.
 
 pub struct Arena {
     base: *mut u8,

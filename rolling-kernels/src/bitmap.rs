@@ -1,4 +1,5 @@
-//! Bits, least significant first, as Arrow stores validity.
+//! Bitmaps in Arrow's order, least significant bit first: the validity of a user's column, and the kernels' own
+//! bitmaps, which can count the set bits of any range.
 
 use rolling_core::internal::{bit_at, bits_from, low_bits};
 
@@ -6,7 +7,8 @@ use crate::hint::keep_rolled;
 use crate::routine::routine;
 use crate::team::{Index, Team};
 
-/// Someone else's bitmap: it may start mid-byte and end at its last byte. A null pointer means that every bit is set.
+/// A column's validity bitmap. It may start mid-byte, and has no padding after its last byte. A null pointer means that
+/// every bit is set.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Bitmap {
@@ -22,7 +24,7 @@ impl Bitmap {
     #[inline(always)]
     pub unsafe fn get(self, index: usize) -> bool {
         let bit = self.offset + index;
-        // SAFETY: the caller's promise.
+        // SAFETY: `index` is inside the bitmap, so its byte is readable.
         self.bytes.is_null() || u32::from(unsafe { *self.bytes.add(bit / 8) }) >> (bit as u32 % 8) & 1 != 0
     }
 
@@ -39,10 +41,10 @@ impl Bitmap {
         let bit = self.offset + index;
         let shift = (bit % 8) as u32;
         let mut bits = 0;
-        // SAFETY: these bytes hold bits below `len`.
+        // SAFETY: `index` is below `len`, so its byte is inside the bitmap.
         let first = unsafe { self.bytes.add(bit / 8) };
         if shift == 0 && wanted == 32 && first.addr() % 4 == 0 {
-            // SAFETY: likewise, and they are aligned.
+            // SAFETY: all 32 bits of these four bytes are below `len`, and the address is aligned.
             return u32::from_le(unsafe { *first.cast() });
         }
         for byte in 0..5 {
@@ -55,27 +57,29 @@ impl Bitmap {
     }
 }
 
-/// Our own bitmap, with the count of set bits before each word, so that any range is counted in constant time.
+/// A bitmap that a kernel builds, with the count of set bits before each word, so that any range is counted in constant
+/// time.
 #[derive(Clone, Copy)]
 pub struct CountedBits<I> {
     pub words: *mut u32,
     counts: *mut I,
 }
 
-/// Up to this many words are counted in one phase; more take a pyramid with this fanout.
+/// Up to this many words are counted in a single pass. For more, `count` builds a pyramid of totals, in which each
+/// entry sums `FANOUT` of the level below.
 const ONE_PHASE: usize = 128;
 const FANOUT: usize = 16;
 
 impl<I: Index> CountedBits<I> {
     pub const ABSENT: Self = Self { words: core::ptr::null_mut(), counts: core::ptr::null_mut() };
 
-    /// Two spare words let any 32 bits be read from any position up to `bits`.
+    /// The length of `words`. Two spare words let 32 bits be read from any position up to `bits`.
     #[inline(always)]
     pub const fn words_for(bits: usize) -> usize {
         bits / 32 + 2
     }
 
-    /// The counts, then the totals and the counts of each coarser level.
+    /// The length of `counts`: one for each word, then the counts and totals of each level of the pyramid.
     #[inline(always)]
     pub const fn counts_for(bits: usize) -> usize {
         let words = Self::words_for(bits);
@@ -105,7 +109,7 @@ impl<I: Index> CountedBits<I> {
     /// Fills in the counts.
     ///
     /// # Safety
-    /// All the words for `bits` bits are written, and the team has synchronised since.
+    /// Both tables have room for `bits` bits, all the words are written, and the team has synchronised since.
     #[inline(always)]
     pub unsafe fn count(self, team: impl Team, bits: usize) {
         let words = Self::words_for(bits);
@@ -157,7 +161,7 @@ impl<I: Index> CountedBits<I> {
         }
     }
 
-    /// `count`, as a routine.
+    /// `count`, compiled once instead of being inlined into each kernel.
     ///
     /// # Safety
     /// As for `count`, and the memory is the team's own.
@@ -166,6 +170,8 @@ impl<I: Index> CountedBits<I> {
         macro_rules! counted_in {
             ($name:ident, $count:ty) => {{
                 routine! {
+                    /// # Safety
+                    /// As for `count_out_of_line`.
                     unsafe fn $name(team, words: *mut u32, counts: *mut $count, bits: usize) {
                         // SAFETY: the words are written, and both tables are the team's own.
                         unsafe {
@@ -175,7 +181,7 @@ impl<I: Index> CountedBits<I> {
                         }
                     }
                 }
-                // SAFETY: `I` is this type.
+                // SAFETY: `I` is `$count`, as `IS_SMALL` tells; the words are written, and the tables are the team's.
                 unsafe { $name(team, self.words, self.counts.cast(), bits) }
             }};
         }
@@ -189,18 +195,18 @@ impl<I: Index> CountedBits<I> {
     #[inline(always)]
     pub unsafe fn before(self, position: I) -> I {
         let (word, bit) = position.word_and_bit();
-        // SAFETY: the caller's promise.
+        // SAFETY: `position` is at most the number of bits, so its word and that word's count are written.
         unsafe { *self.counts.add(word) + I::new((*self.words.add(word) & low_bits(bit)).count_ones() as usize) }
     }
 
     /// The set bits of `start..end`, without the counts.
     ///
     /// # Safety
-    /// The words are written, and `end` is at most the number of bits, and below 2^32.
+    /// The words are written. `start` is at most `end`, which is at most the number of bits and below 2^32.
     #[inline(always)]
     pub unsafe fn count_between(self, start: I, end: I) -> I {
         let ((word, first_bit), (last_word, end_bit)) = (start.word_and_bit(), end.word_and_bit());
-        // SAFETY: the caller's promise.
+        // SAFETY: no word after that of `end` is read, and `end` is at most the number of bits.
         unsafe {
             let mut count = (*self.words.add(last_word) & low_bits(end_bit)).count_ones();
             let (before, mut word) = ((*self.words.add(word) & low_bits(first_bit)).count_ones(), word as u32);

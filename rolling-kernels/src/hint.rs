@@ -1,10 +1,11 @@
-//! Advice to the GPU's compilers. On the host it is nothing.
+//! Hints to the two compilers of GPU code: LLVM, and the driver's assembler. They change no result, and on the host
+//! they cost next to nothing.
 
 /// Stops LLVM from turning a branch into selects. The GPU's assembler then predicates it, which costs nothing.
 #[inline(always)]
 pub fn keep_branch() {
     #[cfg(target_arch = "nvptx64")]
-    // SAFETY: it does nothing.
+    // SAFETY: the assembly is empty.
     unsafe {
         core::arch::asm!("", options(nomem, nostack));
     }
@@ -14,7 +15,7 @@ pub fn keep_branch() {
 #[inline(always)]
 pub fn keep_loads() {
     #[cfg(target_arch = "nvptx64")]
-    // SAFETY: it does nothing.
+    // SAFETY: the assembly is empty.
     unsafe {
         core::arch::asm!("", options(nostack));
     }
@@ -24,7 +25,7 @@ pub fn keep_loads() {
 #[inline(always)]
 pub fn keep_rolled() {
     #[cfg(target_arch = "nvptx64")]
-    // SAFETY: it does nothing.
+    // SAFETY: the assembly is a directive, and emits no instruction.
     unsafe {
         core::arch::asm!(".pragma \"nounroll\";", options(nomem, nostack));
     }
@@ -34,7 +35,7 @@ pub fn keep_rolled() {
 #[inline(always)]
 pub fn opaque(value: usize) -> usize {
     #[cfg(target_arch = "nvptx64")]
-    // SAFETY: it does nothing.
+    // SAFETY: the assembly is only a comment, and leaves its operand unchanged.
     let value = unsafe {
         let mut hidden = value as u32;
         core::arch::asm!("// {}", inout(reg32) hidden, options(pure, nomem, nostack));
@@ -43,11 +44,11 @@ pub fn opaque(value: usize) -> usize {
     value
 }
 
-/// Hides that a number is the same in each turn of a loop.
+/// Hides from the optimiser that a number is the same in every iteration of a loop.
 #[inline(always)]
 pub fn varying(value: u32) -> u32 {
     #[cfg(target_arch = "nvptx64")]
-    // SAFETY: it does nothing.
+    // SAFETY: the assembly is only a comment, and leaves its operand unchanged.
     let value = unsafe {
         let mut hidden = value;
         core::arch::asm!("// {}", inout(reg32) hidden, options(nomem, nostack));
@@ -56,8 +57,8 @@ pub fn varying(value: u32) -> u32 {
     value
 }
 
-/// A position in a tile, which has fewer than 2^16 rows. Saying so shows that sums of positions cannot overflow, and
-/// so lets constant offsets move into addresses.
+/// Masks a position in a GPU's tile to 16 bits, which never changes it. The optimiser then knows that sums of positions
+/// cannot overflow, and can fold constant offsets into addresses.
 #[inline(always)]
 pub fn small(position: u32) -> u32 {
     position & 0xffff

@@ -1,4 +1,5 @@
-//! The kinds of parameter, and lists of them. A list is nested pairs, ending in `()`.
+//! A function's parameters as types, and how its arguments are read from a tile. A parameter is a window, a column's
+//! value at the current row, a scalar or a slice. A list of them is nested pairs, ending in `()`.
 
 use core::marker::PhantomData;
 
@@ -28,7 +29,7 @@ pub struct ParamType {
     pub element: ElementType,
 }
 
-/// One argument, as a tile holds it.
+/// One argument, as a tile holds it: a column's or a slice's `data`, a slice's `len`, or a `scalar`'s bytes.
 #[derive(Clone, Copy)]
 pub struct Operand {
     pub data: *const u8,
@@ -38,10 +39,11 @@ pub struct Operand {
     pub scalar: [u64; 2],
 }
 
+/// Whether reading a row consults the validity bitmap.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Read {
     Checked,
-    /// As if it were valid.
+    /// The row is taken to be valid.
     Valid,
 }
 
@@ -50,7 +52,7 @@ impl Operand {
     /// This is a column of `T` with more than `row` rows.
     #[inline(always)]
     unsafe fn read<T: Element>(&self, row: usize, read: Read) -> Masked<T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the column holds `T`s and has this row, and so does its bitmap if there is one.
         unsafe {
             let valid =
                 read != Read::Checked || self.validity.is_null() || CountedBits::uncounted(self.validity).get(row);
@@ -59,17 +61,17 @@ impl Operand {
     }
 }
 
-/// What is known of the row that a function is called for.
+/// Where one call's window and current row are in the tile.
 #[derive(Clone, Copy)]
 pub struct Site {
     pub start: usize,
     pub len: usize,
     pub row: usize,
-    /// Each window's count of values, where they all have the same.
+    /// The number of values in the window, if it is the same for every window parameter.
     pub count: Option<usize>,
 }
 
-/// A window or a slice, for no longer than `call` lives.
+/// Shortens the `'static` lifetime of a window or a slice to that of `_call`, so that the function cannot keep it.
 #[inline(always)]
 pub fn lent<'a, T: Lend>(argument: T, _call: &'a ()) -> T::For<'a> {
     argument.lend()
@@ -99,7 +101,8 @@ impl<T> Lend for Window<'static, T> {
     }
 }
 
-/// Arguments claim to be `'static`. None escapes, since the function as written must compile with them [`lent`].
+/// One parameter. Its argument claims to be `'static`, though it borrows the tile. None can outlive the tile, since the
+/// function as written must also compile with arguments that are only [`lent`].
 pub trait Param: 'static {
     type Arg: Copy;
 
@@ -126,7 +129,7 @@ impl<T: Element> Param for WindowOf<T> {
 
     #[inline(always)]
     unsafe fn arg(operand: &Operand, site: Site) -> Self::Arg {
-        // SAFETY: the caller's promise.
+        // SAFETY: the operand is a column of `T`, and holds the site's window and its current row.
         unsafe {
             let rows = Stored::column(
                 operand.data.cast::<T>().add(site.start),
@@ -140,7 +143,7 @@ impl<T: Element> Param for WindowOf<T> {
 
     #[inline(always)]
     unsafe fn item(operand: &Operand, row: usize, read: Read) -> Masked<T> {
-        // SAFETY: the caller's promise.
+        // SAFETY: the operand is a column of `T`, and holds `row`.
         unsafe { operand.read(row, read) }
     }
 }
@@ -156,7 +159,8 @@ macro_rules! without_items {
 
             #[inline(always)]
             unsafe fn arg($operand: &Operand, $site: Site) -> $arg {
-                // SAFETY: the caller's promise.
+                // SAFETY: the operand is of this kind and type: a column that holds the site's row, the bytes of a `T`,
+                // or a pointer to `len` of them.
                 unsafe { $make }
             }
 
@@ -171,6 +175,7 @@ without_items! {
     SliceOf: Slice, &'static [T], |operand, _| core::slice::from_raw_parts(operand.data.cast(), operand.len);
 }
 
+/// A list of parameters.
 pub trait Params: 'static {
     type Args: Copy;
     type Items: Copy;
@@ -179,7 +184,7 @@ pub trait Params: 'static {
     const WINDOWS: usize;
     /// The bytes of one row of every column.
     const ROW_BYTES: usize;
-    /// The first `LEN` are this list's.
+    /// The parameters' types. Entries from `LEN` on are filler.
     const TYPES: [ParamType; MAX_PARAMS];
     const LIST: &'static [ParamType] = const { &Self::TYPES }.split_at(Self::LEN).0;
 
@@ -224,13 +229,13 @@ impl<P: Param, Rest: Params> Params for (P, Rest) {
 
     #[inline(always)]
     unsafe fn args(operands: *const Operand, site: Site) -> Self::Args {
-        // SAFETY: the caller's promise.
+        // SAFETY: there are `LEN` operands of this list's types, in order, and the columns hold the site's rows.
         unsafe { (P::arg(&*operands, site), Rest::args(operands.add(1), site)) }
     }
 
     #[inline(always)]
     unsafe fn items(operands: *const Operand, row: usize, read: Read) -> Self::Items {
-        // SAFETY: the caller's promise.
+        // SAFETY: there are `LEN` operands of this list's types, in order, and the columns hold `row`.
         unsafe { (P::item(&*operands, row, read), Rest::items(operands.add(1), row, read)) }
     }
 }

@@ -1,11 +1,11 @@
-//! How a GPU kernel tells the host which row failed.
+//! How a GPU kernel tells the host which row failed, and the count of the times that a function had to be run again.
 
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
 use rolling_core::internal::Fault;
 
-/// Counts the times that a function's faster form has failed, and the function as written has taken over. That gives
-/// the right answer even when a kernel is broken, so the tests check the count too.
+/// Counts the times that a function's faster form has failed, and the function as written has been run instead. Such a
+/// rerun gives the right answer and so would hide a broken kernel; the tests therefore check this count too.
 #[derive(Default)]
 pub struct Reruns(AtomicU64);
 
@@ -23,25 +23,25 @@ impl Reruns {
     }
 }
 
-/// Where the threads of one call report.
+/// Where the threads of one call report a failure.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Report {
-    /// In host memory, so that a call that went well needs no copy to find that out.
+    /// Set on any failure. It is in host memory, so that a call that succeeds needs no copy from the GPU to learn that.
     pub failed: *const AtomicU32,
     /// In device memory: the least [`Failure::pack`] so far.
     pub lowest: *const AtomicU64,
 }
 
 impl Report {
-    /// Whether the first output has failed, or the tables for all of them. Nothing is then worth computing, and the
-    /// tables may have holes.
+    /// Whether output 0 has failed, which is also how a failure in building the whole-column tables is reported. No
+    /// lower row can then fail, and the tables may be incomplete, so nothing more should be computed.
     ///
     /// # Safety
-    /// The report is live.
+    /// `lowest` points to live memory on this device.
     #[inline(always)]
     pub unsafe fn is_hopeless(self) -> bool {
-        // SAFETY: the caller's promise.
+        // SAFETY: `lowest` points to a live atomic on this device.
         Failure::unpack(unsafe { &*self.lowest }.load(Ordering::Relaxed)).output == 0
     }
 }
@@ -51,7 +51,7 @@ impl Report {
 pub struct Failure {
     /// The output that failed, or the first output of the tile that did.
     pub output: usize,
-    /// The line of the device crate, or 0 for one outside it.
+    /// The line in the crate that was generated for the GPU, or 0 if the panic was outside that crate.
     pub line: u32,
     pub fault: Fault,
 }

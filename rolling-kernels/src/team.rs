@@ -1,5 +1,6 @@
-//! Threads that work together. Everything that prepares or computes a tile is written once against these traits,
-//! and runs on a GPU block, a whole GPU grid, one CPU core or all of them.
+//! A *team* is a set of threads that divide loops among themselves and can wait for each other. Everything that
+//! prepares or computes a tile is written once against these traits, and runs on a GPU block, a whole GPU grid, one CPU
+//! core or all of them.
 
 use core::ops::{Add, AddAssign, Div, Mul, Range, Sub};
 
@@ -17,8 +18,8 @@ pub trait Team: Copy {
     #[cfg(target_arch = "nvptx64")]
     fn on_gpu(self) -> crate::nvptx::GpuTeam;
 
-    /// The same pointer, which is into the team's own memory. A GPU's block thereby shows the optimiser that it is into
-    /// shared memory, which has quicker instructions.
+    /// Returns `pointer`, which must point into the team's own memory. For a GPU block that is shared memory, and going
+    /// through this lets the optimiser use the quicker instructions for it.
     #[inline(always)]
     fn own<T>(self, pointer: *mut T) -> *mut T {
         pointer
@@ -27,11 +28,12 @@ pub trait Team: Copy {
     /// Calls `work` once for each index below `count`.
     ///
     /// # Safety
-    /// The calls may run at once, and beside any other since the last `sync`: none may write what another touches.
+    /// The calls may run concurrently, with each other and with any other work since the last `sync`. None may write
+    /// what another reads or writes.
     unsafe fn spread(self, count: usize, work: impl Fn(usize));
 
-    /// Calls `work` once for each of a few pieces, with the team that is to do it: this one, or a part that cannot
-    /// synchronise.
+    /// Calls `work` once for each of a few pieces of work, with the team that is to do that piece. That may be only a
+    /// part of this team, so `work` must not synchronise.
     #[inline(always)]
     fn share_out(self, pieces: usize, work: impl Fn(usize, Self)) {
         for piece in 0..pieces {
@@ -53,11 +55,12 @@ pub trait Team: Copy {
     /// Packs `bits` bits into `bits / 32 + 2` words, with zeros after them.
     ///
     /// # Safety
-    /// As for `pack`.
+    /// As for `pack`, with that many words.
     #[inline(always)]
     unsafe fn pack_padded(self, words: *mut u32, bits: usize, bit: impl Fn(usize) -> bool) {
         let whole = bits / 32;
-        // SAFETY: the caller's promise. The whole words need no test of the index.
+        // SAFETY: the two calls write different words, `bits / 32 + 2` in all. Only the last two can reach past `bits`,
+        // so only they test the index.
         unsafe {
             self.pack(words, whole, &bit);
             self.pack(words.wrapping_add(whole), 2, |index| whole * 32 + index < bits && bit(whole * 32 + index));
@@ -70,7 +73,7 @@ pub trait Team: Copy {
     /// As for `spread`; both sides are aligned to `size`, and do not overlap.
     #[inline(always)]
     unsafe fn copy(self, from: *const u8, to: *mut u8, count: usize, size: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: one thread does the copy, and both sides hold `count * size` bytes and do not overlap.
         unsafe { self.spread(1, |_| core::ptr::copy_nonoverlapping(from, to, count * size)) }
     }
 
@@ -80,7 +83,7 @@ pub trait Team: Copy {
     /// As for `copy`.
     #[inline(always)]
     unsafe fn fetch(self, from: *const u8, to: *mut u8, count: usize, size: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: both sides hold `count` aligned values and do not overlap, and no other work touches `to`.
         unsafe { self.copy(from, to, count, size) }
     }
 
@@ -100,8 +103,8 @@ pub trait Block: Team {
     /// The block's shared memory, past the bytes that `announce` uses.
     fn shared(self) -> *mut u8;
 
-    /// Says where a panic is reported, and for which output: `first`, plus the thread's index if `per_thread`.
-    /// It holds from the next `sync`.
+    /// Tells the panic handler where to report, and which output to blame: `first`, plus the thread's index if
+    /// `per_thread`. It takes effect at the next `sync`.
     fn announce(self, report: Report, first: usize, per_thread: bool);
 
     /// Runs `work` in each thread, with the thread's index.
@@ -110,8 +113,9 @@ pub trait Block: Team {
     /// Runs `test` in each thread, synchronises, and tells whether all of them passed.
     fn every_thread(self, test: impl Fn(u32) -> bool) -> bool;
 
-    /// Whether `condition` holds here and in the threads that run in step with this one. It only ever chooses
-    /// between paths that give the same result, so that a warp does not pay for both.
+    /// Whether `condition` holds in this thread and in all of its warp that are running with it. A warp whose threads
+    /// branch differently pays for both paths, so this makes them take the same one. Use it only to choose between
+    /// paths that give the same result.
     fn agree(self, condition: bool) -> bool;
 }
 
@@ -198,7 +202,7 @@ macro_rules! indices {
 
             #[inline(always)]
             fn moved_within(self, offset: i64, bounds: &Range<Self>) -> Self {
-                // Positions are far below the limit, so this changes no answer.
+                // The clamp prevents overflow. Positions are far smaller than its limits, so it changes no answer.
                 let offset = offset.clamp((<$signed>::MIN / 2).into(), (<$signed>::MAX / 2).into()) as $signed;
                 (self as $signed + offset).max(bounds.start as $signed).min(bounds.end as $signed) as $t
             }

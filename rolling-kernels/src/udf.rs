@@ -1,4 +1,7 @@
-//! What the macro generates for a function.
+//! The `Udf` trait, through which the engine sees a user's function. The macro implements it.
+//!
+//! A function comes in two forms: *as written*, and *lowered*. The lowered form is a future that pauses in each loop
+//! over a window (see `lockstep`), together with a *plan* of the work that overlapping windows share (see `tables`).
 
 use crate::lockstep::{Given, Pause, START};
 use crate::params::Params;
@@ -7,11 +10,13 @@ use crate::tables::Plan;
 use rolling_core::Output;
 
 pub type Args<U> = <<U as Udf>::Params as Params>::Args;
+/// One row of each window parameter, as a loop receives it.
 pub type Items<U> = <<U as Udf>::Params as Params>::Items;
 
 /// # Safety
-/// The lowered form awaits nothing but its own pauses, each in one place, numbered as `LOOPS` is. Its plan, and with
-/// `MAY_OVERRUN` its loops, may run on any values: they always end, and never panic or break memory.
+/// The lowered form awaits nothing but its own pauses, each in one place, and numbers its loops as `LOOPS` does. Its
+/// plan, and with `MAY_OVERRUN` its loops, are safe to run on any values: they always end, never panic, and cause no
+/// undefined behaviour.
 pub unsafe trait Udf: Sized + 'static {
     type Params: Params;
     type Output: Output;
@@ -25,9 +30,9 @@ pub unsafe trait Udf: Sized + 'static {
     /// Whether a lowered loop has another loop inside it.
     const NESTS: bool;
 
-    /// Whether a row that has returned from inside a loop may go on through it, as if it had skipped that value, with
-    /// its first result kept. That spares testing every row at every step. It needs loop bodies that are harmless on
-    /// any value, and no locals with destructors.
+    /// Whether a row may *overrun*: after returning from inside a loop, go on through the loop as if it had skipped
+    /// that value, while its first result is kept. That saves testing at every step whether each row has returned. It
+    /// needs loop bodies that are harmless on any value, and no locals with destructors.
     const MAY_OVERRUN: bool;
 
     /// The number of entries in the plan.
@@ -37,7 +42,7 @@ pub unsafe trait Udf: Sized + 'static {
 
     fn as_written(args: Args<Self>) -> Self::Output;
 
-    /// Hands over the lowered form, whose types have no names.
+    /// Passes the lowered form to `visitor`. It cannot be returned, since its types have no names.
     fn lower<V: Visitor<Self>>(visitor: V) -> V::Result;
 }
 

@@ -1,4 +1,5 @@
-//! Builds host code for the vector instructions of newer processors, and chooses among the copies at run time.
+//! Builds host code for the vector instructions of newer processors, and chooses among the copies at run time. On
+//! x86-64, *narrow* vectors are AVX2 and *wide* ones are AVX-512. Other architectures count as having narrow ones.
 
 use core::sync::atomic::{AtomicU8, Ordering::Relaxed};
 
@@ -6,7 +7,7 @@ const NONE: u8 = 1;
 const NARROW: u8 = 2;
 const WIDE: u8 = 3;
 
-/// The widest vectors that the processor has. Short loops ask this, so the answer is one load.
+/// The widest vectors that the processor has. Even short loops ask, so the answer is cached.
 #[inline]
 fn widest() -> u8 {
     static FOUND: AtomicU8 = AtomicU8::new(0);
@@ -44,7 +45,7 @@ pub fn has_wide() -> bool {
 }
 
 /// Builds a function for `narrow` vectors (AVX2) or `wide` ones (AVX-512). It may be called only if the processor has
-/// them. Code that it calls gains only where that is inlined.
+/// them. Code that it calls uses them only if it is inlined.
 #[macro_export]
 macro_rules! for_vectors {
     (narrow: $function:item) => {
@@ -60,19 +61,20 @@ macro_rules! for_vectors {
     };
 }
 
+// Each of these may be called only if the processor has the vectors that it is built for.
 for_vectors!(narrow: unsafe fn with_narrow<R>(work: impl FnOnce() -> R) -> R { work() });
 for_vectors!(wide: unsafe fn with_wide<R>(work: impl FnOnce() -> R) -> R { work() });
 
 /// Runs `work`, which should be `#[inline(always)]`, with narrow vectors if the processor has them.
 #[inline(always)]
 pub fn with_best<R>(work: impl FnOnce() -> R) -> R {
-    // SAFETY: the processor has just been asked.
+    // SAFETY: `has_narrow` has found every feature that `with_narrow` is built for.
     if has_narrow() { unsafe { with_narrow(work) } } else { work() }
 }
 
 /// Runs `work`, which should be `#[inline(always)]`, with the widest vectors that the processor has.
 #[inline(always)]
 pub fn with_widest<R>(work: impl FnOnce() -> R) -> R {
-    // SAFETY: the processor has just been asked.
+    // SAFETY: `has_wide` has found every feature that `with_wide` is built for.
     if has_wide() { unsafe { with_wide(work) } } else { with_best(work) }
 }

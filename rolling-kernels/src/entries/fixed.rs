@@ -1,5 +1,6 @@
-//! The tiled kernel for windows at fixed offsets, without groups or steps. Rows near the ends of the column, and all
-//! those of a function that shares nothing, are spread over the threads one by one.
+//! The tiled kernel for windows at fixed offsets from their rows, without groups or steps. Each thread runs consecutive
+//! rows as crews. Rows near the ends of the column, and all rows of a function that gains nothing from crews, are
+//! spread over the threads one by one.
 
 use super::rows::ThreadRows;
 use super::{BlockOutputs, Form, TiledLayout};
@@ -17,8 +18,8 @@ pub struct Fixed<'a, B, const NULLS: bool>(B, &'a Launch);
 
 impl<'a, B: Block, const NULLS: bool> Fixed<'a, B, NULLS> {
     /// # Safety
-    /// The launch is sound and `fixed`, with no step or picks, and its reach holds every window; `launch.nulls` is
-    /// `NULLS`; shared memory has room for the layout.
+    /// The launch meets the terms of `Launch` and is `fixed`, with no step or picks, and its reach holds every window;
+    /// `launch.nulls` is `NULLS`; shared memory has room for the layout.
     #[inline(always)]
     pub unsafe fn run<U: Udf>(block: B, launch: &'a Launch) {
         U::lower(Self(block, launch));
@@ -36,8 +37,9 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
         G: Fn(Start<U, P>) -> F + Copy,
     {
         let (Self(block, launch), crews) = (self, const { Form::<U, P, F>::crews(true, NULLS) });
-        // SAFETY: `run`'s promise. Spans stay inside the tile, each thread fills its own slots, and syncs part
-        // loading, computing and storing.
+        // SAFETY: only `run` makes this visitor, so the launch is valid and shared memory has room for the layout. The
+        // reach keeps spans inside the tile, each slot is filled by one thread, and syncs separate loading, computing
+        // and storing.
         unsafe {
             let per_thread = crews.rows(launch);
             let Some(share) = BlockOutputs::claim(block, launch, per_thread as usize, false) else { return };
@@ -55,8 +57,8 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
                 ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin },
                 tile.extent.len as i32,
             );
-            // Whether the rows of the thread from this slot all have whole windows that are not empty. Without nulls
-            // they are then all called, and saying so leaves the walks with nothing to check.
+            // Whether all the rows of the thread that starts at this slot have whole windows that are not empty.
+            // Without nulls it also requires `min_periods`, so that the crews need not test that for each row.
             let is_plain = |first: u32| {
                 let row = (first_row + first) as i32;
                 Form::<U, P, F>::RUNS_CREWS

@@ -17,12 +17,13 @@ use crate::team::Block;
 use crate::udf::{Start, Udf, Visitor};
 use rolling_core::internal::low_bits;
 
-/// A block whose windows leave its tile stores nothing, and a later pass picks it up.
+/// A block whose windows reach outside its tile stores nothing, and a later pass computes its outputs.
 pub struct General<'a, B, const NULLS: bool>(B, &'a Launch);
 
 impl<'a, B: Block, const NULLS: bool> General<'a, B, NULLS> {
     /// # Safety
-    /// The launch is sound, has no picks, and `launch.nulls` is `NULLS`; shared memory has room for the layout.
+    /// The launch meets the terms of `Launch`, has no picks, and `launch.nulls` is `NULLS`; shared memory has room for
+    /// the layout.
     #[inline(always)]
     pub unsafe fn run<U: Udf>(block: B, launch: &'a Launch) {
         U::lower(Self(block, launch));
@@ -40,8 +41,9 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
         G: Fn(Start<U, P>) -> F + Copy,
     {
         let (Self(block, launch), crews) = (self, const { Form::<U, P, F>::crews(false, NULLS) });
-        // SAFETY: `run`'s promise. Spans stay inside the tile, each slot is filled by one thread at a time, the list
-        // has room for every slot, and syncs part loading, the crews, the rest and storing.
+        // SAFETY: only `run` makes this visitor, so the launch is valid and shared memory has room for the layout.
+        // Spans are cut to the tile, each slot is filled by one thread at a time, and the list has room for every slot.
+        // Syncs separate loading, the crews, the listed rows and storing.
         unsafe {
             let per_thread = crews.rows(launch);
             let Some(share) = BlockOutputs::claim(block, launch, per_thread as usize, true) else { return };

@@ -1,5 +1,5 @@
-//! The shared memory of a tiled kernel. A block loads its rows and their halo into it once, and each thread computes a
-//! few consecutive rows from there.
+//! The layout of a tiled kernel's shared memory. A block loads its *tile* there once: its own rows, and the rows around
+//! them that their windows reach. Each thread then computes a few consecutive rows from it.
 
 use super::{BlockOutputs, Crews};
 use crate::arena::Arena;
@@ -10,16 +10,18 @@ use crate::tables::{Plan, PlanShape, Tables};
 use crate::tile::{Tile, TileShape};
 use crate::udf::Udf;
 
-/// Pages for longer windows than this would leave room for too few blocks.
+/// The longest window that is ranked with pages. Larger pages would leave shared memory for too few blocks at once.
 const MAX_PAGED: usize = 64;
 
-/// Longer windows count their observations from a table. A thread that counts only once can afford thrice this.
+/// Longer windows count their observations from a table, and shorter ones from the bitmap. The limit is three times
+/// this where a thread counts only once for all its rows.
 const COUNTED_ABOVE: usize = 512;
 
-/// The rows in a leaf of the tree, where leaves cannot be a thread's own rows. It is odd, as crews are.
+/// The rows in a leaf of the tree, where leaves cannot be a thread's own rows. It is odd, so that a warp's reads fall
+/// in different banks.
 const LEAF: usize = 7;
 
-/// A tile has fewer than 2^16 rows: the planner keeps to that.
+/// A tile has fewer than 2^16 rows: the host's scheduler ensures that.
 pub struct TiledLayout<U: Udf, P: Plan<U::Params>> {
     pub(super) results: *mut u8,
     pub(super) tile: Tile<U::Params, u32>,
@@ -30,7 +32,8 @@ pub struct TiledLayout<U: Udf, P: Plan<U::Params>> {
 }
 
 impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
-    /// For the block that computes `share`, where a window at fixed offsets ends at `newest` from its row.
+    /// The layout for the block that computes the outputs `share`. For windows at fixed offsets, `fixed` gives the
+    /// crews, and `newest` is the offset from a row to the last row of its window.
     #[inline(always)]
     pub fn new(
         arena: &mut Arena,
@@ -62,7 +65,8 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
         };
         let mut tile = Tile::layout(arena, launch, shape, start..end);
         tile.0.extent.keys = keys;
-        // Leaves that end where threads split their windows leave every thread the same few rows to add singly.
+        // Leaves are aligned with the rows at which threads split their windows, so that every thread has the same few
+        // rows to add one by one.
         let first_leaf =
             own_rows.map_or(0, |leaf| ((first_row - start) as i32 + newest).rem_euclid(leaf as i32) as usize);
         let (usual, leaf) = (launch.reach.width().min(launch.longest), own_rows.unwrap_or(LEAF));

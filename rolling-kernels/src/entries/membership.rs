@@ -1,4 +1,5 @@
-//! Chooses the rows that run as a crew.
+//! Chooses which of a thread's consecutive rows run together as a crew. A row is a *member* if it has enough
+//! observations for the function to be called, and its window is close enough to the others'.
 
 use super::MAX_THREAD_ROWS;
 use crate::frame::Span;
@@ -7,19 +8,21 @@ use crate::lockstep::Admitted;
 use crate::results::Results;
 use rolling_core::Output;
 
-/// The place of a row that is left out is taken by a member, whose call is repeated and its result overwritten. Every
-/// place then runs the function, so the optimiser can tell where each is in it, and no step needs a test.
+/// A row that is left out has its place filled by a copy of a member, whose result there is overwritten later. Every
+/// place then runs the function, so the optimiser knows which pause each is at, and no step needs a test.
 pub(super) struct Membership<T> {
     size: usize,
     pub rows: [Admitted<u32, T>; MAX_THREAD_ROWS],
-    /// A bit for each row that has enough observations, and for each of those that is in its own place.
+    /// A bit for each row that has enough observations.
     pub called: u32,
+    /// A bit for each of those that is in the crew.
     pub members: u32,
 }
 
-/// A `may_join` is given the first window that is called for, the last member's, and the next.
+/// `may_join` decides whether a row can be a member. It is given the windows of the first row with enough observations,
+/// of the latest member, and of the row in question.
 impl<T: Copy> Membership<T> {
-    /// All `size` rows.
+    /// A crew in which all `size` rows are members.
     #[inline(always)]
     pub fn new(size: usize, row: impl Fn(usize) -> Admitted<u32, T>) -> Self {
         let mut rows = [row(0); MAX_THREAD_ROWS];
@@ -40,6 +43,7 @@ impl<T: Copy> Membership<T> {
         all_join & (fewest as usize >= min_periods)
     }
 
+    /// Decides which rows are members, and fills the places of the others.
     #[inline(always)]
     pub fn choose(&mut self, min_periods: usize, may_join: impl Fn(Span<u32>, Span<u32>, Span<u32>) -> bool) {
         keep_branch();
@@ -60,16 +64,16 @@ impl<T: Copy> Membership<T> {
         }
     }
 
-    /// Makes the rows that are not called for null, once the crew has run.
+    /// Stores null for the rows with too few observations. Call it after the crew has run.
     ///
     /// # Safety
-    /// As for `Results::put`, for each row.
+    /// The `size` slots from `first_slot` are in `results`, and are this thread's alone.
     #[inline(always)]
     pub unsafe fn clear_uncalled<O: Output>(&self, results: Results<O>, first_slot: usize) {
         if self.called != (1 << self.size) - 1 {
             for r in 0..self.size {
                 if self.called >> r & 1 == 0 {
-                    // SAFETY: the caller's promise.
+                    // SAFETY: `r` is below `size`, so the slot exists and is this thread's.
                     unsafe { results.put(first_slot + r, None) };
                 }
             }

@@ -1,4 +1,8 @@
-//! The GPU kernels, generic over the thread block so that tests can step through them on the host.
+//! The bodies of the GPU's kernels; an *entry* is one kernel of a function. They are generic over the thread block, so
+//! that tests can step through them on the host.
+//!
+//! Each block computes a run of outputs into a buffer in shared memory, in which an output's place is its *slot*, and
+//! then copies them to the result columns.
 
 mod crews;
 mod fixed;
@@ -35,7 +39,7 @@ pub enum Entry {
     Prepare,
     /// The lowered function over the whole-column tables.
     Summarised,
-    /// The same, for reductions over expanding windows.
+    /// Like `Summarised`, for reductions over expanding windows.
     Scan,
     /// The function as written, a thread per row.
     Direct,
@@ -79,12 +83,16 @@ pub struct BlockOutputs {
 }
 
 impl BlockOutputs {
-    /// A first block, for sizing memory.
+    /// The outputs of a stand-in block of this capacity, for measuring its memory.
     pub fn of(capacity: usize) -> Self {
         Self { job: 0, first: 0, count: 1, capacity }
     }
 
-    /// `None` if an earlier pass has computed them all.
+    /// Finds this block's outputs, and tells the panic handler of them. `None` if an earlier pass has computed them
+    /// all.
+    ///
+    /// # Safety
+    /// The launch meets the terms of `Launch` and has outputs for this block, and all the block's threads call this.
     #[inline(always)]
     unsafe fn claim(block: impl Block, launch: &Launch, rows_per_thread: usize, may_be_done: bool) -> Option<Self> {
         let capacity = block.threads() as usize * rows_per_thread;
@@ -95,7 +103,7 @@ impl BlockOutputs {
         let first = launch.first + tile as usize * capacity;
         let share = Self { job: job as usize, first, count: capacity.min(launch.outputs - first) as u32, capacity };
         if may_be_done && !launch.done.is_null() {
-            // SAFETY: there is a flag for every granule.
+            // SAFETY: `done` has a flag for every job and granule, and only this block's granules are read.
             let is_done =
                 |thread: u32| thread as usize >= share.granules() || unsafe { *share.flag(launch, thread as usize) };
             if block.every_thread(is_done) {
@@ -106,16 +114,21 @@ impl BlockOutputs {
         Some(share)
     }
 
+    /// # Safety
+    /// These outputs were claimed from `launch`, whose jobs are in this device's memory.
     #[inline(always)]
     unsafe fn frame(self, launch: &Launch) -> Frame {
         // SAFETY: this is one of the launch's jobs.
         unsafe { launch.job(self.job, |job| job.frame) }
     }
 
-    /// Copies out the results.
+    /// Copies the results to their columns.
+    ///
+    /// # Safety
+    /// These outputs were claimed from `launch`, every slot is filled, and the block has synchronised since.
     #[inline(always)]
     unsafe fn store<O: Output>(self, block: impl Block, launch: &Launch, results: Results<O>) {
-        // SAFETY: the caller has filled every slot, and synchronised.
+        // SAFETY: the slots are filled and synchronised, and the job's destinations have room for these outputs.
         unsafe {
             let destination = |column: usize| launch.job(self.job, |job| job.destinations[column]);
             results.store(block, destination, self.first, self.count as usize);
@@ -132,10 +145,14 @@ impl BlockOutputs {
         launch.done.wrapping_add((self.first / GRANULE + granule) * launch.job_count + self.job)
     }
 
+    /// Tells later passes to skip these outputs.
+    ///
+    /// # Safety
+    /// They were claimed from `launch`.
     #[inline(always)]
     unsafe fn mark_done(self, block: impl Block, launch: &Launch) {
         if !launch.done.is_null() {
-            // SAFETY: these granules are this block's.
+            // SAFETY: `done` has a flag for each of these granules, which no other block writes.
             unsafe { block.spread(self.granules(), |granule| *self.flag(launch, granule) = true) };
         }
     }

@@ -1,4 +1,5 @@
-//! What one thread does with its consecutive rows, once their windows are known.
+//! How one GPU thread computes its consecutive rows, once their windows are known: it summarises the windows, and then
+//! runs the function for each row, as a crew where it can.
 
 use core::mem::MaybeUninit;
 
@@ -12,7 +13,7 @@ use crate::team::{Block, Index};
 use crate::udf::{Start, Udf};
 use rolling_core::internal::low_bits;
 
-/// If a crew's edges move further than this, each row is better off asking the tree.
+/// If a crew's edges move further than this, it is quicker for each row to ask the tree than to follow them.
 const MAX_SWEPT: usize = 64;
 
 /// A shorter window than this has too little to share.
@@ -24,7 +25,9 @@ pub(super) struct ThreadRows<'a, U: Udf, I, P: Plan<U::Params>, B> {
     pub begin: B,
 }
 
-/// Each method needs the tile loaded, the tables built, every span inside the tile, and the slots to be this thread's.
+/// # Safety
+/// Every unsafe method needs the tile to be loaded, the tables to be built, every span to be inside the tile, and the
+/// slots to exist and be this thread's alone.
 impl<U: Udf, I: Index, P: Plan<U::Params>, F, B> ThreadRows<'_, U, I, P, B>
 where
     F: Future<Output = U::Output>,
@@ -36,10 +39,10 @@ where
         (self.begin)(unsafe { Pause::start() })
     }
 
-    /// Shares nothing but the tables.
+    /// Runs one row, which shares nothing with its neighbours but the tables.
     #[inline(always)]
     pub unsafe fn run_one(&self, span: Span<I>, slot: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the tables are built over the loaded tile, which holds the span, and the slot is this thread's.
         unsafe {
             if const { U::TABLES == 0 } {
                 self.scene.run_as_written(span, slot);
@@ -50,8 +53,8 @@ where
         }
     }
 
-    /// Runs `Form::SUMMARISED` rows with any windows. They share their reductions, unless the function has a loop,
-    /// which takes far longer over such windows than the tree does.
+    /// Runs `Form::SUMMARISED` rows with any windows. Nearby windows are summarised together, unless the function has a
+    /// loop: the loop then takes far longer than asking the tree for each row.
     #[inline(always)]
     pub unsafe fn run_summarised(&self, span: impl Fn(usize) -> Span<I>, first_slot: usize) {
         let (size, mut can_sweep) = (Form::<U, P, F>::SUMMARISED, Form::<U, P, F>::FOLDS);
@@ -59,9 +62,11 @@ where
             can_sweep &= overlaps(span(0), span(r - 1), span(r)) & is_near(span(0), span(r));
         }
         let mut states = [MaybeUninit::<State<U::Params, P>>::uninit(); MAX_THREAD_ROWS];
-        // SAFETY: the caller's promise, and the sweep fills the states.
+        // SAFETY: the tables are built over the tile, which holds the spans, and the slots are this thread's. The sweep
+        // runs only on windows that suit it, and fills the states before they are read.
         unsafe {
-            // The two ways round differently, so the choice is never left to a vote among threads.
+            // The two paths round floats differently, so each thread chooses by its own windows, without
+            // `Block::agree`.
             if const { !Form::<U, P, F>::FOLDS || !U::LOOPS.is_empty() } || !can_sweep {
                 for r in 0..opaque(size) {
                     keep_rolled();
@@ -78,13 +83,16 @@ where
     }
 }
 
+/// # Safety
+/// Every method needs the tile to be loaded, the tables to be built, every span to be inside the tile, and the slots to
+/// exist and be this thread's alone.
 impl<U: Udf, P: Plan<U::Params>, F, B> ThreadRows<'_, U, u32, P, B>
 where
     F: Future<Output = U::Output>,
     B: Fn(Start<U, P>) -> F + Copy,
 {
-    /// Runs those of a crew's worth of rows whose windows overlap, and gives a bit for each row that is still to be
-    /// run.
+    /// Given as many rows as a crew has, runs those whose windows overlap. It returns a bit for each row that is still
+    /// to be run.
     #[inline(always)]
     pub unsafe fn run_overlapping<const NULLS: bool>(
         &self,
@@ -98,7 +106,8 @@ where
         }
         let may_join = |first, last, next| overlaps(first, last, next) & (!folds | is_near(first, next));
         let mut states = [MaybeUninit::<State<U::Params, P>>::uninit(); MAX_THREAD_ROWS];
-        // SAFETY: the caller's promise; a plan without reductions has states of no size.
+        // SAFETY: the tables are built over the tile, which holds the spans, and the slots are this thread's. The sweep
+        // fills the states, unless the plan has no reductions, and then they have no size.
         unsafe {
             let mut membership = Membership::new(size, |r| self.scene.count(span(r), ()));
             if !block.agree(membership.is_whole(self.scene.min_periods, may_join)) {
@@ -141,7 +150,7 @@ where
         first_slot: usize,
     ) {
         let (size, scene, begin) = (const { Form::<U, P, F>::crews(true, NULLS).size }, &self.scene, || self.future());
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile is loaded and holds every row's span, and the crew's slots are this thread's.
         unsafe {
             if const { !Form::<U, P, F>::LOCKSTEP } {
                 for r in 0..size {
@@ -162,7 +171,7 @@ where
     }
 
     /// Runs `rows` rows whose windows are equal, one row apart and not empty. The last crew goes first, so that each
-    /// can hand the next the summary of the rows that all have in common.
+    /// can hand the next the summary of the rows that they have in common. `rows` must be a whole number of crews.
     #[inline(always)]
     pub unsafe fn run_fixed<const NULLS: bool>(
         &self,
@@ -174,9 +183,11 @@ where
         let crews = const { Form::<U, P, F>::crews(true, NULLS) };
         let (tile, size, len) = (self.scene.tile, crews.size, small(first.size()).max(1));
         let (mut skipped, mut later) = (if crews.most == 1 { 0 } else { rows - size as u32 }, None);
-        // SAFETY: the caller's promise; a plan without reductions has states of no size.
+        // SAFETY: the tables are built over the tile, which holds the windows, and the slots are this thread's.
+        // `abreast` or `slide` fills the states, unless the plan has no reductions, and then they have no size.
         unsafe {
-            // The rows that leave and join the thread's windows give every count from the first.
+            // Only the first window is counted. The others' counts follow from the bits of the rows that leave and
+            // join.
             let (count, gone, come) = (
                 tile.observations(first.start, first.end),
                 tile.observed_word(first.start),

@@ -1,5 +1,5 @@
-//! The kernel for reductions over windows that hold every row up to their own. The whole-column tables summarise the
-//! rows before each block; the block's own rows are then scanned in shared memory.
+//! The kernel for reductions over expanding windows, which hold every row up to their own. The whole-column tables give
+//! the summary of the rows before each block, and the block then adds its own rows one by one, in shared memory.
 
 use super::{BlockOutputs, Form, MAX_THREAD_ROWS, WholeColumn};
 use crate::arena::Arena;
@@ -18,8 +18,9 @@ pub const SCANNED_ROWS: usize = GRANULE * MAX_THREAD_ROWS;
 
 pub struct ScanLayout<U: Udf, P: Plan<U::Params>> {
     results: *mut u8,
-    /// The summary of the rows before the tile, unless the tables have holes.
+    /// The summary of the rows before the tile, unless `has_holes`.
     before: *mut State<U::Params, P>,
+    /// Whether a failure may have left the whole-column tables incomplete.
     has_holes: *mut bool,
     tile: Tile<U::Params, u32>,
     tables: Tables<U::Params, P>,
@@ -40,8 +41,8 @@ pub struct Scan<'a, B>(B, &'a Launch);
 
 impl<'a, B: Block> Scan<'a, B> {
     /// # Safety
-    /// The launch is sound, and expanding; its tables are built with the plan; blocks have `GRANULE` threads, and
-    /// shared memory has room.
+    /// The launch meets the terms of `Launch`, is expanding, and has `first` at 0; its tables are built with the plan;
+    /// blocks have `GRANULE` threads, and shared memory has room.
     #[inline(always)]
     pub unsafe fn run<U: Udf>(block: B, launch: &'a Launch) {
         if const { U::TABLES > 0 && U::LOOPS.is_empty() } {
@@ -64,7 +65,8 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
         if const { !Form::<U, P, F>::FOLDS || P::SORTS } {
             return;
         }
-        // SAFETY: `run`'s promise. Each thread fills its own slots, and syncs part loading, computing and storing.
+        // SAFETY: only `run` makes this visitor, so the launch is valid, its tables have a prefix for each block, and
+        // shared memory has room. Each thread fills its own slots, and syncs separate loading, computing and storing.
         unsafe {
             let Some(share) = BlockOutputs::claim(block, launch, MAX_THREAD_ROWS, false) else { return };
             let column = WholeColumn::<U, P>::new(&mut Arena::new(launch.tables), launch, launch.nulls);

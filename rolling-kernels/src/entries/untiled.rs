@@ -1,4 +1,5 @@
-//! The kernels for windows that no tile holds. They treat the whole column as one tile, left in global memory.
+//! The kernels for windows that are too long or too far apart for tiles in shared memory. They treat the whole column
+//! as one tile, which stays in global memory, and build the plan's tables over all of it.
 
 use core::convert::identity;
 
@@ -29,7 +30,7 @@ pub fn whole_column_shapes(launch: &Launch, nulls: bool) -> (TileShape, PlanShap
     )
 }
 
-/// The tables behind `launch.tables`. Without a plan they are a prefix of those with one.
+/// The tables at `launch.tables`. The tile comes first, so a kernel that ignores the plan finds it at the same place.
 pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
     pub tile: Tile<U::Params, usize>,
     pub tables: Tables<U::Params, P>,
@@ -58,7 +59,7 @@ pub struct Prepare<'a, T>(T, &'a Launch, bool);
 
 impl<'a, T: Team> Prepare<'a, T> {
     /// # Safety
-    /// The launch is sound and has rows, and its tables are this team's alone.
+    /// The launch meets the terms of `Launch` and has rows, and its tables are this team's alone.
     #[inline(always)]
     pub unsafe fn run<U: Udf>(team: T, launch: &'a Launch, with_plan: bool) {
         U::lower(Self(team, launch, with_plan));
@@ -73,7 +74,8 @@ impl<U: Udf, T: Team> Visitor<U> for Prepare<'_, T> {
         let Self(team, launch, with_plan) = self;
         let WholeColumn::<U, P> { tile, tables, prefixes } =
             WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
-        // SAFETY: `run`'s promise; each call writes a prefix of its own.
+        // SAFETY: only `run` makes this visitor, so the column has rows, and the tables are sized for it and are this
+        // team's. The tile is loaded before they are built, and each call writes a prefix of its own.
         unsafe {
             load_column(team, &tile, launch);
             if with_plan {
@@ -88,10 +90,10 @@ impl<U: Udf, T: Team> Visitor<U> for Prepare<'_, T> {
     }
 }
 
-/// On the host, this is compiled once for all of a crate's functions.
+/// Loads the tile that is a whole column. On the host, this is compiled once for all of a crate's functions.
 ///
 /// # Safety
-/// As for `AnyTile::load`.
+/// The tile was laid out for this launch, in memory that is this team's alone.
 #[cfg_attr(target_arch = "nvptx64", inline(always))]
 #[cfg_attr(not(target_arch = "nvptx64"), inline(never))]
 unsafe fn load_column(team: impl Team, tile: &AnyTile<usize>, launch: &Launch) {
@@ -104,7 +106,7 @@ pub struct Summarised<'a, B>(B, &'a Launch);
 
 impl<'a, B: Block> Summarised<'a, B> {
     /// # Safety
-    /// The launch is sound, its tables are built with the plan, and shared memory has room.
+    /// The launch meets the terms of `Launch`, its tables are built with the plan, and shared memory has room.
     #[inline(always)]
     pub unsafe fn run<U: Udf>(block: B, launch: &'a Launch) {
         if const { U::TABLES > 0 } {
@@ -124,7 +126,8 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
         G: Fn(Start<U, P>) -> F + Copy,
     {
         let Self(block, launch) = self;
-        // SAFETY: `run`'s promise. A cursor keeps spans inside the column, and each thread fills its own slots.
+        // SAFETY: only `run` makes this visitor, so the launch is valid, its tables are built, and shared memory has
+        // room. A cursor keeps spans inside the column, and each thread fills its own slots.
         unsafe {
             let size = Form::<U, P, F>::SUMMARISED;
             let Some(share) = BlockOutputs::claim(block, launch, size, true) else { return };
@@ -169,10 +172,11 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
     }
 }
 
-/// The function as written, a thread per row. It can do anything, and it says what a panic really is.
+/// The function as written, a thread per row. It handles every launch, and after a panic in another kernel it finds the
+/// row that really failed.
 ///
 /// # Safety
-/// The launch is sound, its tables are built, and shared memory has room.
+/// The launch meets the terms of `Launch`, its tables are built, and shared memory has room.
 #[inline(always)]
 pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
     // SAFETY: a cursor keeps spans inside the column, and each thread fills its own slot.
@@ -210,7 +214,7 @@ routine! {
     /// The window of one row. Each thread calls it by itself.
     ///
     /// # Safety
-    /// As for `Cursor::window`.
+    /// `row` is within the extent, and the frame and the extent's keys are for this column.
     unsafe fn find_window(_team, frame: Frame, extent: Extent<usize>, row: usize) -> Span<usize> {
         // SAFETY: the row is within the extent, and the frame is for this column.
         unsafe { Cursor::new(&frame, extent).window(row) }
@@ -218,11 +222,12 @@ routine! {
 }
 
 routine! {
-    /// Writes the windows of `count` outputs from `first`; any past `last` repeat that one. Each
-    /// thread calls it by itself.
+    /// Writes the windows of `count` outputs from `first`; any past `last` repeat that one. Each thread calls it by
+    /// itself.
     ///
     /// # Safety
-    /// As for `Cursor::window`, for each of those outputs; `list` is the team's own, with room for `count`.
+    /// The outputs up to `last` exist, and their rows are within the extent. The frame and the extent's keys are for
+    /// this column. `list` is in the team's own memory, with room for `count`.
     unsafe fn list_windows(
         team, frame: Frame, extent: Extent<usize>, rows: OutputRows, first: usize, last: usize, count: usize, list: *mut [usize; 2],
     ) {

@@ -1,4 +1,5 @@
-//! Finds the windows of rows that are taken one after another, anywhere in a column.
+//! A `Cursor` finds the windows of one row after another, anywhere in a column. The CPU and the GPU's untiled kernels
+//! use it.
 
 use core::ops::Range;
 
@@ -11,8 +12,9 @@ pub struct Cursor<'a> {
     frame: &'a Frame,
     extent: Extent<usize>,
     group_start: usize,
-    /// The part of the group that is at hand.
+    /// The part of the current group that lies in the extent, in the extent's row numbers.
     group: Range<usize>,
+    /// The start and the end of the last window.
     last: (usize, usize),
 }
 
@@ -29,7 +31,8 @@ impl<'a> Cursor<'a> {
     #[inline(always)]
     pub unsafe fn window(&mut self, row: usize) -> Span<usize> {
         let Extent { origin, len, column_rows, .. } = self.extent;
-        // SAFETY: the caller's promise.
+        // SAFETY: `row` is in the extent, so in the column that the groups and keys are for. `group` is made to hold
+        // it, and both hints lie within `group`.
         unsafe {
             if !self.group.contains(&row) {
                 let group = self.frame.groups.around(origin + row, column_rows);
@@ -49,16 +52,20 @@ impl<'a> Cursor<'a> {
         Span { start: self.last.0, end: self.last.1.max(self.last.0), row }
     }
 
-    /// The rows at hand of the group that the last window was in.
+    /// The rows of the last window's group that lie in the extent.
     #[inline(always)]
     pub fn group(&self) -> Range<usize> {
         self.group.clone()
     }
 
+    /// The position of one edge of `row`'s window.
+    ///
+    /// # Safety
+    /// `row` is in `self.group`, `hint` is in it or at its end, and the edge and the keys are for this column.
     #[inline(always)]
     unsafe fn locate(&self, edge: Edge, row: usize, hint: usize) -> usize {
         let Range { start: low, end: high } = self.group;
-        // SAFETY: `row` is at hand, and so is all of `low..high`.
+        // SAFETY: `row` and all of `low..high` are in the extent, so their keys and given positions are readable.
         unsafe {
             let target = match edge {
                 Edge::Rows(offset) => return row.moved_within(offset, &self.group),
@@ -77,7 +84,8 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The first row of `low..high` whose key is at least `target`, or `high`. It gallops out from `hint`, then bisects.
+/// The first row of `low..high` whose key is at least `target`, or `high`. It steps away from `hint` in doubling
+/// strides, then bisects.
 ///
 /// # Safety
 /// The keys of `low..high` are readable, and `hint` is from `low` to `high`.

@@ -1,8 +1,8 @@
-//! The group around a row, in constant time and three bits per row.
+//! Finds the group that a row is in, in constant time, from tables that take three bits per row.
 
 use core::ops::Range;
 
-/// The nearest set bits outside one word.
+/// The positions of the nearest set bits before and after one word.
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct GroupLink {
@@ -28,7 +28,7 @@ impl GroupStarts {
     /// The tables are for a column that has that row.
     #[inline(always)]
     pub unsafe fn word(self, first: usize) -> u32 {
-        // SAFETY: the caller's promise.
+        // SAFETY: there is a word for every 64 rows of the column, which has the row `first`.
         if self.words.is_null() { 0 } else { (unsafe { *self.words.add(first / 64) } >> (first % 64)) as u32 }
     }
 
@@ -41,7 +41,7 @@ impl GroupStarts {
         if self.words.is_null() {
             return 0..rows;
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: there is a word and a link for every 64 rows of the column, and `row` is below `rows`.
         let (word, link) = unsafe { (*self.words.add(row / 64), *self.links.add(row / 64)) };
         let (up_to_row, past_row) = (word << (63 - row % 64), word >> (row % 64) >> 1);
         let start = if up_to_row == 0 { link.before } else { row - up_to_row.leading_zeros() as usize };

@@ -1,4 +1,5 @@
-//! Which rows each window holds. Every kind of window is two edges, clamped to the row's group.
+//! Which rows each window holds. A *frame* is the rule for that: two edges, clamped to the row's group. A *span* is
+//! what the rule gives for one row: its window's start and end.
 
 mod cursor;
 mod groups;
@@ -19,15 +20,15 @@ pub enum Edge {
     Rows(i64),
     /// The first row whose key is at least this much above the current one's.
     Key(i128),
-    /// The same for float keys, which are added to in floating point; `past_equal` skips the keys that tie with the
-    /// sum.
+    /// Like `Key`, for float keys, to which the offset is added in floating point. With `past_equal`, keys that equal
+    /// the sum lie before the edge.
     FloatKey { offset: f64, past_equal: bool },
     /// A position within the group, for each row.
     Given(*const i64),
 }
 
 impl Edge {
-    /// For an edge that goes by keys, it is at the first row whose key is at least this, given the current row's.
+    /// The key to search for, given the current row's: the edge is at the first row whose key is at least this.
     #[inline(always)]
     fn target(self, key: i64) -> i128 {
         match self {
@@ -40,7 +41,7 @@ impl Edge {
     }
 }
 
-/// A given position within a group, counted from `origin` instead.
+/// Converts a position that counts from the start of its group to one that counts from the row `origin`.
 #[inline(always)]
 fn given_offset(position: i64, group_start: usize, origin: usize) -> i64 {
     position.wrapping_add(group_start as i64 - origin as i64)
@@ -67,7 +68,7 @@ impl Frame {
         }
     }
 
-    /// Whether its start and its end are more than offsets in rows.
+    /// For the start and for the end, whether it must be searched for or looked up, as it is not an offset in rows.
     pub fn searched(&self) -> [bool; 2] {
         [self.start, self.end].map(|edge| !matches!(edge, Edge::Rows(_)))
     }
@@ -106,7 +107,7 @@ impl<I: Index> Span<I> {
     }
 }
 
-/// The rows of a column that are at hand.
+/// The rows of a column that a tile covers: `len` of them, from `origin`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Extent<I> {

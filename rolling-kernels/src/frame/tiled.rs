@@ -1,5 +1,5 @@
-//! Finds windows in a GPU's tile. A warp pays for every branch that any of its threads takes, so this has none that
-//! depend on the data: groups come from a table of the tile's own, and keys are bisected, several rows at once.
+//! Finds windows in a GPU's tile. A warp pays for every branch that any of its threads takes, so this avoids branching
+//! on the data: groups are looked up in a small table for the tile, and keys are bisected for several rows at once.
 
 use core::array::from_fn;
 use core::hint::select_unpredictable;
@@ -14,12 +14,13 @@ use crate::routine::routine;
 use crate::team::{Block, Index, Team};
 use rolling_core::internal::low_bits;
 
-/// The groups of 32 rows.
+/// The group boundaries of 32 rows of a tile.
 #[derive(Clone, Copy)]
 #[repr(C, align(8))]
 pub struct GroupWord {
+    /// A bit for each row that starts a group.
     starts: u32,
-    /// Where the first row's group starts and, in the high half, where the last one's ends.
+    /// In the low half, where the first row's group starts; in the high half, where the last row's group ends.
     outer: u32,
 }
 
@@ -38,10 +39,10 @@ pub struct TileFrame {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct FrameTables {
-    /// A copy that is read when it is needed, and so takes no registers in between.
+    /// A copy of the frame in shared memory, which is read when it is needed and so takes no registers meanwhile.
     frame: *mut Frame,
     groups: *mut GroupWord,
-    /// For each edge that is not an offset in rows, where it is for each output.
+    /// For the start and for the end, its position for each output. An edge that is an offset in rows has no table.
     edges: [*mut u16; 2],
 }
 
@@ -73,10 +74,10 @@ impl TileFrame {
     }
 
     /// # Safety
-    /// It is loaded.
+    /// `load` has run, and the team has synchronised since.
     #[inline(always)]
     pub unsafe fn frame(&self) -> &Frame {
-        // SAFETY: the caller's promise.
+        // SAFETY: `load` has written the frame, and nothing writes it again.
         unsafe { &*self.tables.frame }
     }
 
@@ -98,9 +99,13 @@ impl TileFrame {
         small(self.first_row + slot * self.step)
     }
 
+    /// The rows of `row`'s group that lie in the tile.
+    ///
+    /// # Safety
+    /// The groups are loaded, and `row` is in the tile.
     #[inline(always)]
     unsafe fn group(&self, row: u32) -> Range<u32> {
-        // SAFETY: the caller has the row in the tile.
+        // SAFETY: the table has a word for every 32 rows of the tile, and `row` is in the tile.
         let GroupWord { starts, outer } = unsafe { *self.tables.groups.add(row as usize / 32) };
         let (up_to_row, first) = (low_bits(row % 32 + 1), row & !31);
         let (before, after) = (starts & up_to_row, starts & !up_to_row);
@@ -109,15 +114,16 @@ impl TileFrame {
     }
 
     /// The windows of `count` outputs from `slot`, and how many of those outputs exist and are in the first one's
-    /// group. The rest repeat the last of those. A window that leaves the tile may be cut off.
+    /// group. The other entries repeat the last such window. A window that leaves the tile may be cut off.
     ///
     /// # Safety
-    /// It is loaded and searched, and the slot is below `outputs`.
+    /// `load` and `search` have run, and the slot is below `outputs`.
     #[inline(always)]
     pub unsafe fn windows(&self, slot: u32, count: usize) -> (Each<Span<u32>>, u32) {
         let (mut rows, mut found) = ([self.row_of(slot); MAX_THREAD_ROWS], 1);
         let mut spans = [Span { start: 0, end: 0, row: 0 }; MAX_THREAD_ROWS];
-        // SAFETY: the caller's promise.
+        // SAFETY: the frame, the groups and the tables of edges are filled in, and only outputs that exist are looked
+        // up. Their rows and edges lie within the tile.
         unsafe {
             let group = self.group(rows[0]);
             let end = group.end.min(self.row_of(self.outputs - 1) + 1);
@@ -144,7 +150,7 @@ impl TileFrame {
         (spans, found)
     }
 
-    /// Whether what `windows` gave was certainly not cut off.
+    /// Whether the first `count` spans from `windows` are certainly whole, and not cut off at an end of the tile.
     #[inline(always)]
     pub fn are_whole(&self, spans: &Each<Span<u32>>, count: usize) -> bool {
         keep_branch();
@@ -154,8 +160,8 @@ impl TileFrame {
         (start > 0 || origin == 0) && (end < len || origin + len as usize == column_rows)
     }
 
-    /// Fills in the edges that are not offsets in rows, and synchronises if there are any. The keys are not needed
-    /// again.
+    /// Fills in the edges that are not offsets in rows, and synchronises if there are any. After that, the keys' memory
+    /// may be reused.
     ///
     /// # Safety
     /// The frame, the groups and the keys are loaded.
@@ -169,10 +175,15 @@ impl TileFrame {
         block.sync();
     }
 
+    /// The position of `edge` for each of `rows`.
+    ///
+    /// # Safety
+    /// The frame, the groups and the keys are loaded, `edge` is the frame's, and the rows are in the tile.
     #[inline(always)]
     unsafe fn locate(&self, edge: Edge, rows: [u32; SEARCHED], reach: Reach) -> [u32; SEARCHED] {
         let extent = self.extent;
-        // SAFETY: the caller's promise; a search stays within the row's group.
+        // SAFETY: the rows are in the tile, whose groups and keys are loaded, and a search probes only the keys of its
+        // row's group. Given positions exist for every row of the column.
         unsafe {
             let key = |r: usize| *extent.keys.add(rows[r] as usize);
             let (ranges, keys): ([Range<u32>; SEARCHED], [i64; SEARCHED]) = match edge {
@@ -255,7 +266,7 @@ routine! {
         let (frame, groups, edges) = (team.own(frame), team.own(groups), edges.map(|table| team.own(table)));
         let extent = Extent { keys: team.own(tile.extent.keys.cast_mut()), ..tile.extent };
         let tile = TileFrame { tables: FrameTables { frame, groups, edges }, extent, ..tile };
-        // SAFETY: the tables and the keys are in the block's memory, and each thread writes the places of its own slots.
+        // SAFETY: the tables and the keys are in the block's memory, and each thread writes only its own slots' edges.
         unsafe {
             team.spread(threads as usize, |thread| {
                 for side in 0..opaque(2) {

@@ -1,4 +1,4 @@
-//! Reorders a column.
+//! The task that copies chosen rows of a column into a new one, as when rows are put in the order of their groups.
 
 use super::{Findings, Task};
 use crate::bitmap::Bitmap;
@@ -45,9 +45,11 @@ impl Task for Gather {
 }
 
 impl Gather {
+    /// # Safety
+    /// As for `Task::run`. `T` has `size` bytes, and `row` is below `count` and is this thread's alone.
     #[inline(always)]
     unsafe fn copy<T: Copy>(&self, row: usize) {
-        // SAFETY: as in `run`.
+        // SAFETY: `row` is below `count`, so it has a pick and a place in the result; a pick is a row of the source.
         unsafe { *self.out_values.cast::<T>().add(row) = *self.values.cast::<T>().add(*self.picks.add(row)) }
     }
 }

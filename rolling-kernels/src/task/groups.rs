@@ -1,4 +1,5 @@
-//! Builds a [`GroupStarts`].
+//! The two tasks that build a [`GroupStarts`]: one marks the first row of each group, and the other links each word of
+//! those marks to the nearest marks outside it.
 
 use super::{Findings, KeyColumn, Task};
 use crate::arena::Arena;
@@ -6,7 +7,7 @@ use crate::frame::{GroupLink, GroupStarts};
 use crate::team::Team;
 use rolling_core::ElementType;
 
-/// The starts, under a pyramid in which each level has a bit for each word below that is not zero.
+/// The memory of the starts (level 0) and of the levels above, each with a bit for every word below that is not zero.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct GroupTables {
@@ -15,7 +16,7 @@ pub struct GroupTables {
 }
 
 impl GroupTables {
-    /// The words of a level; the lowest has a bit past the last row.
+    /// The number of words in a level. Level 0 has one bit more than there are rows.
     #[inline(always)]
     pub fn words(self, level: u32) -> usize {
         (self.rows >> (6 * level) >> 6) + 1
@@ -46,7 +47,8 @@ impl GroupTables {
     }
 }
 
-/// Marks each row whose key differs from the one before. If keys only rise, or only fall, no group is split.
+/// Marks each row whose key differs from the one before. It also finds whether keys ever rise and ever fall: unless
+/// they do both, the rows of each key are certainly together.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct MarkStarts {
@@ -75,7 +77,7 @@ impl Task for MarkStarts {
             team.spread(8 * self.tables.words(0), |byte| {
                 let first = 8 * byte;
                 let (starts, rises, falls) = match self.keys.element {
-                    // The commonest keys have their type settled outside the loop, so that its loads go out together.
+                    // The commonest keys get a loop with no test of their type, so that its loads can overlap.
                     ElementType::I64 if self.keys.validity.bytes.is_null() => {
                         changes(first, rows, |row| *self.keys.values.cast::<i64>().add(row))
                     }

@@ -1,4 +1,4 @@
-//! Checks order keys and custom bounds, and brings them to the one form that kernels read.
+//! The tasks that check order keys and custom bounds, and convert them to the `i64`s that kernels read.
 
 use super::{Findings, Task};
 use crate::bitmap::Bitmap;
@@ -17,7 +17,8 @@ pub struct KeyColumn {
 }
 
 impl KeyColumn {
-    /// An ascending `i64` for the row, or `None` for null or NaN. Integer keys keep their distances.
+    /// The row's key as an `i64` that ascends in the column's order, or `None` for null or NaN. Differences between
+    /// integer keys are preserved.
     ///
     /// # Safety
     /// The column holds `row`.
@@ -25,11 +26,11 @@ impl KeyColumn {
     pub unsafe fn key(&self, row: usize) -> Option<i64> {
         macro_rules! read {
             ($t:ty) => {
-                // SAFETY: the caller's promise, and this is the column's type.
+                // SAFETY: the column holds `row`, and `$t` has the size of its elements.
                 unsafe { *self.values.cast::<$t>().add(row) }
             };
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: the column holds `row`, so its bitmap does too.
         if !unsafe { self.validity.get(row) } {
             return None;
         }
@@ -51,10 +52,13 @@ impl KeyColumn {
     }
 }
 
-/// The row that the user knows `row` as, where `source_rows` is null or has it.
+/// The number that `row` had in the user's column, before rows were put in the order of their groups.
+///
+/// # Safety
+/// `source_rows` is null, if no rows were moved, or has an entry for `row`.
 #[inline(always)]
 unsafe fn source_row(source_rows: *const usize, row: usize) -> usize {
-    // SAFETY: the caller's promise.
+    // SAFETY: a `source_rows` that is not null has an entry for `row`.
     if source_rows.is_null() { row } else { unsafe { *source_rows.add(row) } }
 }
 

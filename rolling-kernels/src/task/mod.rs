@@ -1,4 +1,5 @@
-//! Column-wide chores that involve no user function: preparing groups, keys and bounds, and moving rows.
+//! A *task* is a pass over a whole column that involves no user function: preparing groups, keys and bounds, or moving
+//! rows. Each is written once, and runs on either device.
 
 mod gather;
 mod groups;
@@ -14,15 +15,17 @@ pub use reach::MeasureReach;
 
 use crate::team::Team;
 
-/// What a task found: four numbers, each the greatest that any thread offered, from 0.
+/// Where a task leaves what it found: four numbers that start at 0, each the greatest that any thread has offered.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Findings(pub *const [AtomicU64; 4]);
 
+/// # Safety
+/// The unsafe methods need the pointer to be to live memory on this device.
 impl Findings {
     #[inline(always)]
     unsafe fn offer(self, index: usize, value: u64) {
-        // SAFETY: a task's findings outlive it.
+        // SAFETY: the four atomics stay live until the task ends.
         let slot = unsafe { &(*self.0)[index] };
         // Looking first keeps a million threads from queueing for one address.
         if value > 0 && slot.load(Relaxed) < value {
@@ -33,7 +36,7 @@ impl Findings {
     /// Keeps the lowest row, by offering its complement.
     #[inline(always)]
     unsafe fn offer_row(self, index: usize, row: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: the four atomics stay live until the task ends.
         unsafe { self.offer(index, !(row as u64)) }
     }
 
@@ -47,7 +50,7 @@ pub trait Task: Copy {
     /// The name of its kernel.
     const NAME: &'static str;
 
-    /// Whether `run` calls `Team::sync`. Its end counts as one anyway.
+    /// Whether `run` calls `Team::sync`. The team always synchronises when a task ends.
     const SYNCHRONISES: bool = false;
 
     /// The most threads that it has work for.

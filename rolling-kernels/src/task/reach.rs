@@ -1,12 +1,13 @@
-//! Finds how much halo a frame's tiles need.
+//! The task that measures a frame's *reach*: how far windows extend before and after their own rows, and so how many
+//! extra rows a tile must load.
 
 use super::{Findings, Task};
 use crate::frame::{Cursor, Edge, Extent, Frame};
 use crate::launch::GRANULE;
 use crate::team::Team;
 
-/// Finds the greatest `Reach::before` and `Reach::after` of any granule of the rows `start..end`, counting
-/// granules from `start`.
+/// Finds the greatest `Reach::before` and `Reach::after` of any run of `GRANULE` rows in `start..end`, counting runs
+/// from `start`.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct MeasureReach {
@@ -21,7 +22,7 @@ impl MeasureReach {
     /// The rows that one measurement covers.
     #[inline(always)]
     fn stride(&self) -> usize {
-        // Other edges never move back, so a granule's first and last rows reach furthest.
+        // Only given edges can move back. With the others, a run's first and last rows reach furthest.
         if matches!(self.frame.start, Edge::Given(_)) { 1 } else { GRANULE }
     }
 }
@@ -37,7 +38,7 @@ impl Task for MeasureReach {
     unsafe fn run(&self, team: impl Team, findings: Findings) {
         let extent = Extent { origin: 0, len: self.rows, keys: self.keys, column_rows: self.rows };
         let stride = self.stride();
-        // Each measurement is spared the search for an edge that cannot affect it.
+        // An edge that cannot affect a measurement is replaced by one that needs no search.
         let is_behind = matches!(self.frame.start, Edge::Key(..=0));
         let starts = Frame { end: Edge::Rows(0), ..self.frame };
         let ends = Frame { start: if is_behind { Edge::Rows(0) } else { self.frame.start }, ..self.frame };
