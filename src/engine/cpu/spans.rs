@@ -1,10 +1,10 @@
-//! The windows of a tile's outputs.
+//! Finds the window of each output of a CPU's tile. A *span* is one such window, in the tile's own row numbers.
 
 use std::ops::Range;
 
 use rolling_kernels::{Cursor, Extent, Frame, Launch, Span};
 
-/// Consecutive outputs. Equal windows one row apart are not listed, since the first says it all.
+/// The windows of consecutive outputs. Equal windows one row apart are `Regular`, and only the first is stored.
 #[derive(Clone, Copy)]
 pub(super) enum Spans<'a> {
     Regular(Span<usize>),
@@ -13,7 +13,8 @@ pub(super) enum Spans<'a> {
 
 impl<'a> Spans<'a> {
     /// # Safety
-    /// The frame is the launch's, and the extent holds the outputs' rows.
+    /// The frame and the extent's keys are the launch's. The outputs are some of its own, at least one, and the extent
+    /// holds their rows.
     pub unsafe fn find(
         launch: &Launch,
         frame: &Frame,
@@ -22,7 +23,7 @@ impl<'a> Spans<'a> {
         room: &'a mut [std::mem::MaybeUninit<Span<usize>>],
     ) -> Self {
         let mut cursor = Cursor::new(frame, extent);
-        // SAFETY: the caller's promise.
+        // SAFETY: only the first and the last output are asked for; both exist, and the extent holds their rows.
         let mut window = |output| unsafe { cursor.window(launch.row_of(output) - extent.origin) };
         if let (Some((start, end)), 1, true) = (frame.offsets(), launch.step, launch.picks.is_null()) {
             // If neither the first window nor the last is cut short, and they are in one group, none between is.
@@ -34,7 +35,7 @@ impl<'a> Spans<'a> {
             }
         }
         let room = &mut room[..outputs.len()];
-        // SAFETY: the caller's promise, and every place is written.
+        // SAFETY: each output exists and has its row in the extent, and all of `room` is written before it is read.
         unsafe {
             room.iter_mut()
                 .zip(outputs)

@@ -1,4 +1,5 @@
-//! Cuts a tile's windows into runs that are summarised together.
+//! Computes the *summary* of each window of a CPU's tile: the state of the function's reductions over that window. The
+//! windows are cut into runs that overlap enough to share the work.
 
 use rolling_kernels::{Params, Plan, Span, State, Summaries};
 
@@ -10,10 +11,10 @@ const MAX_UNSHARED: usize = 4;
 /// Where an edge moves further than this, asking the tree is quicker than following it.
 const MAX_JUMP: usize = 32;
 
-/// For `count` equal windows one row apart.
+/// Summarises `count` equal windows one row apart.
 ///
 /// # Safety
-/// As for `Summaries::of`.
+/// The tables are built over a tile that holds the windows, and `out` has room for `count` summaries.
 #[inline(always)]
 pub(super) unsafe fn slide<P: Params, L: Plan<P>>(
     summaries: Summaries<P, usize, L>,
@@ -25,12 +26,14 @@ pub(super) unsafe fn slide<P: Params, L: Plan<P>>(
     let run = if is_short { 32 } else { first.size() - 1 };
     for done in (0..count).step_by(run) {
         let (first, count) = (first.shifted(done), run.min(count - done));
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile holds this run's windows, and `out` has room for them. A short run has at most 32; any other
+        // has fewer than a window has rows, so all of them hold the first one's last row.
         unsafe {
             if is_short {
                 summaries.abreast(first, count, out.add(done));
             } else {
-                // Most runs have no rows in common, but going on from those shows the optimiser that no state is empty.
+                // This range is empty for most runs. Passing it as `later` makes `slide` begin by adding a row, which
+                // shows the optimiser that no state is empty.
                 let later = summaries.of(first.start + count, first.end - 1);
                 summaries.slide(first, count, first.end - 1, Some(later), out.add(done));
             }
@@ -38,10 +41,10 @@ pub(super) unsafe fn slide<P: Params, L: Plan<P>>(
     }
 }
 
-/// For any windows. A run is those that move forward and start inside the first of them.
+/// Summarises any `count` windows. A run is those that move forward and start inside the first of them.
 ///
 /// # Safety
-/// As for `Summaries::of`.
+/// The tables are built over a tile that holds the windows, and `out` has room for `count` summaries.
 #[inline(always)]
 pub(super) unsafe fn sweep<P: Params, L: Plan<P>>(
     summaries: Summaries<P, usize, L>,

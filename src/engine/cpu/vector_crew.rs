@@ -1,8 +1,8 @@
-//! The driver for a CPU core: 64 rows in vector lanes.
+//! Runs the window loops of 64 rows together on one CPU core, a row in each vector *lane*. Such rows are a *crew*.
 //!
-//! The rows' futures are stored transposed, word by word. A loop over the lanes copies each into one slot, resumes it
-//! there, and copies it back. A future thus always runs at the same address, as pinning demands, and the optimiser sees
-//! a plain loop over arrays, which it vectorises.
+//! Each row is a future, which pauses whenever its loop wants a value. The futures are stored transposed, word by word.
+//! A loop over the lanes copies each into one slot, resumes it there, and copies it back. A future thus always runs at
+//! the same address, as pinning demands, and the optimiser sees a plain loop over arrays, which it vectorises.
 
 mod course;
 
@@ -25,6 +25,7 @@ pub(super) const LANES: usize = 64;
 /// The steps that a lane takes while its future is in registers.
 const BURST: usize = 4;
 
+/// The largest future that can run in a crew, in 64-bit words.
 const MAX_WORDS: usize = 40;
 
 #[repr(C, align(8))]
@@ -65,7 +66,8 @@ pub(super) unsafe fn run<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Outpu
     walk: Walk,
     begin: impl Fn() -> F,
 ) {
-    // SAFETY: the tile holds the spans, and the processor is asked for its vectors.
+    // SAFETY: the tile holds the spans, and the chunk's buffer is a `Staging`. `suits` has found narrow vectors, and
+    // the wide copy runs only if the processor has those too.
     unsafe {
         let rows = &Rows::new(chunk.spans, tile);
         let may_go_abreast = walk == Walk::Abreast && matches!(chunk.spans, Spans::Regular(_));
@@ -80,7 +82,11 @@ pub(super) unsafe fn run<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Outpu
 
 macro_rules! variants {
     ($($vectors:ident: $name:ident $wide:literal),*) => {$(for_vectors! { $vectors:
-        /// What the loops read and write comes as parameters of its own, so that the optimiser knows that they are apart.
+        /// Each thing that the loops read or write is a parameter of its own, so that the optimiser knows that they do
+        /// not alias.
+        ///
+        /// # Safety
+        /// As for `run`, and the processor has these vectors.
         #[inline(never)]
         unsafe fn $name<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>(
             tile: &Tile<U::Params, usize>,
@@ -92,7 +98,8 @@ macro_rules! variants {
             begin: impl Fn() -> F,
         ) {
             let (mut slot, mut words) = (Slot(MaybeUninit::uninit()), MaybeUninit::<Words>::uninit());
-            // SAFETY: the crew is new. Words may be uninitialised, and `run`'s terms cover the tile and the tables.
+            // SAFETY: the crew is new, the tile is loaded and holds the rows' spans, and each row has its summary. The
+            // words are `MaybeUninit`, so they need no initialising.
             unsafe {
                 drive::<U, _>(&mut VectorCrew::<U, P, F, _, $wide> {
                     scene: Scene { tile, results: Results::new(results.as_mut_ptr().cast(), LANES), min_periods },
@@ -115,8 +122,12 @@ variants!(narrow: with_narrow false, wide: with_wide true);
 #[repr(align(64))]
 struct Words([[MaybeUninit<u64>; LANES]; MAX_WORDS]);
 
-/// A closure gives each place that calls this a copy of its own. LLVM optimises that apart, while the future is still
-/// behind a pointer and its state easy to follow, and then inlines it whatever its size, as it has one caller.
+/// `resume`, with a copy for each call site, since each passes a closure of another type. LLVM optimises each copy by
+/// itself, while the future is still behind a pointer and its state is easy to follow. It then inlines the copy
+/// whatever its size, as it has one caller.
+///
+/// # Safety
+/// `future` is the lowered form of `U`, for these totals. It is at `AT`, and at the address where it last ran.
 #[inline]
 unsafe fn resume_here<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: Copy>(
     future: *mut F,
@@ -124,7 +135,7 @@ unsafe fn resume_here<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: C
     step: Option<Step<Items<U>>>,
     _: impl FnOnce(),
 ) -> Outcome<F::Output> {
-    // SAFETY: the caller's promise.
+    // SAFETY: the future is `U`'s for these totals, is at `AT`, and is at the address where it last ran.
     unsafe { resume::<AT, U, F, T>(future, given, step) }
 }
 
@@ -172,7 +183,8 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F, co
         for at in &mut self.progress.at {
             *at = if *at == entered(WALKING) as usize { WALKING as usize } else { *at };
         }
-        // SAFETY: every loop covers a part of its row's window, and each lane is resumed only where it is.
+        // SAFETY: every loop covers a part of its row's window, and each lane is resumed only at the pause that it is
+        // at.
         unsafe {
             match course {
                 Course::Abreast { from, to, is_whole } => self.abreast::<WALKING>(from, to, is_whole, reversed),
@@ -202,6 +214,9 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F, co
     }
 }
 
+/// # Safety
+/// Every method needs a crew that was made on the terms of `run`, and any `lane` to be below `LANES`. A lane may be
+/// resumed only at the pause that it is at, and given only steps that its loop covers.
 impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: bool> VectorCrew<'_, U, P, F, B, WIDE> {
     const WORDS: usize = if fits::<F>() { size_of::<Slot<F>>() / 8 } else { 0 };
 
@@ -209,7 +224,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
     #[inline(always)]
     unsafe fn visit(&mut self, lane: usize, work: impl FnOnce(&mut Self)) {
         let slot = self.slot.cast::<MaybeUninit<u64>>();
-        // SAFETY: the slot has that many words.
+        // SAFETY: the slot has `WORDS` words, and nothing else uses it meanwhile.
         unsafe {
             (0..Self::WORDS).for_each(|word| *slot.add(word) = self.words[word][lane]);
             work(self);
@@ -227,7 +242,8 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
     ) -> bool {
         let rows = self.rows;
         let span = Span { start: rows.start[lane], end: rows.end[lane], row: rows.row[lane] };
-        // SAFETY: the caller's promise.
+        // SAFETY: the tile holds the lane's span, and `states` has its summary. The slot, where every future always
+        // runs, holds this lane's, which is at `AT`. The results have a place for each lane.
         unsafe {
             let given =
                 self.scene.given(span, rows.observations[lane], self.summaries.totals(*self.states.add(lane), span));
@@ -247,8 +263,8 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
         false
     }
 
-    /// Gives each walking lane up to `STEPS` steps: those that `step` says it wants. Without `CHECKED`, all lanes are
-    /// walking and want all steps, and the result tells whether they still are.
+    /// Gives each walking lane up to `STEPS` steps: those that `step` says it wants. Without `CHECKED`, every lane must
+    /// be walking at the start, and the result tells whether all still are.
     #[inline(always)]
     unsafe fn feed<const WALKING: u32, const CHECKED: bool, const STEPS: usize>(
         &mut self,
@@ -256,7 +272,8 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
     ) -> bool {
         let mut all_walking = true;
         for lane in 0..LANES {
-            // SAFETY: the caller's promise.
+            // SAFETY: `visit` puts the lane's future in the slot. It is resumed only while it is at `WALKING`, and only
+            // with steps that its loop covers.
             unsafe {
                 self.visit(
                     lane,
@@ -281,8 +298,8 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
         all_walking
     }
 
-    /// For equal windows one row apart, whose loops all cover `from..to` of them. With `is_whole`, every
-    /// lane is walking.
+    /// Walks equal windows one row apart, whose loops all cover `from..to` of them: at each step, every lane is at the
+    /// same place in its own window. With `is_whole`, every lane is walking.
     #[inline(always)]
     unsafe fn abreast<const WALKING: u32>(&mut self, from: usize, to: usize, is_whole: bool, reversed: bool) {
         let (tile, first) = (self.scene.tile, self.rows.start[0]);
@@ -307,7 +324,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
                 });
                 self.feed::<WALKING, true, 2>(|lane, ahead| {
                     let (offset, observed) = (offsets[ahead], valid[ahead] >> lane & 1 != 0);
-                    // Lowered code looks at a lone window's value only if it is observed.
+                    // With one window, lowered code reads a value only if it is observed, so it needs no null check.
                     let position = first + offset + lane;
                     let items = tile.items(position, observed || <U::Params>::WINDOWS == 1);
                     (
@@ -320,7 +337,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
         }
     }
 
-    /// For any windows that overlap.
+    /// Walks any windows that overlap: at each step, all lanes that want it are given the same value.
     #[inline(always)]
     unsafe fn staggered<const WALKING: u32>(&mut self, reversed: bool) {
         let (tile, starts) = (self.scene.tile, &self.rows.start);

@@ -1,4 +1,5 @@
-//! Works out how a vector crew is to walk a loop. None of this depends on the function, so it is compiled once.
+//! Works out a vector crew's *course* through a loop: which rows of the tile each lane wants, and which of the two
+//! walks suits that. None of this depends on the function, so it is compiled once.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -73,6 +74,7 @@ pub enum Course {
 /// The rows of the tile that each lane wants, for a walk in which all lanes meet the same value.
 #[repr(align(64))]
 pub struct Stagger {
+    /// The first row that each lane wants, in the walk's direction.
     pub firsts: Each,
     /// 0 for a lane that is not walking.
     pub lengths: Each,
