@@ -48,10 +48,10 @@ pub use rolling_gpu::GpuError;
 /// # Ok::<(), rolling::Error>(())
 /// ```
 pub use rolling_macros::rolling_closure;
+pub use rolling_macros::rolling_helper;
 /// Compiles a function for the GPU and the CPU, and adds `name::apply` and `name::call`.
 #[cfg_attr(doc, doc = include_str!("../docs/language.md"))]
 pub use rolling_macros::rolling_udf;
-pub use rolling_macros::rolling_helper;
 pub use stream::{Stream, Streamed};
 pub use windows::{Closed, Groups, Offset, Order, Overlap, Rolling};
 
@@ -59,5 +59,7 @@ pub use windows::{Closed, Groups, Offset, Order, Overlap, Rolling};
 pub mod prelude {
     pub use rolling_core::prelude::*;
 
-    pub use crate::{Closed, Column, Device, Groups, Offset, Order, Rolling, rolling_closure, rolling_helper, rolling_udf};
+    pub use crate::{
+        Closed, Column, Device, Groups, Offset, Order, Rolling, rolling_closure, rolling_helper, rolling_udf,
+    };
 }
