@@ -64,6 +64,9 @@ impl DeviceCode {
     label = "add them to its `#[rolling_udf(types(..))]`, or use a listed type"
 )]
 pub unsafe trait Compiled {
+    /// The instance whose kernels run this one: itself, or one that stands in for it.
+    type OnGpu: Udf + Compiled;
+
     const CODE: &'static Code;
 }
 

@@ -4,14 +4,14 @@ pub use crate::buffer::Buffer;
 #[cfg(feature = "arrow-columns")]
 pub use crate::column::arrow::{data_type_of, element_of};
 use crate::engine::Route;
-pub use crate::engine::{Backend, Walk};
+pub use crate::engine::{Backend, Kernel, Walk};
 use crate::generated::DeviceCode;
 pub use crate::host::interrupt::interruptible;
 use crate::{AnyCall, Program};
 
 /// The program's kernels for the GPU.
 pub fn device_code(program: &Program) -> &DeviceCode {
-    &program.code.device
+    program.kernels.code
 }
 
 /// Makes a call on the CPU use this walk, instead of the fastest.

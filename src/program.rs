@@ -2,10 +2,10 @@
 
 use std::fmt;
 
-use rolling_kernels::{Footprint, Launch, ParamKind, Prepare, Reruns, Udf};
+use rolling_kernels::{Conversion, Conversions, Footprint, Launch, ParamKind, Prepare, Reruns, Udf};
 
 use crate::engine::{HostTeam, TileJob, run_tile};
-use crate::generated::{Code, Compiled};
+use crate::generated::{Code, Compiled, DeviceCode};
 use crate::{AnyCall, Argument, ElementType, Error, Result, Rolling};
 
 /// A rolling function, compiled for one choice of types, that describes itself and takes untyped arguments.
@@ -36,11 +36,40 @@ use crate::{AnyCall, Argument, ElementType, Error, Result, Rolling};
 pub struct Program {
     pub(crate) code: &'static Code,
     pub(crate) footprint: Footprint,
+    pub(crate) kernels: Kernels,
     pub(crate) reruns: fn() -> &'static Reruns,
     /// Builds the whole-column tables on the CPU: those of the nulls, and the plan's if the flag is set.
     pub(crate) prepare: unsafe fn(HostTeam, &Launch, bool),
     /// Computes one tile on the CPU.
     pub(crate) run_tile: unsafe fn(&TileJob),
+}
+
+/// The kernels that run a program on a GPU. They may be those of the same function for another type.
+pub(crate) struct Kernels {
+    pub code: &'static DeviceCode,
+    pub footprint: Footprint,
+    pub conversions: Conversions,
+}
+
+impl Kernels {
+    /// It fails to compile unless the conversions make every column and result of `U` fit the kernels.
+    const fn of<U: Udf + Compiled>() -> Self {
+        let (own, footprint) = (Footprint::of::<U>(), Footprint::of::<U::OnGpu>());
+        let mut conversions = Conversions::NONE;
+        if U::STANDS_IN {
+            assert!(own.results.len == 1 && footprint.results.len == 1);
+            conversions.columns = Conversion::between(own.params[0].element, footprint.params[0].element);
+            conversions.results = Conversion::between(own.results.list[0], footprint.results.list[0]);
+            let mut index = 0;
+            while index < own.params.len() {
+                let expected = if own.params[index].kind.is_column() { conversions.columns } else { Conversion::None };
+                let needed = Conversion::between(own.params[index].element, footprint.params[index].element);
+                assert!(needed as u8 == expected as u8);
+                index += 1;
+            }
+        }
+        Self { code: &<U::OnGpu>::CODE.device, footprint, conversions }
+    }
 }
 
 /// One parameter of a [`Program`].
@@ -74,6 +103,7 @@ impl Program {
         Self {
             code: U::CODE,
             footprint: Footprint::of::<U>(),
+            kernels: Kernels::of::<U>(),
             reruns: U::reruns,
             prepare: prepare::<U>,
             run_tile: run_tile::<U>,

@@ -8,23 +8,20 @@ use crate::column::Nulls;
 use crate::prelude::*;
 use crate::{AnyColumn, Result};
 
+/// On a GPU, the types listed first are converted as they are loaded, and run by the other type's kernels.
 macro_rules! statistics {
-    ($($(#[$doc:meta])* $name:ident($($param:ident: $ty:ty),*) -> $output:ty $body:block)*) => {$(
+    ($stand_ins:tt $($(#[$doc:meta])* $name:ident($($param:ident: $ty:ty),*) -> $output:ty $body:block)*) => {$(
         $(#[$doc])*
-        #[rolling_udf(types(f32, f64, i32, i64, u64))]
+        #[rolling_udf(types(f32, f64, i32, i64, u64), __stand_ins $stand_ins)]
         pub fn $name<T: Number>($($param: $ty),*) -> $output $body
     )*};
 }
 
+// These depend only on the values' order and differences, so `u64`s can be shifted into the range of `i64`.
 statistics! {
+    (f32 = f64, i32 = i64, u64 = i64)
     /// The number of values that are not null.
     count(w: Window<T>) -> i64 { w.count() as i64 }
-    /// The sum. Integers are exact, and a sum that does not fit is an error.
-    sum(w: Window<T>) -> Masked<T> { w.sum() }
-    /// The product. Integers are exact, and a product that does not fit is an error.
-    product(w: Window<T>) -> Masked<T> { w.product() }
-    /// The mean.
-    mean(w: Window<T>) -> Masked<T::Real> { w.mean() }
     /// The least value.
     min(w: Window<T>) -> Masked<T> { w.min() }
     /// The greatest value.
@@ -49,14 +46,29 @@ statistics! {
     cov(x: Window<T>, y: Window<T>, ddof: u32) -> Masked<T::Real> { x.zip(y).reduce(reduce::Cov { ddof }) }
     /// The correlation over the rows that are valid in both.
     corr(x: Window<T>, y: Window<T>) -> Masked<T::Real> { x.zip(y).corr() }
-    /// The median.
-    median(w: Window<T>) -> Masked<T::Real> { w.median() }
-    /// The quantile `q`, interpolated linearly.
-    quantile(w: Window<T>, q: f64) -> Masked<T::Real> { w.quantile(q) }
     /// The rank of the window's newest row among its values, from 1, with ties sharing their mean rank.
     rank(w: Window<T>) -> Masked<T::Real> { w.rank() }
     /// Row `n` of the window, counted from 0; null if it is null or the window is shorter.
     nth(w: Window<T>, n: usize) -> Masked<T> { if n < w.len() { w.at(n) } else { Masked::null() } }
+}
+
+statistics! {
+    (f32 = f64, i32 = i64)
+    /// The mean.
+    mean(w: Window<T>) -> Masked<T::Real> { w.mean() }
+    /// The median.
+    median(w: Window<T>) -> Masked<T::Real> { w.median() }
+    /// The quantile `q`, interpolated linearly.
+    quantile(w: Window<T>, q: f64) -> Masked<T::Real> { w.quantile(q) }
+}
+
+// Whether these overflow depends on the integer's own type.
+statistics! {
+    (f32 = f64)
+    /// The sum. Integers are exact, and a sum that does not fit is an error.
+    sum(w: Window<T>) -> Masked<T> { w.sum() }
+    /// The product. Integers are exact, and a product that does not fit is an error.
+    product(w: Window<T>) -> Masked<T> { w.product() }
 }
 
 /// Any column can be moved as the unsigned type of its size, but floats may have NaN for null.

@@ -5,6 +5,7 @@ mod support;
 use std::sync::{Arc, Mutex};
 
 use rolling::cudarc::driver::CudaContext;
+use rolling::internal::Kernel;
 use rolling::prelude::*;
 use rolling::{Error, GpuError, Program};
 use rolling_gpu::Gpu;
@@ -21,14 +22,14 @@ fn rootlog(w: Window<f64>) -> f64 {
 }
 
 fn ptx(program: &Program, entry: Entry) -> String {
-    let ptx = rolling::internal::device_code(program).ptx(entry.name(), 9);
+    let ptx = rolling::internal::device_code(program).ptx(Kernel { name: entry.name(), nulls: true }, 9);
     assert!(ptx.contains(&format!(".entry {}(", entry.name())), "there is no kernel for {entry:?}");
     ptx
 }
 
 #[test]
 fn lockstep_kernels_keep_rows_in_registers_and_values_in_shared_memory() {
-    for entry in [Entry::Fixed, Entry::FixedNulls, Entry::General, Entry::GeneralNulls] {
+    for entry in [Entry::Fixed, Entry::FixedNulls, Entry::General] {
         let ptx = ptx(rootlog::programs()[0], entry);
         assert_eq!(ptx.matches(".entry").count(), 1);
         let kernel = &ptx[ptx.find(".entry").unwrap()..];
@@ -55,7 +56,7 @@ fn lagged_powers(w: Window<f64>) -> f64 {
 /// Out of line, a part of a kernel keeps its tile's description in memory; and the driver's time grows fast with size.
 #[test]
 fn a_large_function_stays_in_line_and_makes_few_copies() {
-    for entry in [Entry::Fixed, Entry::FixedNulls, Entry::General, Entry::GeneralNulls] {
+    for entry in [Entry::Fixed, Entry::FixedNulls, Entry::General] {
         let ptx = ptx(lagged_powers::programs()[0], entry);
         let functions = Vec::from_iter(ptx.lines().filter(|line| line.starts_with('.') && line.contains(".func ")));
         assert!(functions.iter().any(|name| name.contains("rolling_report")), "{functions:?}");

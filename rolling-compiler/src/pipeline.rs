@@ -87,11 +87,16 @@ impl Compiler {
     fn build(&self, functions: &[Analysed], device_crates: &[DeviceCrate]) -> Result<Vec<Vec<Module>>, Problem> {
         let mut jobs = Vec::new();
         for (index, (of, device_crate)) in functions.iter().zip(device_crates).enumerate() {
-            let instances = of.function.instances().into_iter();
-            jobs.extend(instances.map(|types| (index, device_crate.text_for(&types), &of.reached.crates)));
+            let instances = of.function.instances().into_iter().filter(|types| of.function.stand_in(types).is_none());
+            let only_reduces = of.lowered.tables > 0 && of.lowered.loops.is_empty();
+            jobs.extend(
+                instances.map(|types| (index, device_crate.text_for(&types), &of.reached.crates, only_reduces)),
+            );
         }
         let mut modules = Vec::from_iter(functions.iter().map(|_| Vec::new()));
-        let results = in_parallel(&jobs, |(_, source, crates)| self.builder.function(source, crates));
+        let results = in_parallel(&jobs, |(_, source, crates, only_reduces)| {
+            self.builder.function(source, crates, *only_reduces)
+        });
         for (&(index, ..), result) in jobs.iter().zip(results) {
             let name = functions[index].function.item.sig.ident.span();
             modules[index].extend(result.map_err(|failure| match failure {

@@ -64,12 +64,8 @@ impl<U: Udf> Visitor<U> for Measure<'_> {
             Memory::Untiled { lowered, outputs } => {
                 Arena::measure(|arena| WholeColumn::<U, P>::shared(arena, outputs, lowered))
             }
-            Memory::Tables { with_plan: true } => {
-                Arena::measure(|arena| WholeColumn::<U, P>::new(arena, launch, launch.nulls))
-            }
-            Memory::Tables { with_plan: false } => {
-                Arena::measure(|arena| WholeColumn::<U, ()>::new(arena, launch, launch.nulls))
-            }
+            Memory::Tables { with_plan: true } => Arena::measure(|arena| WholeColumn::<U, P>::new(arena, launch)),
+            Memory::Tables { with_plan: false } => Arena::measure(|arena| WholeColumn::<U, ()>::new(arena, launch)),
         }
     }
 }

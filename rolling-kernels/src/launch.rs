@@ -3,9 +3,14 @@
 use rolling_core::internal::MAX_RESULTS;
 
 use crate::bitmap::Bitmap;
+use crate::conversion::Conversions;
 use crate::frame::Frame;
 use crate::hint::keep_loads;
 use crate::report::Report;
+use crate::udf::Udf;
+
+/// Stands in a kernel's PTX for whether its launches have nulls. It is replaced by 0 or 1 when the kernel is loaded.
+pub const NULLS_PLACEHOLDER: &str = "ROLLING_NULLS";
 
 pub const MAX_PARAMS: usize = 16;
 /// Windows per launch. Their blocks take turns, so that all of them find a tile's rows in the cache.
@@ -76,9 +81,9 @@ impl Reach {
 
 /// Everything about one call.
 ///
-/// The kernels rely on this: every column has `rows` rows of its parameter's type; every frame is over those rows;
-/// every destination has room for `outputs`, rounded up to a whole word for bitmaps; `first` is a multiple of 32;
-/// and `tables` has the size that the layout asks for.
+/// The kernels rely on this: every column has `rows` rows that are, once converted, of its parameter's type; every
+/// frame is over those rows; every destination has room for `outputs`, rounded up to a whole word for bitmaps; `first`
+/// is a multiple of 32; and `tables` has the size that the layout asks for.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub struct Launch {
@@ -86,6 +91,7 @@ pub struct Launch {
     pub rows: usize,
     /// Whether any input can hold a null.
     pub nulls: bool,
+    pub conversions: Conversions,
     /// The outputs to compute are `first..outputs`.
     pub first: usize,
     pub outputs: usize,
@@ -110,7 +116,7 @@ pub struct Launch {
     pub done: *mut bool,
     pub report: Report,
     pub job: Job,
-    /// Hoisted apart, since indexing a kernel's parameter would copy all of it to every thread's stack.
+    /// Kept apart, since indexing a kernel's parameter would copy all of it to every thread's stack.
     pub more_jobs: *const Job,
     pub job_count: usize,
 }
@@ -119,6 +125,27 @@ pub struct Launch {
 unsafe impl Sync for Launch {}
 
 impl Launch {
+    /// `nulls`, as a constant for the driver's assembler. It removes the code for the other case, so one kernel's PTX
+    /// serves both.
+    #[inline(always)]
+    pub fn has_nulls(&self) -> bool {
+        #[cfg(target_arch = "nvptx64")]
+        // SAFETY: this only sets a register.
+        unsafe {
+            let flag: u32;
+            core::arch::asm!("mov.u32 {}, ROLLING_NULLS;", out(reg32) flag, options(pure, nomem, nostack));
+            flag != 0
+        }
+        #[cfg(not(target_arch = "nvptx64"))]
+        self.nulls
+    }
+
+    /// `conversions`, as a constant for the functions that never have any.
+    #[inline(always)]
+    pub fn conversions_for<U: Udf>(&self) -> Conversions {
+        if U::STANDS_IN { self.conversions } else { Conversions::NONE }
+    }
+
     /// Whether output `i` is row `i`, and its window is all the rows up to it.
     #[inline(always)]
     pub fn is_expanding(&self) -> bool {
@@ -137,7 +164,7 @@ impl Launch {
         if index == 0 {
             return part(&self.job);
         }
-        // SAFETY: the caller's promise.
+        // SAFETY: `more_jobs` points to the jobs after the first, in this device's memory.
         let found = part(unsafe { &*self.more_jobs.add(index - 1) });
         // Without this the two reads may become one, through a pointer, and the first job is then copied to the stack.
         keep_loads();
@@ -147,7 +174,7 @@ impl Launch {
     /// # Safety
     /// The jobs are in host memory.
     pub unsafe fn jobs(&self) -> impl Iterator<Item = &Job> {
-        // SAFETY: the caller's promise.
+        // SAFETY: `more_jobs` points to the jobs after the first, in host memory.
         core::iter::once(&self.job).chain((1..self.job_count).map(|index| unsafe { &*self.more_jobs.add(index - 1) }))
     }
 

@@ -9,6 +9,7 @@ extern crate std;
 
 mod arena;
 mod bitmap;
+mod conversion;
 mod entries;
 mod footprint;
 mod frame;

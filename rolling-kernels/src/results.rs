@@ -3,6 +3,7 @@
 use core::marker::PhantomData;
 
 use crate::arena::Arena;
+use crate::conversion::{Conversion, store_converted};
 use crate::launch::Destination;
 use crate::routine::routine;
 use crate::team::Team;
@@ -47,14 +48,21 @@ impl<O: Output> Results<O> {
         O::split(result, 0, Slot(self, slot));
     }
 
-    /// Copies out `count` results, as the outputs from `first`.
+    /// Copies out the results, as the outputs given by the first one and their number.
     ///
     /// # Safety
-    /// The slots are filled and synchronised, `first` is a multiple of 32, and the destinations have room.
+    /// The slots are filled and synchronised, and the first output is a multiple of 32. The destinations have room, for
+    /// the types that `conversion` converts to these.
     #[inline(always)]
-    pub unsafe fn store(self, team: impl Team, destination: impl Fn(usize) -> Destination, first: usize, count: usize) {
+    pub unsafe fn store(
+        self,
+        team: impl Team,
+        conversion: Conversion,
+        destination: impl Fn(usize) -> Destination,
+        outputs: (usize, usize),
+    ) {
         // SAFETY: the slots are filled, and the buffer was laid out for these types.
-        unsafe { store_results(team, const { &O::COLUMNS }, (self.base, self.rows), destination, first, count) }
+        unsafe { store_results(team, const { &O::COLUMNS }, (self.base, self.rows), conversion, destination, outputs) }
     }
 }
 
@@ -68,23 +76,31 @@ fn column_in(types: &Types, (base, rows): (*mut u8, usize), column: usize) -> (*
 /// `Results::store`, for a buffer of these types, given as its address and the rows that it has room for.
 ///
 /// # Safety
-/// The slots are filled and synchronised, `first` is a multiple of 32, and the destinations have room.
+/// As for `Results::store`.
 #[inline(always)]
 pub unsafe fn store_results(
     team: impl Team,
     types: &Types,
     buffer: (*mut u8, usize),
+    conversion: Conversion,
     destination: impl Fn(usize) -> Destination,
-    first: usize,
-    count: usize,
+    (first, count): (usize, usize),
 ) {
     team.share_out(
         types.len,
         #[inline(always)]
         |column, team| {
             let (values, valid) = column_in(types, buffer, column);
+            let (mut size, destination) = (types.list[column].size(), destination(column));
             // SAFETY: this column's slots are filled, and its destination has room.
-            unsafe { store_column(team, values, valid, types.list[column].size(), destination(column), first, count) }
+            unsafe {
+                if conversion != Conversion::None {
+                    store_converted(team, conversion, values.cast(), destination.values, first, count);
+                    // Only the flags are left to store.
+                    size = 0;
+                }
+                store_column(team, values, valid, size, destination, first, count)
+            }
         },
     );
 }
@@ -111,6 +127,9 @@ routine! {
 }
 
 /// The 32 flags from `32 * word` as bits, with zeros from `count` on.
+///
+/// # Safety
+/// The flags below `count` are written, and this word's 32 exist and are the calling thread's alone.
 #[inline(always)]
 unsafe fn pack_flags(flags: *mut bool, word: usize, count: usize) -> u32 {
     let mut bits = 0;

@@ -13,6 +13,7 @@ macro_rules! routine {
         $body:block
     ) => {
         $(#[$attribute])*
+        #[allow(clippy::too_many_arguments, reason = "each is passed in registers")]
         #[inline(always)]
         $visibility unsafe fn $name(team: impl $crate::team::Team $(, $argument: $ty)*) $(-> $output)? {
             #[inline(always)]

@@ -8,6 +8,7 @@ use rolling_core::ElementType;
 
 use crate::arena::Arena;
 use crate::bitmap::{Bitmap, CountedBits};
+use crate::conversion::{Conversion, load_converted};
 use crate::frame::{Extent, Span};
 use crate::launch::{Launch, MAX_PARAMS};
 use crate::params::{Operand, ParamKind, ParamType, Params, Read, Site};
@@ -22,6 +23,8 @@ pub struct TileShape {
     pub nulls: bool,
     /// Whether values are copied in, or read where they lie.
     pub copied: bool,
+    /// Values that are converted are always copied.
+    pub conversion: Conversion,
     /// Whether observations are counted from a table. Short windows are quicker to count from their bits.
     pub counted: bool,
 }
@@ -61,7 +64,8 @@ impl<I: Index> AnyTile<I> {
     ) -> Self {
         let words = CountedBits::<I>::words_for(shape.capacity);
         let place = |arena: &mut Arena, data: *const u8, size: usize| {
-            if shape.copied { arena.take::<u8>(shape.capacity * size) } else { data.wrapping_add(rows.start * size) }
+            let is_copied = shape.copied || shape.conversion != Conversion::None;
+            if is_copied { arena.take::<u8>(shape.capacity * size) } else { data.wrapping_add(rows.start * size) }
         };
         let unused = Operand { data: core::ptr::null(), validity: core::ptr::null_mut(), len: 0, scalar: [0; 2] };
         let mut operands = [unused; MAX_PARAMS];
@@ -101,7 +105,16 @@ impl<I: Index> AnyTile<I> {
         unsafe {
             for index in 0..params.len() {
                 let (param, input, operand) = (params[index], &launch.inputs[index], &self.operands[index]);
-                if param.kind.is_column() && self.shape.copied {
+                if param.kind.is_column() && self.shape.conversion != Conversion::None {
+                    load_converted(
+                        team,
+                        self.shape.conversion,
+                        input.data,
+                        origin,
+                        operand.data.cast_mut().cast(),
+                        len,
+                    );
+                } else if param.kind.is_column() && self.shape.copied {
                     let size = param.element.size();
                     team.fetch(input.data.add(origin * size), operand.data.cast_mut(), len, size);
                 }

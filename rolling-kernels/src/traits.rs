@@ -29,7 +29,7 @@ pub struct KernelTraits {
 type Packed = [u8; KernelTraits::PACKED_BYTES];
 
 impl KernelTraits {
-    pub const PACKED_BYTES: usize = 24;
+    pub const PACKED_BYTES: usize = 16 + Entry::ALL.len();
 
     /// As this compiler built the function.
     pub fn of<U: Udf>() -> &'static Packed {
@@ -40,8 +40,7 @@ impl KernelTraits {
         let mut registers = [0; Entry::ALL.len()];
         registers[Entry::Fixed as usize] = Form::<U, P, F>::registers(true, false);
         registers[Entry::FixedNulls as usize] = Form::<U, P, F>::registers(true, true);
-        registers[Entry::General as usize] = Form::<U, P, F>::registers(false, false);
-        registers[Entry::GeneralNulls as usize] = Form::<U, P, F>::registers(false, true);
+        registers[Entry::General as usize] = Form::<U, P, F>::registers(false, true);
         registers[Entry::Summarised as usize] = if Form::<U, P, F>::IS_LIGHT { 80 } else { 0 };
         Self {
             folds: Form::<U, P, F>::FOLDS,

@@ -27,8 +27,11 @@ pub unsafe trait Udf: Sized + 'static {
     /// Whether a lowered loop lies inside another loop, and so may be entered again.
     const REPEATS: bool;
 
-    /// Whether a lowered loop has another loop inside it.
-    const NESTS: bool;
+    /// Whether the body of a lowered loop is large: it has a loop of its own, or reads rows by their index.
+    const IS_BULKY: bool;
+
+    /// Whether its kernels may be launched with conversions.
+    const STANDS_IN: bool;
 
     /// Whether a row may *overrun*: after returning from inside a loop, go on through the loop as if it had skipped
     /// that value, while its first result is kept. That saves testing at every step whether each row has returned. It

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 
 use rolling_core::internal::MAX_RESULTS;
-use rolling_kernels::{Destination, Input, Job, Launch, MAX_PARAMS, Reach, Report};
+use rolling_kernels::{Conversions, Destination, Input, Job, Launch, MAX_PARAMS, Reach, Report};
 
 use super::executor::Executor;
 use crate::buffer::Buffer;
@@ -130,6 +130,7 @@ pub(super) fn describe(call: &AnyCall, first: &AnyColumn, windows: &[Arc<Resolve
         inputs: [Input::NONE; MAX_PARAMS],
         rows: first.len,
         nulls: call.columns().any(|(_, column)| !matches!(column.nulls, Nulls::None)),
+        conversions: Conversions::NONE,
         first: 0,
         outputs,
         origin,

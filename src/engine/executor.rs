@@ -62,7 +62,7 @@ impl Executor {
         let on_cpu = |walk| State::Cpu { walk, outcome: Outcome::Done };
         let on_gpu = |backend| State::Gpu { backend, outputs: 0, is_as_written: false };
         let state = match (first.device.stream(), call.route) {
-            (Some(stream), _) => on_gpu(Box::new(Cuda::new(stream, &call.program.code.device))),
+            (Some(stream), _) => on_gpu(Box::new(Cuda::new(stream, call.program.kernels.code))),
             (None, Route::Simulated(backend_for)) => on_gpu(backend_for(first.len)),
             (None, Route::Walk(walk)) => on_cpu(Some(walk)),
             (None, Route::Usual) => on_cpu(None),
@@ -74,7 +74,7 @@ impl Executor {
         let function = &self.program.footprint;
         let gpu = match &self.state {
             State::Cpu { .. } => None,
-            State::Gpu { backend, .. } => Some(Scheduler::new(&**backend, function, launch)),
+            State::Gpu { backend, .. } => Some(Scheduler::new(&**backend, &self.program.kernels.footprint, launch)),
         };
         strategy::choose(function, launch, as_written, gpu.as_ref())
     }
@@ -105,7 +105,7 @@ impl Executor {
             State::Gpu { backend, outputs, is_as_written } => {
                 (*outputs, *is_as_written) = (launch.outputs, as_written);
                 // SAFETY: the launch is sound and outlives the work, and the choice was made for it and this back end.
-                unsafe { gpu::enqueue(&mut **backend, &program.footprint, launch, choice) }?;
+                unsafe { gpu::enqueue(&mut **backend, &program.kernels, launch, choice) }?;
             }
         }
         Ok(())
@@ -119,7 +119,7 @@ impl Executor {
                 None => Outcome::Done,
                 Some(failure) if *is_as_written => Outcome::Panicked(Panic {
                     output: failure.output,
-                    location: self.program.code.device.place(failure.line).map(Into::into),
+                    location: self.program.kernels.code.place(failure.line).map(Into::into),
                     message: failure.fault.message().map(Into::into),
                 }),
                 Some(failure) => Outcome::Suspect(gpu::block_from(failure.output, *outputs)),

@@ -22,7 +22,7 @@ pub(crate) use self::cpu::{TileJob, run_tile};
 use self::execution::Execution;
 use self::executor::Executor;
 pub(crate) use self::executor::Route;
-pub use self::gpu::Backend;
+pub use self::gpu::{Backend, Kernel};
 pub(crate) use self::team::HostTeam;
 use crate::windows::Resolved;
 use crate::{AnyCall, AnyColumn, Device, Result, Strategy};

@@ -1,7 +1,7 @@
 //! Picks how a launch's rows are computed, for both devices. How large the tiles and blocks then are is up to
 //! `cpu` and `gpu::schedule`.
 
-use rolling_kernels::{Footprint, Launch};
+use rolling_kernels::{Footprint, Launch, vectors};
 
 use super::gpu::Scheduler;
 use crate::Strategy::{self, PerRow, Tiles, WholeColumn};
@@ -39,6 +39,7 @@ pub(super) enum Reason {
     NoCommonWork,
     TooFewRows,
     TooLong,
+    NoVectors,
 }
 
 impl Reason {
@@ -51,6 +52,7 @@ impl Reason {
             Self::NoCommonWork => "the function shares no work between rows, and its windows are long",
             Self::TooFewRows => "there are too few rows to fill the GPU with tiles of such long windows",
             Self::TooLong => "the longest windows do not fit in a tile",
+            Self::NoVectors => "this processor has no AVX2, which a tile's tables need",
         }
     }
 }
@@ -83,6 +85,7 @@ pub(super) fn choose(function: &Footprint, launch: &Launch, as_written: bool, gp
             per_row(Reason::TooFewRows)
         }
 
+        None if has_tables && !vectors::has_narrow() => untiled(Reason::NoVectors),
         None if width > MAX_CPU_WIDTH => untiled(Reason::TooLong),
         Some(gpu) if !gpu.fits_in_tiles() => untiled(Reason::TooLong),
         _ => Choice { strategy: Tiles, reason: None },

@@ -82,7 +82,7 @@ pub fn table(call: impl Into<AnyCall>) -> Table {
 
 /// The call by every route but the CPU's as written: on the device under test, with each of the CPU's walks, and on the
 /// simulated GPU. `call` puts its columns on the device that it is given.
-pub fn faster_routes<U: Udf>(call: &dyn Fn(&Device) -> Call<U>) -> Vec<(String, AnyCall)> {
+pub fn faster_routes<U: Udf + Compiled>(call: &dyn Fn(&Device) -> Call<U>) -> Vec<(String, AnyCall)> {
     // Without a plan, a row that walks alone runs the function as written.
     let walks = &[Walk::Abreast, Walk::Staggered, Walk::Alone][..if U::TABLES > 0 { 3 } else { 2 }];
     let mut routes = real_routes(&|device| call(device).into(), if U::LOOPS.is_empty() { &[] } else { walks });
@@ -127,7 +127,7 @@ pub fn every_way<U: Udf + Compiled>(call: impl Fn(&Device) -> Call<U>) -> Vec<(S
 
 /// Asserts that every route reports a panic at this row.
 #[track_caller]
-pub fn assert_panics_at<U: Udf>(row: usize, context: &str, call: impl Fn(&Device) -> Call<U>) {
+pub fn assert_panics_at<U: Udf + Compiled>(row: usize, context: &str, call: impl Fn(&Device) -> Call<U>) {
     for (route, call) in faster_routes(&call) {
         let got = call.run();
         assert!(matches!(got, Err(Error::Panic { row: got, .. }) if got == row), "{context}, on {route}: {got:?}");

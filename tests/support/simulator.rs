@@ -10,7 +10,8 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use rolling::internal::{Backend, Buffer, with_backend};
+use rolling::generated::Compiled;
+use rolling::internal::{Backend, Buffer, Kernel, with_backend};
 use rolling::{AnyCall, Call, Result};
 use rolling_core::internal::Fault;
 use rolling_gpu::{Limits, Shape};
@@ -20,9 +21,11 @@ use rolling_kernels::{
 };
 
 /// Makes a call whose columns are on the CPU run on the simulator.
-pub fn simulated<U: Udf>(call: Call<U>) -> AnyCall {
+pub fn simulated<U: Compiled>(call: Call<U>) -> AnyCall {
     // SAFETY: the simulator is given the kernels of the call's own function, and allocates on the host.
-    unsafe { with_backend(call.into(), |rows| Simulator::boxed(rows, KernelTraits::of::<U>(), run_block::<U>)) }
+    unsafe {
+        with_backend(call.into(), |rows| Simulator::boxed(rows, KernelTraits::of::<U::OnGpu>(), run_block::<U::OnGpu>))
+    }
 }
 
 type RunBlock = unsafe fn(Entry, SimulatedBlock, &Launch, bool);
@@ -35,8 +38,7 @@ unsafe fn run_block<U: Udf>(entry: Entry, block: SimulatedBlock, launch: &Launch
         match entry {
             Entry::Fixed => Fixed::<_, false>::run::<U>(block, launch),
             Entry::FixedNulls => Fixed::<_, true>::run::<U>(block, launch),
-            Entry::General => General::<_, false>::run::<U>(block, launch),
-            Entry::GeneralNulls => General::<_, true>::run::<U>(block, launch),
+            Entry::General => General::run::<U>(block, launch),
             Entry::Prepare => Prepare::run::<U>(block, launch, with_plan),
             Entry::Summarised => Summarised::run::<U>(block, launch),
             Entry::Scan => Scan::run::<U>(block, launch),
@@ -91,12 +93,13 @@ unsafe impl Backend for Simulator {
         Ok(())
     }
 
-    unsafe fn launch(&self, kernel: &'static str, shape: Shape, params: &mut [*mut c_void]) -> Result<()> {
+    unsafe fn launch(&self, kernel: Kernel, shape: Shape, params: &mut [*mut c_void]) -> Result<()> {
         assert!(shape.shared_bytes <= self.limits.shared_bytes, "a block needs too much shared memory");
-        let entry = Entry::ALL.into_iter().find(|entry| entry.name() == kernel).unwrap();
+        let entry = Entry::ALL.into_iter().find(|entry| entry.name() == kernel.name).unwrap();
         // SAFETY: every kernel's first parameter is a launch. Only `prepare` has a third, which is a `u32`.
         let (launch, with_plan) =
             unsafe { (&*params[0].cast::<Launch>(), params.get(2).is_some_and(|flag| *flag.cast::<u32>() != 0)) };
+        assert_eq!(kernel.nulls, launch.nulls);
         // The blocks of a cooperative kernel are one team, for which one block can stand.
         for index in 0..if shape.is_cooperative { 1 } else { shape.blocks as u32 } {
             let shared = self.allocate(shape.shared_bytes - ANNOUNCEMENT_BYTES)?;

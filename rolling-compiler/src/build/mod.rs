@@ -80,12 +80,17 @@ impl Builder {
     }
 
     /// Builds the device crate `source`, which names these `crates` of the user's. A check gives no module.
-    pub fn function(&self, source: &str, crates: &BTreeSet<String>) -> Result<Option<Module>, Failure> {
+    pub fn function(
+        &self,
+        source: &str,
+        crates: &BTreeSet<String>,
+        only_reduces: bool,
+    ) -> Result<Option<Module>, Failure> {
         let ((cache, own), flags) = (self.opened()?, self.flags(source));
         if self.settings.device == DeviceBuild::Check {
             // Cargo cannot check a dependency against our `core` without building it.
             if crates.is_empty() {
-                let device_crate = DeviceCrate { source, flags: &flags, dependencies: &[] };
+                let device_crate = DeviceCrate { source, flags: &flags, dependencies: &[], only_reduces };
                 let name = entry_name("checked", (&own.version, *RECIPE, source, &flags));
                 cache.entry(&name, |_| self.toolchain()?.check(cache.workspace()?.path(), &device_crate))?;
             }
@@ -96,8 +101,10 @@ impl Builder {
         let versions = Vec::from_iter(dependencies.iter().map(|dependency| &dependency.versions));
         let built = self.cached((source, &flags, versions), |toolchain, entry| {
             fs::write(entry.join("source.rs"), source)?;
-            toolchain
-                .build(cache.workspace()?.path(), &DeviceCrate { source, flags: &flags, dependencies: &dependencies })
+            toolchain.build(
+                cache.workspace()?.path(),
+                &DeviceCrate { source, flags: &flags, dependencies: &dependencies, only_reduces },
+            )
         });
         built.map(Some)
     }

@@ -10,7 +10,8 @@ use super::kernel::{conditions, generics};
 use crate::analyse::lower::Lowered;
 use crate::parse::Function;
 
-/// `built` has a `DeviceCode` expression for each of the function's lists of types, or is empty if there is no device code.
+/// `built` has a `DeviceCode` expression for each of the function's lists of types that has kernels of its own. It is
+/// empty if there is no device code.
 pub fn interface(
     function: &Function,
     kernel: &TokenStream,
@@ -28,9 +29,12 @@ pub fn interface(
         .map(|(place, reason)| quote!((#place, #reason)))
         .collect();
     let instances = function.instances().into_iter().map(|instance| {
-        let device = built.next().unwrap_or_else(no_device_code);
+        let stand_in = function.stand_in(&instance);
+        let device = if stand_in.is_none() { built.next() } else { None }.unwrap_or_else(no_device_code);
+        let on_gpu = stand_in.map_or(quote!(Self), |other| quote!(__Kernel<#other>));
         quote! {
             unsafe impl ::rolling::generated::Compiled for __Kernel<#(#instance),*> {
+                type OnGpu = #on_gpu;
                 const CODE: &'static ::rolling::generated::Code =
                     &::rolling::generated::Code { name: #text, params: &[#(#params),*], place: #place, file: ::core::file!(), notes: &[#(#notes),*], hoisted: #hoisted, device: #device };
             }

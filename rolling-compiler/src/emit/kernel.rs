@@ -29,7 +29,7 @@ pub fn generics(function: &Function) -> Generics {
 
 /// Declares the type `__Kernel`, which stands for the function, and implements `Udf` for it.
 pub fn kernel(function: &Function, lowered: &Lowered) -> TokenStream {
-    let Lowered { body, loops, repeats, nests, may_overrun, tables, .. } = lowered;
+    let Lowered { body, loops, repeats, is_bulky, may_overrun, tables, .. } = lowered;
     let (name, output, generics) = (&function.item.sig.ident, function.output(), generics(function));
     let (impl_generics, types, bounds) = generics.split_for_impl();
     let turbofish = types.as_turbofish();
@@ -44,7 +44,7 @@ pub fn kernel(function: &Function, lowered: &Lowered) -> TokenStream {
             ParamKind::Current | ParamKind::Scalar => argument,
         }
     });
-    let lints = any_lint();
+    let (lints, stands_in) = (any_lint(), !function.stand_ins.is_empty());
     let params_of_type = generics.type_params().map(|param| &param.ident).collect::<Vec<_>>();
     quote! {
         pub struct __Kernel<#(#params_of_type),*>(::core::marker::PhantomData<(#(#params_of_type,)*)>);
@@ -56,7 +56,8 @@ pub fn kernel(function: &Function, lowered: &Lowered) -> TokenStream {
             type Output = #output;
             const LOOPS: &'static [bool] = &[#(#loops),*];
             const REPEATS: bool = #repeats;
-            const NESTS: bool = #nests;
+            const IS_BULKY: bool = #is_bulky;
+            const STANDS_IN: bool = #stands_in;
             const MAY_OVERRUN: bool = #may_overrun;
             const TABLES: usize = #tables;
 

@@ -37,6 +37,8 @@ pub struct Function {
     pub params: Vec<Param>,
     /// The lists of types to build a generic function for.
     pub listed: Vec<Type>,
+    /// Listed types that get no kernels of their own, each with the type whose kernels stand in for it.
+    pub stand_ins: Vec<(Type, Type)>,
 }
 
 pub struct Param {
@@ -153,8 +155,16 @@ pub fn take_mark(attributes: &mut Vec<Attribute>) -> Option<TokenStream> {
 
 impl Function {
     fn new(arguments: TokenStream, item: ItemFn, aliases: &[ItemType]) -> Result<Self> {
-        let mut listed = Vec::new();
+        let (mut listed, mut stand_ins) = (Vec::new(), Vec::new());
         let parser = syn::meta::parser(|meta| {
+            // Only the built-in statistics use this, since whether it keeps a function's results is not checked.
+            if meta.path.is_ident("__stand_ins") {
+                return meta.parse_nested_meta(|pair| {
+                    let path = &pair.path;
+                    stand_ins.push((syn::parse_quote!(#path), pair.value()?.parse()?));
+                    Ok(())
+                });
+            }
             if !meta.path.is_ident("types") {
                 return Err(meta.error("the only option is `types(..)`, as in `#[rolling_udf(types(f32, f64))]`"));
             }
@@ -165,14 +175,14 @@ impl Function {
         });
         parser.parse2(arguments)?;
         let params = item.sig.inputs.iter().enumerate().map(|(index, input)| Param::new(index, input, aliases));
-        Ok(Self { params: params.collect::<Result<_>>()?, listed, item })
+        Ok(Self { params: params.collect::<Result<_>>()?, listed, stand_ins, item })
     }
 
     /// This function, with its parameters read from `item`, which has the same kinds of them.
     fn with_item(&self, item: ItemFn, aliases: &[ItemType]) -> Self {
         let inputs = item.sig.inputs.iter().enumerate();
         let params = inputs.filter_map(|(index, input)| Param::new(index, input, aliases).ok()).collect();
-        Self { params, listed: self.listed.clone(), item }
+        Self { params, listed: self.listed.clone(), stand_ins: self.stand_ins.clone(), item }
     }
 
     pub fn has_window(&self) -> bool {
@@ -193,6 +203,12 @@ impl Function {
             single => vec![single.clone()],
         };
         if self.listed.is_empty() { vec![Vec::new()] } else { self.listed.iter().map(arguments).collect() }
+    }
+
+    /// The type whose kernels run this instance, if it has none of its own.
+    pub fn stand_in(&self, instance: &[Type]) -> Option<&Type> {
+        let name = |ty: &Type| ungrouped(ty).to_token_stream().to_string();
+        self.stand_ins.iter().find(|(own, _)| instance.iter().map(name).eq([name(own)])).map(|(_, other)| other)
     }
 }
 

@@ -55,12 +55,11 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
     /// Windows at `fixed` offsets need no bounds of their own.
     pub const fn crews(fixed: bool, nulls: bool) -> Crews {
         let results = <U::Output>::COLUMNS;
-        let is_lean =
-            Self::LOCKSTEP && !Self::FOLDS && !P::SORTS && results.row_bytes() <= 8 && <U::Params>::WINDOWS == 1;
+        let is_lean = Self::LOCKSTEP && !Self::FOLDS && results.row_bytes() <= 8 && <U::Params>::WINDOWS == 1;
         let size = match (results.row_bytes(), size_of::<State<U::Params, P>>()) {
             (33.., _) | (_, 97..) => 3,
-            // Loads are a small part of such a body, and the driver takes minutes to compile many copies of it.
-            _ if U::NESTS => 3,
+            // Loads are a small part of such a function, and each copy of it takes long to compile.
+            _ if U::IS_BULKY || Self::LOCKSTEP && P::SORTS => 3,
             _ if is_lean && fixed && nulls => 7,
             _ if is_lean && fixed && size_of::<F>() <= 24 => MAX_THREAD_ROWS,
             _ => 5,

@@ -42,16 +42,16 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
         // and storing.
         unsafe {
             let per_thread = crews.rows(launch);
-            let Some(share) = BlockOutputs::claim(block, launch, per_thread as usize, false) else { return };
-            let frame = share.frame(launch);
+            let Some(outputs) = BlockOutputs::claim(block, launch, per_thread as usize, false) else { return };
+            let frame = outputs.frame(launch);
             let (start, end) = frame.offsets().map_or((0, 0), |(start, end)| (start as i32, end as i32));
             let TiledLayout::<U, P> { results, tile, tables, .. } =
-                TiledLayout::new(&mut Arena::new(block.shared()), launch, Some(crews), NULLS, share, end - 1);
+                TiledLayout::new(&mut Arena::new(block.shared()), launch, Some(crews), NULLS, outputs, end - 1);
             tile.assume_allocated();
             tile.load(block, launch, || {});
             tables.build(block, plan, &tile);
             let (results, first_row) =
-                (Results::new(results, share.capacity), (launch.origin + share.first - tile.extent.origin) as u32);
+                (Results::new(results, outputs.capacity), (launch.origin + outputs.first - tile.extent.origin) as u32);
             let scene = Scene::in_block(&tile, results, frame.min_periods);
             let (rows, len) = (
                 ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin },
@@ -65,7 +65,7 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
                     & (start < end)
                     & (row + start >= 0)
                     & (row + end + per_thread as i32 <= len + 1)
-                    & (first + per_thread <= share.count)
+                    & (first + per_thread <= outputs.count)
                     & (NULLS || (end - start) as usize >= rows.scene.min_periods)
             };
             block.each_thread(
@@ -80,9 +80,9 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
                     }
                 },
             );
-            if !(is_plain(0) & is_plain(share.capacity as u32 - per_thread)) {
+            if !(is_plain(0) & is_plain(outputs.capacity as u32 - per_thread)) {
                 block.spread(
-                    share.count as usize,
+                    outputs.count as usize,
                     #[inline(always)]
                     |slot| {
                         let row = first_row + slot as u32;
@@ -94,7 +94,7 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
                 );
             }
             block.sync();
-            share.store(block, launch, results);
+            outputs.store::<U>(block, launch, results);
         }
     }
 }

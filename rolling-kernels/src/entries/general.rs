@@ -18,19 +18,18 @@ use crate::udf::{Start, Udf, Visitor};
 use rolling_core::internal::low_bits;
 
 /// A block whose windows reach outside its tile stores nothing, and a later pass computes its outputs.
-pub struct General<'a, B, const NULLS: bool>(B, &'a Launch);
+pub struct General<'a, B>(B, &'a Launch);
 
-impl<'a, B: Block, const NULLS: bool> General<'a, B, NULLS> {
+impl<'a, B: Block> General<'a, B> {
     /// # Safety
-    /// The launch meets the terms of `Launch`, has no picks, and `launch.nulls` is `NULLS`; shared memory has room for
-    /// the layout.
+    /// The launch meets the terms of `Launch` and has no picks, and shared memory has room for the layout.
     #[inline(always)]
     pub unsafe fn run<U: Udf>(block: B, launch: &'a Launch) {
         U::lower(Self(block, launch));
     }
 }
 
-impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
+impl<U: Udf, B: Block> Visitor<U> for General<'_, B> {
     type Result = ();
 
     #[inline(always)]
@@ -40,16 +39,16 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
         F: Future<Output = U::Output>,
         G: Fn(Start<U, P>) -> F + Copy,
     {
-        let (Self(block, launch), crews) = (self, const { Form::<U, P, F>::crews(false, NULLS) });
+        let (Self(block, launch), crews) = (self, const { Form::<U, P, F>::crews(false, true) });
         // SAFETY: only `run` makes this visitor, so the launch is valid and shared memory has room for the layout.
         // Spans are cut to the tile, each slot is filled by one thread at a time, and the list has room for every slot.
         // Syncs separate loading, the crews, the listed rows and storing.
         unsafe {
             let per_thread = crews.rows(launch);
-            let Some(share) = BlockOutputs::claim(block, launch, per_thread as usize, true) else { return };
+            let Some(outputs) = BlockOutputs::claim(block, launch, per_thread as usize, true) else { return };
             let TiledLayout::<U, P> { results, tile, tables, frame, left_over: (listed, list) } =
-                TiledLayout::new(&mut Arena::new(block.shared()), launch, None, NULLS, share, 0);
-            let frame = TileFrame::new(frame, tile.extent, launch, share.first, share.count);
+                TiledLayout::new(&mut Arena::new(block.shared()), launch, None, launch.has_nulls(), outputs, 0);
+            let frame = TileFrame::new(frame, tile.extent, launch, outputs.first, outputs.count);
             tile.assume_allocated();
             tile.load(
                 block,
@@ -67,14 +66,14 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
                     frame.load(
                         block,
                         #[inline(always)]
-                        || share.frame(launch),
+                        || outputs.frame(launch),
                     );
                     block.spread(1, |_| *listed = 0);
                 },
             );
             frame.search(block, launch);
             tables.build(block, plan, &tile);
-            let results = Results::new(results, share.capacity);
+            let results = Results::new(results, outputs.capacity);
             let scene = Scene::in_block(&tile, results, frame.frame().min_periods);
             let (rows, is_only_pass) = (
                 ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin },
@@ -85,7 +84,7 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
                 #[inline(always)]
                 |thread: u32| {
                     let (first, mut done, mut left_over) = (small(thread * per_thread), 0, 0u32);
-                    while done < per_thread && first + done < share.count {
+                    while done < per_thread && first + done < outputs.count {
                         keep_rolled();
                         let slot = small(first + done);
                         let (spans, found) = frame.windows(slot, crews.size);
@@ -93,11 +92,10 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
                             return false;
                         }
                         let unfound = low_bits(crews.size as u32) & !low_bits(found);
-                        left_over |=
-                            (unfound | rows.run_overlapping::<NULLS>(block, |r| spans[r], slot as usize)) << done;
+                        left_over |= (unfound | rows.run_overlapping(block, |r| spans[r], slot as usize)) << done;
                         done += crews.size as u32;
                     }
-                    left_over &= low_bits(share.count.saturating_sub(first));
+                    left_over &= low_bits(outputs.count.saturating_sub(first));
                     if left_over != 0 {
                         let mut place =
                             AtomicU32::from_ptr(listed).fetch_add(left_over.count_ones(), Ordering::Relaxed);
@@ -116,7 +114,7 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
             let run_rest = identity(
                 #[inline(always)]
                 |mut index: u32| {
-                    while index < if Form::<U, P, F>::RUNS_CREWS { *listed } else { share.count } {
+                    while index < if Form::<U, P, F>::RUNS_CREWS { *listed } else { outputs.count } {
                         keep_rolled();
                         let slot = if Form::<U, P, F>::RUNS_CREWS { (*list.add(index as usize)).into() } else { index };
                         let (spans, _) = frame.windows(slot, 1);
@@ -130,8 +128,8 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for General<'_, B, NULLS> {
                 },
             );
             if block.every_thread(run_rest) {
-                share.store(block, launch, results);
-                share.mark_done(block, launch);
+                outputs.store::<U>(block, launch, results);
+                outputs.mark_done(block, launch);
             }
         }
     }

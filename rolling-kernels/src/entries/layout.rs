@@ -32,7 +32,7 @@ pub struct TiledLayout<U: Udf, P: Plan<U::Params>> {
 }
 
 impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
-    /// The layout for the block that computes the outputs `share`. For windows at fixed offsets, `fixed` gives the
+    /// The layout for the block that computes these `outputs`. For windows at fixed offsets, `fixed` gives the
     /// crews, and `newest` is the offset from a row to the last row of its window.
     #[inline(always)]
     pub fn new(
@@ -40,10 +40,10 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
         launch: &Launch,
         fixed: Option<Crews>,
         nulls: bool,
-        share: BlockOutputs,
+        outputs: BlockOutputs,
         newest: i32,
     ) -> Self {
-        let BlockOutputs { capacity, first, count, .. } = share;
+        let BlockOutputs { capacity, first, count, .. } = outputs;
         let own_rows = fixed.map(|crews| crews.size * crews.most).filter(|&rows| rows > 3);
         let (fixed, count) = (fixed.is_some(), count as usize);
         let outputs = capacity;
@@ -61,6 +61,7 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
             capacity,
             nulls,
             copied: true,
+            conversion: launch.conversions_for::<U>().columns,
             counted: launch.reach.width() > COUNTED_ABOVE * own_rows.map_or(1, |_| 3),
         };
         let mut tile = Tile::layout(arena, launch, shape, start..end);

@@ -24,7 +24,7 @@ use crate::frame::Frame;
 use crate::launch::{GRANULE, Launch};
 use crate::results::Results;
 use crate::team::Block;
-use rolling_core::Output;
+use crate::udf::Udf;
 
 /// A function's kernels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -34,7 +34,6 @@ pub enum Entry {
     FixedNulls,
     /// Tiles, for any windows.
     General,
-    GeneralNulls,
     /// Builds the whole-column tables.
     Prepare,
     /// The lowered function over the whole-column tables.
@@ -46,16 +45,8 @@ pub enum Entry {
 }
 
 impl Entry {
-    pub const ALL: [Self; 8] = [
-        Self::Fixed,
-        Self::FixedNulls,
-        Self::General,
-        Self::GeneralNulls,
-        Self::Prepare,
-        Self::Summarised,
-        Self::Scan,
-        Self::Direct,
-    ];
+    pub const ALL: [Self; 7] =
+        [Self::Fixed, Self::FixedNulls, Self::General, Self::Prepare, Self::Summarised, Self::Scan, Self::Direct];
 
     /// The name that `device_entries!` gives it.
     pub const fn name(self) -> &'static str {
@@ -63,7 +54,6 @@ impl Entry {
             Self::Fixed => "fixed",
             Self::FixedNulls => "fixed_nulls",
             Self::General => "general",
-            Self::GeneralNulls => "general_nulls",
             Self::Prepare => "prepare",
             Self::Summarised => "summarised",
             Self::Scan => "scan",
@@ -127,11 +117,11 @@ impl BlockOutputs {
     /// # Safety
     /// These outputs were claimed from `launch`, every slot is filled, and the block has synchronised since.
     #[inline(always)]
-    unsafe fn store<O: Output>(self, block: impl Block, launch: &Launch, results: Results<O>) {
+    unsafe fn store<U: Udf>(self, block: impl Block, launch: &Launch, results: Results<U::Output>) {
         // SAFETY: the slots are filled and synchronised, and the job's destinations have room for these outputs.
         unsafe {
             let destination = |column: usize| launch.job(self.job, |job| job.destinations[column]);
-            results.store(block, destination, self.first, self.count as usize);
+            results.store(block, launch.conversions_for::<U>().results, destination, (self.first, self.count as usize));
         }
     }
 

@@ -94,13 +94,13 @@ where
     /// Given as many rows as a crew has, runs those whose windows overlap. It returns a bit for each row that is still
     /// to be run.
     #[inline(always)]
-    pub unsafe fn run_overlapping<const NULLS: bool>(
+    pub unsafe fn run_overlapping(
         &self,
         block: impl Block,
         span: impl Fn(usize) -> Span<u32>,
         first_slot: usize,
     ) -> u32 {
-        let (size, folds) = const { (Form::<U, P, F>::crews(false, NULLS).size, Form::<U, P, F>::FOLDS) };
+        let (size, folds) = const { (Form::<U, P, F>::crews(false, true).size, Form::<U, P, F>::FOLDS) };
         if span(0).size() < MIN_SHARED {
             return (1 << size) - 1;
         }
@@ -122,7 +122,7 @@ where
                     Admitted { span, observations, totals: self.summaries.totals(states[r].assume_init(), span) }
                 };
                 if const { Form::<U, P, F>::LOCKSTEP } {
-                    ThreadCrew::<U, P, F, false, NULLS, false>::run(
+                    ThreadCrew::<U, P, F, false, true, false>::run(
                         block,
                         &self.scene,
                         || self.future(),

@@ -30,7 +30,8 @@ impl<U: Udf, P: Plan<U::Params>> ScanLayout<U, P> {
     #[inline(always)]
     pub fn new(arena: &mut Arena, launch: &Launch, BlockOutputs { capacity, first, count, .. }: BlockOutputs) -> Self {
         let (results, before) = (Results::<U::Output>::layout(arena, capacity), arena.take(1));
-        let shape = TileShape { capacity, nulls: launch.nulls, copied: true, counted: false };
+        let (nulls, conversion) = (launch.has_nulls(), launch.conversions_for::<U>().columns);
+        let shape = TileShape { capacity, nulls, copied: true, conversion, counted: false };
         let tile = Tile::layout(arena, launch, shape, first..first + count as usize);
         let shape = PlanShape { capacity, usual: capacity, longest: usize::MAX, leaf: MAX_THREAD_ROWS, first_leaf: 0 };
         Self { results, before, has_holes: arena.take(1), tile, tables: Tables::layout(arena, shape) }
@@ -68,10 +69,10 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
         // SAFETY: only `run` makes this visitor, so the launch is valid, its tables have a prefix for each block, and
         // shared memory has room. Each thread fills its own slots, and syncs separate loading, computing and storing.
         unsafe {
-            let Some(share) = BlockOutputs::claim(block, launch, MAX_THREAD_ROWS, false) else { return };
-            let column = WholeColumn::<U, P>::new(&mut Arena::new(launch.tables), launch, launch.nulls);
+            let Some(outputs) = BlockOutputs::claim(block, launch, MAX_THREAD_ROWS, false) else { return };
+            let column = WholeColumn::<U, P>::new(&mut Arena::new(launch.tables), launch);
             let ScanLayout::<U, P> { results, before, has_holes, tile, tables } =
-                ScanLayout::new(&mut Arena::new(block.shared()), launch, share);
+                ScanLayout::new(&mut Arena::new(block.shared()), launch, outputs);
             tile.load(
                 block,
                 launch,
@@ -87,23 +88,24 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
                 return;
             }
             tables.build(block, plan, &tile);
-            let results = Results::new(results, share.capacity);
-            let scene = Scene::<U, usize> { tile: &column.tile, results, min_periods: share.frame(launch).min_periods };
+            let results = Results::new(results, outputs.capacity);
+            let scene =
+                Scene::<U, usize> { tile: &column.tile, results, min_periods: outputs.frame(launch).min_periods };
             block.each_thread(
                 #[inline(always)]
                 |thread| {
                     let first = small(thread * MAX_THREAD_ROWS as u32);
-                    if first >= share.count {
+                    if first >= outputs.count {
                         return;
                     }
                     let near = tables.summaries(plan, &tile);
                     let mut state = plan.folds(tile.uniform_args()).combine(*before, near.of(0, first), true);
                     let (mut observations, mut observed) =
-                        (column.tile.observations(0, share.first + first as usize), tile.observed_word(first));
-                    for slot in first..first + opaque(MAX_THREAD_ROWS.min((share.count - first) as usize)) as u32 {
+                        (column.tile.observations(0, outputs.first + first as usize), tile.observed_word(first));
+                    for slot in first..first + opaque(MAX_THREAD_ROWS.min((outputs.count - first) as usize)) as u32 {
                         keep_rolled();
-                        let row = share.first + slot as usize;
-                        state = near.add(state, slot, !launch.nulls || observed & 1 != 0, false);
+                        let row = outputs.first + slot as usize;
+                        state = near.add(state, slot, !launch.has_nulls() || observed & 1 != 0, false);
                         (observations, observed) = (observations + (observed & 1) as usize, observed >> 1);
                         let span = Span { start: 0, end: row + 1, row };
                         let row = Admitted {
@@ -116,7 +118,7 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
                 },
             );
             block.sync();
-            share.store(block, launch, results);
+            outputs.store::<U>(block, launch, results);
         }
     }
 }

@@ -1,11 +1,10 @@
 //! The kernels for windows that are too long or too far apart for tiles in shared memory. They treat the whole column
 //! as one tile, which stays in global memory, and build the plan's tables over all of it.
 
-use core::convert::identity;
-
 use super::rows::ThreadRows;
 use super::{BlockOutputs, Form, SCANNED_ROWS};
 use crate::arena::Arena;
+use crate::conversion::Conversion;
 use crate::frame::{Cursor, Extent, Frame, Span};
 use crate::hint::keep_rolled;
 use crate::launch::{Launch, OutputRows};
@@ -22,10 +21,10 @@ const LEAF: usize = 8;
 
 /// How the tile that is a whole column is laid out, and after it the plan's tables.
 #[inline(always)]
-pub fn whole_column_shapes(launch: &Launch, nulls: bool) -> (TileShape, PlanShape) {
+pub fn whole_column_shapes(launch: &Launch, conversion: Conversion) -> (TileShape, PlanShape) {
     let (capacity, usual) = (launch.rows, launch.reach.width());
     (
-        TileShape { capacity, nulls, copied: false, counted: true },
+        TileShape { capacity, nulls: launch.has_nulls(), copied: false, conversion, counted: true },
         PlanShape { capacity, usual, longest: usize::MAX, leaf: LEAF, first_leaf: 0 },
     )
 }
@@ -40,8 +39,8 @@ pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
 
 impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
     #[inline(always)]
-    pub fn new(arena: &mut Arena, launch: &Launch, nulls: bool) -> Self {
-        let (tile_shape, plan_shape) = whole_column_shapes(launch, nulls);
+    pub fn new(arena: &mut Arena, launch: &Launch) -> Self {
+        let (tile_shape, plan_shape) = whole_column_shapes(launch, launch.conversions_for::<U>().columns);
         let tile = Tile::layout(arena, launch, tile_shape, 0..launch.rows);
         let tables = Tables::layout(arena, plan_shape);
         Self { tile, tables, prefixes: arena.take(launch.rows.div_ceil(SCANNED_ROWS)) }
@@ -54,7 +53,7 @@ impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
     }
 }
 
-/// Builds the whole-column tables: those of the nulls, and the plan's if asked.
+/// Builds the whole-column tables: the tile's nulls and converted values, and the plan's tables if asked.
 pub struct Prepare<'a, T>(T, &'a Launch, bool);
 
 impl<'a, T: Team> Prepare<'a, T> {
@@ -72,8 +71,7 @@ impl<U: Udf, T: Team> Visitor<U> for Prepare<'_, T> {
     #[inline(always)]
     fn visit<P: Plan<U::Params>, F, G>(self, plan: P, _: G) {
         let Self(team, launch, with_plan) = self;
-        let WholeColumn::<U, P> { tile, tables, prefixes } =
-            WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
+        let WholeColumn::<U, P> { tile, tables, prefixes } = WholeColumn::new(&mut Arena::new(launch.tables), launch);
         // SAFETY: only `run` makes this visitor, so the column has rows, and the tables are sized for it and are this
         // team's. The tile is loaded before they are built, and each call writes a prefix of its own.
         unsafe {
@@ -130,23 +128,23 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
         // room. A cursor keeps spans inside the column, and each thread fills its own slots.
         unsafe {
             let size = Form::<U, P, F>::SUMMARISED;
-            let Some(share) = BlockOutputs::claim(block, launch, size, true) else { return };
+            let Some(outputs) = BlockOutputs::claim(block, launch, size, true) else { return };
             if !block.every_thread(|_| !launch.report.is_hopeless()) {
                 return;
             }
-            let WholeColumn::<U, P> { tile, tables, .. } =
-                WholeColumn::new(&mut Arena::new(launch.tables), launch, launch.nulls);
-            let (results, spans) = WholeColumn::<U, P>::shared(&mut Arena::new(block.shared()), share.capacity, true);
-            let (results, frame) = (Results::new(results, share.capacity), share.frame(launch));
+            let WholeColumn::<U, P> { tile, tables, .. } = WholeColumn::new(&mut Arena::new(launch.tables), launch);
+            let (results, spans) = WholeColumn::<U, P>::shared(&mut Arena::new(block.shared()), outputs.capacity, true);
+            let (results, frame) = (Results::new(results, outputs.capacity), outputs.frame(launch));
             block.each_thread(
                 #[inline(always)]
                 |thread| {
                     let first_slot = thread as usize * size;
-                    if first_slot >= share.count as usize {
+                    if first_slot >= outputs.count as usize {
                         return;
                     }
-                    let row = |r: usize| launch.row_of(share.first + (first_slot + r).min(share.count as usize - 1));
-                    let (first, last) = (share.first + first_slot, share.first + share.count as usize - 1);
+                    let row =
+                        |r: usize| launch.row_of(outputs.first + (first_slot + r).min(outputs.count as usize - 1));
+                    let (first, last) = (outputs.first + first_slot, outputs.first + outputs.count as usize - 1);
                     list_windows(
                         block,
                         frame,
@@ -167,7 +165,7 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
                 },
             );
             block.sync();
-            share.store(block, launch, results);
+            outputs.store::<U>(block, launch, results);
         }
     }
 }
@@ -181,32 +179,25 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
 pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
     // SAFETY: a cursor keeps spans inside the column, and each thread fills its own slot.
     unsafe {
-        let Some(share) = BlockOutputs::claim(block, launch, 1, true) else { return };
-        let (results, _) = WholeColumn::<U, ()>::shared(&mut Arena::new(block.shared()), share.capacity, false);
-        let (results, frame) = (Results::new(results, share.capacity), share.frame(launch));
-        let tile = |nulls| WholeColumn::<U, ()>::new(&mut Arena::new(launch.tables), launch, nulls).tile;
+        let Some(outputs) = BlockOutputs::claim(block, launch, 1, true) else { return };
+        let (results, _) = WholeColumn::<U, ()>::shared(&mut Arena::new(block.shared()), outputs.capacity, false);
+        let (results, frame) = (Results::new(results, outputs.capacity), outputs.frame(launch));
+        let tile = WholeColumn::<U, ()>::new(&mut Arena::new(launch.tables), launch).tile;
+        tile.assume_allocated();
         block.sync();
         block.each_thread(
             #[inline(always)]
             |thread| {
-                if thread >= share.count {
+                if thread >= outputs.count {
                     return;
                 }
-                let span = find_window(block, frame, tile(false).extent, launch.row_of(share.first + thread as usize));
-                let run = identity(
-                    #[inline(always)]
-                    |tile: Tile<U::Params, usize>| {
-                        tile.assume_allocated();
-                        Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods }
-                            .run_as_written(span, thread as usize);
-                    },
-                );
-                // Two copies, so that a column without nulls pays nothing for them.
-                if launch.nulls { run(tile(true)) } else { run(tile(false)) }
+                let span = find_window(block, frame, tile.extent, launch.row_of(outputs.first + thread as usize));
+                let scene = Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods };
+                scene.run_as_written(span, thread as usize);
             },
         );
         block.sync();
-        share.store(block, launch, results);
+        outputs.store::<U>(block, launch, results);
     }
 }
 
@@ -229,7 +220,8 @@ routine! {
     /// The outputs up to `last` exist, and their rows are within the extent. The frame and the extent's keys are for
     /// this column. `list` is in the team's own memory, with room for `count`.
     unsafe fn list_windows(
-        team, frame: Frame, extent: Extent<usize>, rows: OutputRows, first: usize, last: usize, count: usize, list: *mut [usize; 2],
+        team, frame: Frame, extent: Extent<usize>, rows: OutputRows, first: usize, last: usize, count: usize,
+        list: *mut [usize; 2],
     ) {
         let mut cursor = Cursor::new(&frame, extent);
         // SAFETY: each output exists, and the list has room.

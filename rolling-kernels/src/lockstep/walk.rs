@@ -117,7 +117,7 @@ impl<
     ) {
         // SAFETY: the steps lie within the tile, and within the loop of every row that is walking.
         unsafe {
-            while step + BURST <= end && self.wants_more() {
+            while const { !U::IS_BULKY } && step + BURST <= end && self.wants_more() {
                 keep_rolled();
                 let value = self.values(course, step, BURST);
                 let values = [value(self, 0), value(self, 1), value(self, 2), value(self, 3)];

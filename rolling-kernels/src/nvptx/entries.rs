@@ -9,8 +9,8 @@ macro_rules! device_entries {
 
             $crate::device_entries!(@blocks $udf:
                 "fixed" Fixed::<_, false>::run::<$udf>, "fixed_nulls" Fixed::<_, true>::run::<$udf>,
-                "general" General::<_, false>::run::<$udf>, "general_nulls" General::<_, true>::run::<$udf>,
-                "summarised" Summarised::run::<$udf>, "scan" Scan::run::<$udf>, "direct" $crate::direct::<$udf>
+                "general" General::run::<$udf>, "summarised" Summarised::run::<$udf>,
+                "scan" Scan::run::<$udf>, "direct" $crate::direct::<$udf>
             );
 
             #[unsafe(no_mangle)]

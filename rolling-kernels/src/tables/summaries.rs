@@ -8,13 +8,16 @@ use super::tree::{Summariser, Tree};
 use super::{Added, Folds, Plan, PlanShape, State};
 use crate::arena::Arena;
 use crate::frame::Span;
-use crate::hint::keep_rolled;
+use crate::hint::{keep_rolled, opaque};
 use crate::params::Params;
 use crate::team::{Index, Team};
 use crate::tile::Tile;
 
-/// The rows that are added in one iteration of `summarise_many`'s loop.
+/// The rows that a GPU's thread adds in each turn of its longer loops.
 const STRIDE: usize = 5;
+
+/// Adding a row to a larger summary than this takes so much code that unrolling a loop gains nothing.
+const MAX_UNROLLED_BYTES: usize = 64;
 
 /// A CPU adds up to this many rows in line, and leaves more to `OutOfLine`.
 const MAX_APPENDED: usize = 16;
@@ -85,6 +88,8 @@ impl<P: Params, I, L: Plan<P>> Copy for Summaries<'_, P, I, L> {}
 /// Every unsafe method needs the tables to be built, the tile to hold the rows or windows in question, and any `out` to
 /// have room for `count` summaries.
 impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
+    const UNROLLS: bool = L::Folds::ANY && size_of::<State<P, L>>() <= MAX_UNROLLED_BYTES;
+
     /// What the function is handed for the window `span`, whose summary is `state`.
     #[inline(always)]
     pub fn totals(self, state: State<P, L>, span: Span<I>) -> L::Totals {
@@ -102,13 +107,43 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
             if const { !L::Folds::ANY } {
                 self.empty()
             } else if const { is_for_gpu::<I>() } {
-                self.tables.tree.summarise(self, start, end)
+                self.tables.tree.summarise(self, start, end, |end| self.append(self.empty(), start, end))
             } else if end - start <= I::new(MAX_APPENDED) {
                 self.append(self.empty(), start, end)
             } else {
                 OutOfLine(self).of(start, end)
             }
         }
+    }
+
+    /// `of`, for the rows that a crew's windows have in common. Every crew of a tile asks, so it is worth more code.
+    ///
+    /// # Safety
+    /// As for `of`.
+    #[inline(always)]
+    unsafe fn common(self, start: I, end: I) -> State<P, L> {
+        // SAFETY: the tree is built over the tile, and only rows of `start..end` are added, which the tile holds.
+        unsafe {
+            if const { !I::IS_SMALL || !Self::UNROLLS } {
+                return self.of(start, end);
+            }
+            self.tables.tree.summarise(self, start, end, |end| {
+                let (state, rest) = self.in_strides(start, end);
+                self.append(state, rest, end)
+            })
+        }
+    }
+
+    /// The summary of as many whole strides as `start..end` has, and the row after them.
+    #[inline(always)]
+    unsafe fn in_strides(self, mut start: I, end: I) -> (State<P, L>, I) {
+        let mut state = self.empty();
+        while start + I::new(STRIDE) <= end {
+            keep_rolled();
+            // SAFETY: the entries' tables are built, and the stride is within `start..end`, which the tile holds.
+            (state, start) = (unsafe { self.scan(state, start, STRIDE, false, |_, _| {}) }, start + I::new(STRIDE));
+        }
+        (state, start)
     }
 
     /// Summarises `count` equal windows, each a row after the last, by splitting them all at the row `split`. It
@@ -132,12 +167,12 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
         unsafe {
             let common = match later {
                 Some(later) => self.add(later, last_start, self.tile.is_observed(last_start), true),
-                None => self.of(last_start, split),
+                None => self.common(last_start, split),
             };
             out.add(count - 1).write(common);
             let older = self.scan(common, first.start, count - 1, true, |r, older| out.add(r).write(older));
             // Starting with a row shows the optimiser that the state is not empty.
-            let (mut newer, mut next) = (self.summarise(split, 1), split + I::ONE);
+            let (mut newer, mut next) = (self.scan(self.empty(), split, 1, false, |_, _| {}), split + I::ONE);
             while next < first.end {
                 keep_rolled();
                 (newer, next) = (self.scan(newer, next, count, false, |_, _| {}), next + I::new(count));
@@ -190,7 +225,7 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
         // SAFETY: the tables are built, every row that is added is in one of the windows, which the tile holds, and
         // `out` has room for `count`.
         unsafe {
-            let mut older = self.of(oldest, span(0).end);
+            let mut older = self.common(oldest, span(0).end);
             out.add(count - 1).write(older);
             for r in (0..count - 1).rev() {
                 while oldest > span(r).start {
@@ -266,21 +301,17 @@ impl<P: Params, I: Index, L: Plan<P>> Summariser<I> for Summaries<'_, P, I, L> {
     }
 
     #[inline(always)]
-    unsafe fn summarise(self, first: I, count: usize) -> Self::State {
+    unsafe fn leaf(self, first: I, count: usize) -> Self::State {
+        let end = first + I::new(opaque(count));
         // SAFETY: the entries' tables are built, and the tile holds the `count` rows from `first`.
-        unsafe { self.scan(self.empty(), first, count, false, |_, _| {}) }
-    }
-
-    #[inline(always)]
-    unsafe fn summarise_many(self, mut start: I, end: I) -> Self::State {
-        let mut state = self.empty();
-        // SAFETY: the entries' tables are built, and only rows of `start..end` are added, which the tile holds.
         unsafe {
-            while start + I::new(STRIDE) <= end {
-                keep_rolled();
-                (state, start) = (self.scan(state, start, STRIDE, false, |_, _| {}), start + I::new(STRIDE));
+            if const { !Self::UNROLLS } {
+                self.append(self.empty(), first, end)
+            } else if count > STRIDE && count.is_multiple_of(STRIDE) {
+                self.in_strides(first, end).0
+            } else {
+                self.scan(self.empty(), first, count, false, |_, _| {})
             }
-            self.append(state, start, end)
         }
     }
 
@@ -306,7 +337,7 @@ impl<P: Params, I: Index, L: Plan<P>> OutOfLine<Summaries<'_, P, I, L>> {
     #[inline(never)]
     unsafe fn of(self, start: I, end: I) -> State<P, L> {
         // SAFETY: the tree is built over the tile, which holds these rows.
-        unsafe { self.0.tables.tree.summarise(self, start, end) }
+        unsafe { self.0.tables.tree.summarise(self, start, end, |end| self.append(self.empty(), start, end)) }
     }
 }
 
@@ -324,15 +355,9 @@ impl<I: Index, S: Summariser<I>> Summariser<I> for OutOfLine<S> {
     }
 
     #[inline(always)]
-    unsafe fn summarise(self, first: I, count: usize) -> S::State {
+    unsafe fn leaf(self, first: I, count: usize) -> S::State {
         // SAFETY: the tile holds the rows.
-        unsafe { self.summarise_many(first, first + I::new(count)) }
-    }
-
-    #[inline(always)]
-    unsafe fn summarise_many(self, start: I, end: I) -> S::State {
-        // SAFETY: the tile holds the rows.
-        unsafe { self.append(self.empty(), start, end) }
+        unsafe { self.append(self.empty(), first, first + I::new(count)) }
     }
 
     #[inline(never)]

@@ -27,19 +27,13 @@ pub trait Summariser<I>: Copy {
 
     fn combine(self, earlier: Self::State, later: Self::State) -> Self::State;
 
-    /// The summary of `count` rows from `first`. The loop is unrolled, so `count` should be a constant.
+    /// The summary of a leaf's `count` rows from `first`. The loop may be unrolled, so `count` should be a constant.
     ///
     /// # Safety
     /// The trait's terms hold.
-    unsafe fn summarise(self, first: I, count: usize) -> Self::State;
+    unsafe fn leaf(self, first: I, count: usize) -> Self::State;
 
-    /// The summary of `start..end`, of any length.
-    ///
-    /// # Safety
-    /// The trait's terms hold.
-    unsafe fn summarise_many(self, start: I, end: I) -> Self::State;
-
-    /// `state`, followed by the few rows `start..end`.
+    /// `state`, followed by the rows `start..end`.
     ///
     /// # Safety
     /// The trait's terms hold.
@@ -102,7 +96,7 @@ impl<S: Copy> Tree<S> {
         let (mut level, mut count, fanout) = (self.lowest, self.leaves_before(count), I::new(FANOUT));
         // SAFETY: a level has room for its `count`, each call writes a node of its own, and syncs separate the levels.
         unsafe {
-            team.spread(count.get(), |node| *level.at(node) = rows().summarise(self.start_of(I::new(node)), self.leaf));
+            team.spread(count.get(), |node| *level.at(node) = rows().leaf(self.start_of(I::new(node)), self.leaf));
             team.sync();
             for _ in 1..self.levels {
                 keep_rolled();
@@ -129,15 +123,23 @@ impl<S: Copy> Tree<S> {
         (row.max(I::new(self.first_leaf)) - I::new(self.first_leaf)) / I::new(self.leaf)
     }
 
+    /// `first_rows` summarises the rows from `start` up to the one that it is given.
+    ///
     /// # Safety
     /// The tree is built over the rows `start..end`.
     #[inline(always)]
-    pub unsafe fn summarise<I: Index>(self, rows: impl Summariser<I, State = S>, start: I, end: I) -> S {
+    pub unsafe fn summarise<I: Index>(
+        self,
+        rows: impl Summariser<I, State = S>,
+        start: I,
+        end: I,
+        first_rows: impl FnOnce(I) -> S,
+    ) -> S {
         let (mut from, mut to) = (self.leaves_before(start + I::new(self.leaf - 1)), self.leaves_before(end));
         let (use_nodes, fanout) = (self.levels > 0 && from < to, I::new(FANOUT));
         // SAFETY: `from..to` are nodes of `level` that lie wholly in the range.
         unsafe {
-            let mut older = rows.summarise_many(start, if use_nodes { self.start_of(from) } else { end });
+            let mut older = first_rows(if use_nodes { self.start_of(from) } else { end });
             if !use_nodes {
                 return older;
             }

@@ -7,7 +7,7 @@ use std::mem::MaybeUninit;
 
 use rolling_core::internal::{MAX_RESULTS, Types};
 use rolling_kernels::{
-    Alone, AnyTile, Arena, Edge, Job, Launch, ParamType, PlanShape, Span, TileShape, Udf, store_results,
+    Alone, AnyTile, Arena, Conversion, Edge, Job, Launch, ParamType, PlanShape, Span, TileShape, Udf, store_results,
     whole_column_shapes,
 };
 
@@ -143,14 +143,8 @@ unsafe fn run(job: &TileJob, stages: &dyn Stages) -> Result<()> {
                         if vector_crew::suits(chunk) && stages.compute_in_lockstep(&tile, chunk, walk) => {}
                     Some(_) => stages.compute(&tile, chunk),
                 }
-                store_results(
-                    Alone,
-                    outline.results,
-                    (results, LANES),
-                    |column| window.destinations[column],
-                    first,
-                    count,
-                );
+                let destination = |column| window.destinations[column];
+                store_results(Alone, outline.results, (results, LANES), Conversion::None, destination, (first, count));
             }
         }
     }
@@ -163,13 +157,14 @@ fn lay_out(arena: &mut Arena, job: &TileJob, stages: &dyn Stages) -> (AnyTile<us
     let params = stages.outline().params;
     let (spans, mut column) = (arena.take(outputs.len()), whole.then(|| Arena::new(launch.tables)));
     let (tile, plan_shape) = if let Some(column) = &mut column {
-        let (tile_shape, plan_shape) = whole_column_shapes(launch, launch.nulls);
+        let (tile_shape, plan_shape) = whole_column_shapes(launch, Conversion::None);
         (AnyTile::layout(column, launch, params, tile_shape, 0..launch.rows), plan_shape)
     } else {
         let start = launch.unpicked_row_of(outputs.start).saturating_sub(launch.reach.before);
         let rows = start..launch.rows.min(launch.unpicked_row_of(outputs.end - 1) + 1 + launch.reach.after);
         let capacity = rows.len();
-        let tile_shape = TileShape { capacity, nulls: launch.nulls, copied: false, counted: true };
+        let tile_shape =
+            TileShape { capacity, nulls: launch.nulls, copied: false, conversion: Conversion::None, counted: true };
         // Windows that only move forward are swept in runs as long as themselves, which needs no tree.
         let usual = if moves_back(launch) { launch.reach.width() } else { 0 };
         let plan_shape = PlanShape { capacity, usual, longest: launch.longest, leaf: LEAF, first_leaf: 0 };

@@ -9,6 +9,15 @@ use rolling_kernels::{Failure, KernelTraits, Report};
 use crate::Result;
 use crate::buffer::Buffer;
 
+/// One of a module's kernels.
+#[derive(Clone, Copy, Debug)]
+pub struct Kernel {
+    /// An `Entry`'s name, or a task's.
+    pub name: &'static str,
+    /// The driver compiles a kernel apart for launches with nulls and without.
+    pub nulls: bool,
+}
+
 /// A queue of work on a GPU, which has the kernels of one function.
 ///
 /// # Safety
@@ -36,11 +45,11 @@ pub unsafe trait Backend: Send {
     /// `to` is as many bytes of this GPU's memory, which nothing else is using.
     unsafe fn upload(&self, from: &[MaybeUninit<u8>], to: *mut u8) -> Result<()>;
 
-    /// Queues the kernel of this name.
+    /// Queues a kernel.
     ///
     /// # Safety
     /// `params` point to the kernel's parameters, and running it with them and this shape is sound.
-    unsafe fn launch(&self, kernel: &'static str, shape: Shape, params: &mut [*mut c_void]) -> Result<()>;
+    unsafe fn launch(&self, kernel: Kernel, shape: Shape, params: &mut [*mut c_void]) -> Result<()>;
 
     /// Where the kernels that are launched before the next `wait` are to report a panic.
     fn report(&mut self) -> Result<Report>;

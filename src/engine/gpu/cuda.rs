@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use rolling_gpu::{KernelSource, Limits, ReportSlot, Shape, Stream};
 use rolling_kernels::{Failure, KernelTraits, Report};
 
-use super::Backend;
+use super::{Backend, Kernel};
 use crate::buffer::Buffer;
 use crate::generated::DeviceCode;
 use crate::{Error, Result};
@@ -49,13 +49,14 @@ unsafe impl Backend for Cuda {
         Ok(unsafe { self.stream.upload(from, to) }?)
     }
 
-    unsafe fn launch(&self, name: &'static str, shape: Shape, params: &mut [*mut c_void]) -> Result<()> {
+    unsafe fn launch(&self, kernel: Kernel, shape: Shape, params: &mut [*mut c_void]) -> Result<()> {
         let code = self.code;
         if code.deflated_ptx.is_empty() {
             return Err(Error::NoGpuCode);
         }
-        let ptx = &|| code.ptx(name, self.stream.gpu.major_capability);
-        let source = KernelSource { module: code.id, name, ptx, recursive_stack_bytes: code.recursive_stack_bytes };
+        let ptx = &|| code.ptx(kernel, self.stream.gpu.major_capability);
+        let (module, name) = (code.id << 1 | u64::from(kernel.nulls), kernel.name);
+        let source = KernelSource { module, name, ptx, recursive_stack_bytes: code.recursive_stack_bytes };
         // SAFETY: the source is that of the named kernel, which `params` and the shape suit.
         Ok(unsafe { self.stream.launch(source, shape, params) }?)
     }

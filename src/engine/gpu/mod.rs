@@ -10,13 +10,14 @@ use std::ffi::c_void;
 use std::ops::Range;
 
 use rolling_gpu::Shape;
-use rolling_kernels::{ANNOUNCEMENT_BYTES, Entry, Footprint, GRANULE, Job, Launch, Memory, Task};
+use rolling_kernels::{ANNOUNCEMENT_BYTES, Conversion, Entry, GRANULE, Job, Launch, Memory, Task};
 
-pub use self::backend::Backend;
+pub use self::backend::{Backend, Kernel};
 pub(super) use self::cuda::Cuda;
 use self::schedule::MAX_BLOCK_OUTPUTS;
 pub(super) use self::schedule::Scheduler;
 use super::strategy::Choice;
+use crate::program::Kernels;
 use crate::{Result, Strategy};
 
 /// The threads of each block of a kernel that works on the whole column as one team.
@@ -28,16 +29,19 @@ const GRID_BLOCKS: usize = 64;
 /// Queues the launch's kernels.
 ///
 /// # Safety
-/// The launch is sound for the back end's function, which `function` describes, and `choice` was made for the two.
+/// The launch is sound for the back end's function, whose `kernels` these are, and `choice` was made for the two.
 /// `more_jobs` is in host memory. All else is in the back end's, and stays alive until the back end has waited.
 pub(super) unsafe fn enqueue(
     backend: &mut dyn Backend,
-    function: &Footprint,
+    kernels: &Kernels,
     launch: &Launch,
     choice: Choice,
 ) -> Result<()> {
+    let function = &kernels.footprint;
     let passes = Scheduler::new(backend, function, launch).schedule(choice);
-    let mut launch = Launch { report: backend.report()?, ..*launch };
+    let mut launch = Launch { report: backend.report()?, conversions: kernels.conversions, ..*launch };
+    let nulls = launch.nulls;
+    let kernel = |entry: Entry| Kernel { name: entry.name(), nulls };
     // These are dropped on return, and a back end frees memory only after the kernels that are already queued.
     let (_jobs, _tables, _done);
     if launch.job_count > 1 {
@@ -47,13 +51,14 @@ pub(super) unsafe fn enqueue(
         unsafe { backend.upload(std::slice::from_raw_parts(launch.more_jobs.cast(), bytes), _jobs.pointer) }?;
         launch.more_jobs = _jobs.pointer.cast();
     }
-    // Without the plan's tables, there are only those that count each window's nulls.
+    // Without the plan's tables, there are only converted values, and the tables that count each window's nulls.
     let with_plan = choice.strategy == Strategy::WholeColumn;
-    if with_plan || choice.strategy == Strategy::PerRow && launch.nulls {
+    let converts = launch.conversions.columns != Conversion::None;
+    if with_plan || choice.strategy == Strategy::PerRow && (launch.nulls || converts) {
         _tables = backend.allocate((function.bytes)(&launch, Memory::Tables { with_plan }))?;
         launch.tables = _tables.pointer;
         // SAFETY: these are the kernel's parameters, and the tables are new and sized for the launch.
-        unsafe { launch_grid(backend, Entry::Prepare.name(), launch.rows, true, &launch, &u32::from(with_plan)) }?;
+        unsafe { launch_grid(backend, kernel(Entry::Prepare), launch.rows, true, &launch, &u32::from(with_plan)) }?;
     }
     if passes.len() > 1 {
         let flags = launch.outputs.div_ceil(GRANULE) * launch.job_count;
@@ -66,7 +71,7 @@ pub(super) unsafe fn enqueue(
         (launch.reach, launch.rows_per_thread) = (pass.reach, pass.rows_per_thread);
         // SAFETY: the launch is the kernel's one parameter, the scheduler has sized the block and its shared memory
         // for it, and the tables that an untiled pass reads were queued above.
-        unsafe { backend.launch(pass.entry.name(), pass.shape, &mut [param(&launch)]) }?;
+        unsafe { backend.launch(kernel(pass.entry), pass.shape, &mut [param(&launch)]) }?;
     }
     Ok(())
 }
@@ -85,7 +90,9 @@ pub(super) fn block_from(output: usize, outputs: usize) -> Range<usize> {
 pub(super) unsafe fn launch_task<T: Task>(stream: &rolling_gpu::Stream, task: T, findings: *mut u8) -> Result<()> {
     let backend = Cuda::new(stream, &ptx::RUNTIME);
     // SAFETY: these are the parameters of every task's kernel, and the memory that they point to outlives the work.
-    unsafe { launch_grid(&backend, T::NAME, task.threads(), T::SYNCHRONISES, &task, &findings) }
+    unsafe {
+        launch_grid(&backend, Kernel { name: T::NAME, nulls: false }, task.threads(), T::SYNCHRONISES, &task, &findings)
+    }
 }
 
 /// Queues a kernel whose threads all form one team, and which has work for up to `threads` of them.
@@ -95,7 +102,7 @@ pub(super) unsafe fn launch_task<T: Task>(stream: &rolling_gpu::Stream, task: T,
 /// and running it with those is sound. Its threads wait only if `synchronises`.
 unsafe fn launch_grid<A, B>(
     backend: &dyn Backend,
-    kernel: &'static str,
+    kernel: Kernel,
     threads: usize,
     synchronises: bool,
     first: &A,

@@ -3,8 +3,9 @@
 //! The compiler stores a module as parts with a NUL between them. Every kernel needs the first part. Each later one is
 //! a kernel or a routine, and starts with a line that holds its name.
 
-use rolling_kernels::FOR_SM_80;
+use rolling_kernels::{FOR_SM_80, NULLS_PLACEHOLDER};
 
+use super::Kernel;
 use crate::generated::DeviceCode;
 
 const SHARED_MEMORY: &str = ".extern .shared .align 16 .b8 rolling_shared[];";
@@ -14,9 +15,9 @@ pub(super) static RUNTIME: DeviceCode = rolling_macros::device_runtime!();
 
 impl DeviceCode {
     /// PTX with this kernel and the routines that it calls. The driver would compile any other kernels in it too.
-    pub fn ptx(&self, kernel: &str, major_capability: i32) -> String {
+    pub fn ptx(&self, kernel: Kernel, major_capability: i32) -> String {
         let (runtime, own) = (RUNTIME.inflated(), self.inflated());
-        let own_kernel = parts(&own).find(|(name, _)| *name == kernel).map(|(_, text)| text);
+        let own_kernel = parts(&own).find(|(name, _)| *name == kernel.name).map(|(_, text)| text);
         let mut needed = Vec::from_iter(own_kernel.into_iter().chain(own.split('\0').next()));
         let (is_newer, target) = (major_capability >= 8, if major_capability >= 8 { 80 } else { 75 });
         let replacement = |name| parts(&runtime).find(|(other, _)| other.strip_suffix(FOR_SM_80) == Some(name));
@@ -27,7 +28,8 @@ impl DeviceCode {
             }
         }
         let header = format!(".version 7.8\n.target sm_{target}\n.address_size 64\n{SHARED_MEMORY}\n");
-        needed.into_iter().chain([header.as_str()]).rev().collect()
+        let ptx = String::from_iter(needed.into_iter().chain([header.as_str()]).rev());
+        ptx.replace(NULLS_PLACEHOLDER, if kernel.nulls { "1" } else { "0" })
     }
 
     fn inflated(&self) -> String {

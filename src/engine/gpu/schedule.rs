@@ -150,8 +150,7 @@ impl<'a> Scheduler<'a> {
         let entry = match (fixed, launch.nulls) {
             (true, false) => Entry::Fixed,
             (true, true) => Entry::FixedNulls,
-            (false, false) => Entry::General,
-            (false, true) => Entry::GeneralNulls,
+            (false, _) => Entry::General,
         };
         // A thread runs several crews only if that still leaves four blocks for each processor.
         let crews = if fixed { traits.fixed[usize::from(launch.nulls)] } else { traits.general };

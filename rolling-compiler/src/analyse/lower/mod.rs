@@ -40,7 +40,7 @@ pub struct Lowered {
     /// Whether each loop is reversed.
     pub loops: Vec<bool>,
     pub repeats: bool,
-    pub nests: bool,
+    pub is_bulky: bool,
     pub may_overrun: bool,
     /// The entries of the plan, and how many of them are parts of loops.
     pub tables: usize,
@@ -62,7 +62,7 @@ pub fn lower(function: &Function, surroundings: Surroundings) -> Lowered {
         lowerer.visit_block_mut(&mut block);
     }
     let may_overrun = lowerer.may_overrun();
-    let Progress { loops, repeats, nests, plan, hoisted, notes, .. } = lowerer.progress;
+    let Progress { loops, repeats, is_bulky, plan, hoisted, notes, .. } = lowerer.progress;
     let [own_copies, copies] = lowerer.analysis.into_copies();
     block.stmts.splice(..0, own_copies.into_iter().map(Stmt::Item));
 
@@ -90,7 +90,7 @@ pub fn lower(function: &Function, surroundings: Surroundings) -> Lowered {
             #block
         }))
     };
-    Lowered { body, loops, repeats, nests, may_overrun, tables: plan.len(), hoisted, notes, copies }
+    Lowered { body, loops, repeats, is_bulky, may_overrun, tables: plan.len(), hoisted, notes, copies }
 }
 
 /// Element `index` of nested pairs.
@@ -116,9 +116,9 @@ struct Entry {
 struct Progress {
     loops: Vec<bool>,
     repeats: bool,
-    /// The loops met so far that are not lowered, and whether any is inside one that is.
-    other_loops: usize,
-    nests: bool,
+    /// The loops and the reads by index met so far that are not lowered, and whether any is inside a loop that is.
+    bulky_parts: usize,
+    is_bulky: bool,
     plan: Vec<Entry>,
     hoisted: usize,
     /// The recipes that have been given names.
@@ -197,7 +197,7 @@ impl<'a> Lowerer<'a> {
     fn repeating(&mut self, visit: impl FnOnce(&mut Self)) {
         let lowered = self.lowers(visit);
         self.progress.repeats |= lowered;
-        self.progress.other_loops += 1;
+        self.progress.bulky_parts += 1;
     }
 
     fn without_pauses(&mut self, reason: &'static str, visit: impl FnOnce(&mut Self)) {
@@ -215,7 +215,7 @@ impl<'a> Lowerer<'a> {
         let lowered = self.no_pauses.map_or(chain, Err).and_then(|chain| {
             let before = self.progress.clone();
             let lowered = self.emit(chain, expr).filter(|_| self.progress.loops.len() <= MAX_LOOPS);
-            self.progress.nests |= self.progress.other_loops > before.other_loops;
+            self.progress.is_bulky |= self.progress.bulky_parts > before.bulky_parts;
             if lowered.is_none() {
                 self.progress = before;
             }

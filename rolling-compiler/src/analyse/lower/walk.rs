@@ -170,7 +170,10 @@ impl VisitMut for Lowerer<'_> {
         let rewritten = self.try_shared(expr).or_else(|| self.try_hoisted(expr)).or_else(|| self.try_row(expr));
         match rewritten.or_else(|| self.try_loop(expr)) {
             Some(rewritten) => *expr = rewritten,
-            None => self.walk_parts(expr),
+            None => {
+                self.progress.bulky_parts += usize::from(matches!(expr, Expr::MethodCall(call) if call.method == "at"));
+                self.walk_parts(expr);
+            }
         }
     }
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry};
 
-use super::probe::Probe;
+use super::probe::{FOR_REDUCTIONS, Probe};
 use super::{Failure, Rustc, TARGET, Toolchain, run};
 use crate::build::in_parallel;
 
@@ -85,8 +85,9 @@ pub fn build_own_crates(rustc: &Rustc, out: &Path) -> Result<(), Failure> {
         source.extract(out.join(name))?;
     }
     let probe = Probe { rustc, core: &out.join(CRATES[0].0) };
-    let (tuning, aids) = (probe.tuning()?, probe.aids()?);
+    let (mut tuning, aids) = (probe.tuning()?, probe.aids()?);
     fs::write(out.join(TUNING_FILE), tuning.join("\n"))?;
+    tuning.retain(|flag| *flag != FOR_REDUCTIONS);
     // Two aids may need one feature, and naming it twice is an error.
     let features: BTreeSet<String> = aids.iter().map(|aid| aid.attribute()).collect();
     let root = probe.core.join("lib.rs");

@@ -104,6 +104,8 @@ pub struct DeviceCrate<'a> {
     pub source: &'a str,
     pub flags: &'a [String],
     pub dependencies: &'a [&'a Dependency],
+    /// Whether the function has a plan and no lowered loop.
+    pub only_reduces: bool,
 }
 
 impl Toolchain {
@@ -151,7 +153,8 @@ impl Toolchain {
         rustc.arg("-L").arg(&self.directory);
         rustc.arg(format!("--extern=rolling={}", self.directory.join("librolling_kernels.rlib").display()));
         rustc.args(device_crate.dependencies.iter().flat_map(|dependency| &dependency.flags));
-        run(rustc.args(self.tuning()?.lines()))
+        run(rustc
+            .args(self.tuning()?.lines().filter(|flag| device_crate.only_reduces || *flag != probe::FOR_REDUCTIONS)))
     }
 
     fn tuning(&self) -> io::Result<String> {

@@ -31,7 +31,11 @@ const AIDS: &[Aid] = &[
     Aid { name: "intrinsic_as_c", feature: "link_llvm_intrinsics" },
 ];
 
+/// Rewriting loops' counters slows both the build and the code of reductions. Lowered loops over nulls gain from it.
+pub const FOR_REDUCTIONS: &str = "-Cllvm-args=-disable-lsr";
+
 const TUNING: &[&str] = &[
+    FOR_REDUCTIONS,
     // These passes take a tenth of the build, and a GPU's thread has no vectors to gain from.
     "-Copt-level=2",
     "-Cno-vectorize-loops",
