@@ -1,7 +1,7 @@
 //! Reads the command line of the rustc that the macro is running in.
 
 /// The options that are read here and may have their value in the next word, and those whose value looks like a source.
-const WITH_VALUE: [&str; 7] = ["--edition", "--cfg", "--crate-name", "--extern", "--out-dir", "--emit", "-o"];
+const WITH_VALUE: [&str; 8] = ["--edition", "--cfg", "--crate-name", "--extern", "--out-dir", "--emit", "-o", "-L"];
 
 /// The arguments, with each option joined to its value as `-Cname=value` or `--name=value`.
 pub struct Arguments(Vec<String>);

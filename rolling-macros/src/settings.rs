@@ -15,7 +15,9 @@ pub fn of_this_build() -> Settings {
     let (device, package) = (device_build(&arguments, is_built_in), package(&arguments));
     // Cargo's own hash of a build would not do: it changes with every upgrade, after which the old entries should go.
     let (profile, directory) = (arguments.value("--out-dir"), package.as_ref().map(|package| &package.directory));
-    let client = format!("{:?}", (directory, arguments.source(), profile, &cfgs, device));
+    // Each run of the doctests has a temporary directory of its own.
+    let [source, profile] = [arguments.source(), profile].map(|path| path.filter(|path| !path.contains("rustdoctest")));
+    let client = format!("{:?}", (directory, source, profile, &cfgs, device));
 
     let mut settings = Settings::new(cache(&arguments), client);
     if !settings.toolchain.exists() {
@@ -63,8 +65,10 @@ fn libraries(arguments: &Arguments) -> impl Iterator<Item = (&str, &Path)> {
 fn cache(arguments: &Arguments) -> PathBuf {
     let out = arguments.value("--out-dir").map(Path::new);
     let is_profile = |directory: &&Path| directory.join("build").is_dir() && directory.join("incremental").is_dir();
-    let mut paths = libraries(arguments).map(|(_, file)| file).chain(out);
-    let target = paths.find_map(|path| path.ancestors().find(is_profile)?.parent());
+    let searched = arguments.values("-L").filter_map(|given| given.strip_prefix("dependency=")).map(Path::new);
+    let targets = searched.chain(out).filter_map(|path| path.ancestors().find(is_profile)?.parent());
+    // With `--target`, only the macros' profile is at the top of the target directory.
+    let target = targets.min_by_key(|target| target.components().count());
     target.or(out).unwrap_or(Path::new("")).join("rolling")
 }
 
