@@ -93,3 +93,28 @@ pub struct Variable;
 pub trait NotConstant<T> {}
 
 impl NotConstant<Self> for Variable {}
+
+/// For the macro's check that a helper has no `Drop` that the GPU's build lacks. If `T` has none, `Destructor::<T>::check`
+/// is the trait's function. Otherwise it is the type's own, which cannot be called.
+pub struct Destructor<T: ?Sized>(std::marker::PhantomData<T>);
+
+pub trait NoDestructor {
+    fn check() {}
+}
+
+impl<T: ?Sized> NoDestructor for Destructor<T> {}
+
+#[expect(drop_bounds, reason = "only the type's own `Drop` is in question")]
+impl<T: ?Sized + Drop> Destructor<T> {
+    pub fn check()
+    where
+        T: DropWithinReach,
+    {
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the `Drop` of `{Self}` is out of reach of the GPU's build",
+    label = "write its `impl` directly in a module, and mark it `#[rolling_helper]`"
+)]
+pub trait DropWithinReach {}

@@ -7,7 +7,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Error, Item};
 
-use crate::analyse::names::item_name;
+use crate::analyse::names::{item_name, word};
 use crate::emit::{self, errors};
 use crate::parse::{Closure, Mistakes, Unit};
 use crate::pipeline::Problem;
@@ -23,19 +23,21 @@ impl Compiler {
     }
 
     /// Expands `#[rolling_helper(arguments)] item`. The functions that need a helper read it from its file, so this only
-    /// adds the checks on its names.
+    /// adds the checks that the host understands it as the GPU's build will.
     pub fn expand_helper(&self, arguments: TokenStream, item: TokenStream) -> TokenStream {
-        let checked = syn::parse2(item.clone()).and_then(|parsed| match parsed {
+        let checked = syn::parse2(item.clone()).and_then(|mut parsed| match parsed {
             _ if !arguments.is_empty() => Err(Error::new_spanned(arguments, "`#[rolling_helper]` takes no options")),
             Item::Fn(function) if function.sig.receiver().is_some() => {
-                Err(Error::new_spanned(function.sig.ident, "mark the type instead; its methods come with it"))
+                Err(Error::new_spanned(function.sig.ident, "mark the whole `impl` instead"))
             }
             Item::Macro(_) | Item::ForeignMod(_) | Item::ExternCrate(_) | Item::Verbatim(_) => {
                 Err(Error::new_spanned(parsed, "put this inside the function or the marked module that uses it"))
             }
             _ => {
                 let site = item_name(&parsed).map_or(Span::call_site(), syn::Ident::span);
-                Ok(self.with_name_checks(parsed, site, TokenStream::new()))
+                let lacks_drop = |name: &syn::Ident| self.krate.seems_to_lack_drop(&word(name), site);
+                let beside = emit::no_drop_checks(&mut parsed, &lacks_drop);
+                Ok([self.with_name_checks(parsed, &[], site, TokenStream::new()), beside].into_iter().collect())
             }
         });
         checked.unwrap_or_else(|error| [error.into_compile_error(), item].into_iter().collect())

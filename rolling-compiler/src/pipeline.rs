@@ -11,14 +11,14 @@ use crate::analyse::reach::Crate;
 use crate::analyse::{Analysed, analyse};
 use crate::build::{Builder, Failure, Module, in_parallel};
 use crate::emit::{self, DeviceCrate};
-use crate::parse::{Mistakes, Unit, validate};
+use crate::parse::{Function, Mistakes, Unit, validate, with_listed_types};
 use crate::{DeviceBuild, Settings};
 
 /// Compiles rolling functions. It reads the crate's files and builds its dependencies at most once, so make a new one
 /// when those change.
 pub struct Compiler {
     pub(crate) builder: Builder,
-    krate: Crate,
+    pub(crate) krate: Crate,
     /// The messages of the `Problem::General`s that the macros have reported.
     pub(crate) reported: Mutex<HashSet<String>>,
 }
@@ -46,9 +46,21 @@ impl Compiler {
     }
 
     pub(crate) fn run(&self, unit: &mut Unit) -> Result<Output, Problem> {
-        let Settings { device, overflow_checks, .. } = self.builder.settings;
         self.validate(unit).map_err(Problem::Mistakes)?;
-        let functions = analyse(unit, &self.krate, overflow_checks);
+        let mut missed = HashSet::new();
+        loop {
+            let before = missed.len();
+            let result = self.attempt(unit, &mut missed);
+            if missed.len() == before {
+                return result;
+            }
+        }
+    }
+
+    /// If this adds to `missed`, it has failed for want of those names.
+    fn attempt(&self, unit: &Unit, missed: &mut HashSet<String>) -> Result<Output, Problem> {
+        let Settings { device, overflow_checks, .. } = self.builder.settings;
+        let functions = analyse(unit, &self.krate, missed, overflow_checks);
         let refusal = functions.iter().find_map(|function| function.reached.refusal.as_ref());
         if let Some(refusal) = refusal.filter(|_| device != DeviceBuild::CpuOnly) {
             return Err(Problem::General(refusal.clone()));
@@ -56,7 +68,7 @@ impl Compiler {
         let kernels = Vec::from_iter(functions.iter().map(|of| emit::kernel(&of.function, &of.lowered)));
         let for_device = functions.iter().zip(&kernels).filter(|_| self.builder.is_active());
         let device_crates = Vec::from_iter(for_device.map(|(function, kernel)| DeviceCrate::new(function, kernel)));
-        let modules = self.build(&functions, &device_crates)?;
+        let modules = self.build(&functions, &device_crates, missed)?;
 
         let mut inside = emit::checked_copies(&functions);
         for (index, function) in unit.functions.iter().enumerate() {
@@ -67,7 +79,8 @@ impl Compiler {
             }
             inside.extend(emit::interface(function, &kernels[index], &functions[index].lowered, built));
         }
-        Ok(Output { host: self.with_name_checks(unit.item.clone(), unit.site, inside), modules })
+        inside.extend(emit::watched_files(&functions));
+        Ok(Output { host: self.with_name_checks(unit.item.clone(), &unit.functions, unit.site, inside), modules })
     }
 
     fn validate(&self, unit: &mut Unit) -> Result<(), Mistakes> {
@@ -76,7 +89,8 @@ impl Compiler {
         let trusts_names = *device == DeviceBuild::Skip && crate_root.is_none();
         match validate(unit, trusts_names) {
             Err(Mistakes::InSignature(_)) => {
-                unit.add_aliases(&self.krate.reached_from(&unit.item, unit.site).items());
+                let item = with_listed_types(&unit.item, &unit.functions);
+                unit.add_aliases(&self.krate.reached_from(&item, unit.site, &HashSet::new()).items());
                 validate(unit, trusts_names)
             }
             verdict => verdict,
@@ -84,7 +98,12 @@ impl Compiler {
     }
 
     /// Builds every function for each of its lists of types, on all cores.
-    fn build(&self, functions: &[Analysed], device_crates: &[DeviceCrate]) -> Result<Vec<Vec<Module>>, Problem> {
+    fn build(
+        &self,
+        functions: &[Analysed],
+        device_crates: &[DeviceCrate],
+        missed: &mut HashSet<String>,
+    ) -> Result<Vec<Vec<Module>>, Problem> {
         let mut jobs = Vec::new();
         for (index, (of, device_crate)) in functions.iter().zip(device_crates).enumerate() {
             let instances = of.function.instances().into_iter();
@@ -95,7 +114,12 @@ impl Compiler {
         for (&(index, ..), result) in jobs.iter().zip(results) {
             let name = functions[index].function.item.sig.ident.span();
             modules[index].extend(result.map_err(|failure| match failure {
-                Failure::Code(output) => Problem::Device(emit::errors::explain(&device_crates[index], &output, name)),
+                Failure::Code(output) => {
+                    let quoted = output.lines().flat_map(|line| line.split('`').skip(1).step_by(2));
+                    let names = quoted.flat_map(|path| path.split("::"));
+                    missed.extend(names.filter_map(|name| functions[index].reached.doubts.get(name)).cloned());
+                    Problem::Device(emit::errors::explain(&device_crates[index], &output, name))
+                }
                 general => Problem::General(Error::new(name, general)),
             })?);
         }
@@ -104,11 +128,20 @@ impl Compiler {
 
     /// The `item`, with `inside` in the scope of its functions, and with the checks that its names mean the same to the
     /// GPU's build.
-    pub(crate) fn with_name_checks(&self, item: Item, site: Span, inside: TokenStream) -> TokenStream {
+    pub(crate) fn with_name_checks(
+        &self,
+        item: Item,
+        functions: &[Function],
+        site: Span,
+        inside: TokenStream,
+    ) -> TokenStream {
         if self.builder.settings.device == DeviceBuild::CpuOnly {
             return emit::item_with(item, inside);
         }
-        let [beside, checks] = self.krate.name_checks(&item, site).map(|checks| emit::compiled_only(&checks));
+        let [beside, checks] = self
+            .krate
+            .name_checks(&with_listed_types(&item, functions), site)
+            .map(|checks| emit::compiled_only(&checks));
         let item = emit::item_with(item, quote!(#inside #checks));
         quote!(#item #beside)
     }

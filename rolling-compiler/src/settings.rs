@@ -67,8 +67,6 @@ pub struct Package {
     pub cargo: PathBuf,
     /// The directory of the package's `Cargo.toml`.
     pub directory: PathBuf,
-    /// The package's name.
-    pub name: String,
-    /// For each name by which code can use another crate, that library's own name. They differ if it was renamed.
-    pub dependencies: BTreeMap<String, String>,
+    /// For each name by which code can use another crate, the library that cargo has built of it for the host.
+    pub dependencies: BTreeMap<String, PathBuf>,
 }

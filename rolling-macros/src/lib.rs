@@ -17,8 +17,7 @@ pub fn rolling_udf(arguments: TokenStream, item: TokenStream) -> TokenStream {
     COMPILER.expand_udf(arguments.into(), item.into()).into()
 }
 
-/// Puts a function, constant, type, trait or inline module within reach of the crate's rolling functions. A type's
-/// `impl`s come with it.
+/// Puts a function, constant, type, trait, `impl` or inline module within reach of the crate's rolling functions.
 #[proc_macro_attribute]
 pub fn rolling_helper(arguments: TokenStream, item: TokenStream) -> TokenStream {
     COMPILER.expand_helper(arguments.into(), item.into()).into()

@@ -55,11 +55,6 @@ fn device_build(arguments: &Arguments, is_built_in: bool) -> DeviceBuild {
     }
 }
 
-/// The name and the library file of each crate that the code can use.
-fn libraries(arguments: &Arguments) -> impl Iterator<Item = (&str, &Path)> {
-    arguments.values("--extern").filter_map(|given| given.split_once('=')).map(|(name, file)| (name, Path::new(file)))
-}
-
 /// The cache lies beside the directories of cargo's profiles, so that they all use it. It is found from the paths that
 /// rustc was given, since a target directory can be moved, and its depth varies with cargo's release.
 fn cache(arguments: &Arguments) -> PathBuf {
@@ -73,15 +68,10 @@ fn cache(arguments: &Arguments) -> PathBuf {
 }
 
 fn package(arguments: &Arguments) -> Option<Package> {
-    // A library's file is called `libNAME-HASH.rlib`.
-    let dependencies = libraries(arguments).filter_map(|(name, file)| {
-        let library = file.file_stem()?.to_str()?.strip_prefix("lib")?.split('-').next()?;
-        Some((name.into(), library.into()))
-    });
+    let libraries = arguments.values("--extern").filter_map(|given| given.split_once('='));
     Some(Package {
         cargo: env::var_os("CARGO")?.into(),
         directory: env::var_os("CARGO_MANIFEST_DIR")?.into(),
-        name: env::var("CARGO_PKG_NAME").ok()?,
-        dependencies: dependencies.collect(),
+        dependencies: libraries.map(|(name, file)| (name.into(), file.into())).collect(),
     })
 }

@@ -8,12 +8,14 @@ pub mod lower;
 pub mod names;
 pub mod reach;
 
+use std::collections::HashSet;
+
 use syn::Item;
 
 use self::lower::Lowered;
 use self::names::Survey;
 use self::reach::{Crate, Neighbours, Reached};
-use crate::parse::{Function, Unit};
+use crate::parse::{Function, Unit, with_listed_types};
 
 /// All that is known of one function.
 pub struct Analysed {
@@ -26,15 +28,19 @@ pub struct Analysed {
     pub lowered: Lowered,
 }
 
-pub fn analyse(unit: &Unit, krate: &Crate, checks_overflow: bool) -> Vec<Analysed> {
+/// `missed` is as for [`Crate::reached_from`].
+pub fn analyse(unit: &Unit, krate: &Crate, missed: &HashSet<String>, checks_overflow: bool) -> Vec<Analysed> {
     let unit = unit.with_separate_locals();
     let neighbours = Neighbours::of(&unit.item);
     let analyse_one = |function: Function| {
-        let mut item = neighbours.needed_by(&function.item);
-        let mut reached = krate.reached_from(&item, unit.site);
+        let reach = |item: &Item| {
+            krate.reached_from(&with_listed_types(item, std::slice::from_ref(&function)), unit.site, missed)
+        };
+        let mut item = neighbours.needed_by(&function);
+        let mut reached = reach(&item);
         if reached.leads_back {
             item = neighbours.all();
-            reached = krate.reached_from(&item, unit.site);
+            reached = reach(&item);
         }
         let helpers = reached.items();
         let survey = Survey::of(&item).with_helpers(&helpers, reached.has_unseen_code);

@@ -32,7 +32,7 @@ pub struct DeviceCrate {
     /// How many of those lines have the user's code as written. The rest are generated.
     written: usize,
     open_modules: usize,
-    /// Why some `impl` is not in it.
+    /// Advice on an `impl` that is not in it.
     pub omission: Option<String>,
 }
 
@@ -108,7 +108,13 @@ impl DeviceCrate {
         let Some(mut item) = excerpt.parse() else { return };
         make_portable(&mut item);
         let origin = |span: Span| Origin::Helper(Place::new(excerpt.file.clone(), excerpt.locate(span.start())));
-        self.write(item.into_token_stream(), &origin);
+        self.write(item.to_token_stream(), &origin);
+        // A constant cannot refer to a temporary value of a type that has interior mutability.
+        if let Item::Static(syn::ItemStatic { attrs, ident, .. }) = &item {
+            let conditions = attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+            let none = quote!({ const fn __none<T>(_: &T) -> Option<T> { None } __none(&#ident) });
+            self.write(quote!(#(#conditions)* const _: &dyn Sync = &#none;), &|_| origin(ident.span()));
+        }
     }
 
     fn write(&mut self, tokens: TokenStream, origin: &dyn Fn(Span) -> Origin) {
@@ -178,7 +184,8 @@ mod tests {
     /// The name and the device crate of each function of a module.
     fn device_crates(items: &str) -> std::collections::BTreeMap<String, String> {
         let unit = Unit::new(TokenStream::new(), syn::parse_str(&format!("mod m {{ {items} }}")).unwrap()).unwrap();
-        let functions = crate::analyse::analyse(&unit, &Crate::new(&crate::Settings::new("", "")), true);
+        let krate = Crate::new(&crate::Settings::new("", ""));
+        let functions = crate::analyse::analyse(&unit, &krate, &Default::default(), true);
         let text = |of: &Analysed| DeviceCrate::new(of, &crate::emit::kernel(&of.function, &of.lowered)).text_for(&[]);
         functions.iter().map(|of| (of.function.item.sig.ident.to_string(), text(of))).collect()
     }
@@ -201,6 +208,22 @@ mod tests {
             ("struct Pair", "fn new() {} struct Pair", &[]),
         ] {
             assert_eq!(rebuilt(&module, &module.replace(old, new)), expected, "{new}");
+        }
+    }
+
+    #[test]
+    fn an_alias_is_kept_for_a_list_of_types() {
+        let module = "type Price = f64; #[rolling_udf(types(Price))] fn f<T: Float>(x: Masked<T>) -> Masked<T> { x }";
+        assert_eq!(rebuilt(module, &module.replace("f64", "f32")), ["f"]);
+    }
+
+    #[test]
+    fn the_import_of_a_trait_is_kept_however_it_is_spelt() {
+        let module = "mod ext { pub trait NAME { fn blend(self) -> f64; } impl NAME for f64 { fn blend(self) -> f64 { 0.5 } } }
+            use ext::NAME; fn other<T: NAME>() {} #[rolling_udf] fn f(x: Masked<f64>) -> Masked<f64> { x.map(|x| x.blend()) }";
+        for name in ["EWMA", "Moving_Mean", "ewma"] {
+            let module = module.replace("NAME", name);
+            assert_eq!(rebuilt(&module, &module.replace("0.5", "0.25")), ["f"], "{name}");
         }
     }
 

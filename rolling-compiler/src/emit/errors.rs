@@ -8,7 +8,7 @@ use syn::{Error, Item};
 use super::device_crate::{DeviceCrate, Origin};
 use super::{interface, kernel};
 use crate::analyse::lower::Lowered;
-use crate::parse::{Function, Unit, contents};
+use crate::parse::{Function, MUTABLE_STATIC, Unit, contents};
 
 /// Turns the first error that rustc gave for a device crate into advice at the user's own token. An error in a helper is
 /// put at `fallback`, and names its own place.
@@ -31,6 +31,8 @@ pub fn explain(device_crate: &DeviceCrate, output: &str, fallback: Span) -> Erro
             "`{name}` is out of reach of the GPU's build; mark its trait `#[rolling_helper]` or, if the trait is \
              another crate's, import it inside the function"
         )
+    } else if first.contains("E0492") {
+        MUTABLE_STATIC.into()
     } else if problem.contains("unsupported library call") {
         "the GPU cannot convert a float to a 128-bit integer inside a macro, a `const fn` or another crate; move the cast out".into()
     } else {

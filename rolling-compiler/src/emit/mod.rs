@@ -10,8 +10,8 @@ mod kernel;
 mod portable;
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
-use syn::{Item, parse_quote};
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Ident, Item, parse_quote};
 
 pub use self::closure::closure;
 pub use self::device_code::{device_code, no_device_code, places};
@@ -42,6 +42,39 @@ pub fn checked_copies(functions: &[Analysed]) -> TokenStream {
     let copies = functions.iter().flat_map(|function| &function.lowered.copies).map(ToTokens::to_token_stream);
     let (copies, lints) = (copies.filter(|copy| seen.insert(copy.to_string())), any_lint());
     quote!(#(#[allow(#lints)] #copies)*)
+}
+
+/// Has cargo build the crate again when a file changes that only the GPU's build reads.
+pub fn watched_files(functions: &[Analysed]) -> TokenStream {
+    let files = functions.iter().flat_map(|function| &function.reached.conditional_files);
+    let files = files.filter_map(|file| std::path::absolute(file).ok()?.into_os_string().into_string().ok());
+    quote!(#(const _: &[u8] = ::core::include_bytes!(#files);)*)
+}
+
+/// Code that fails to compile if a type of the `helper` has a destructor although it `lacks_drop`. Those of a module's
+/// types are put inside it.
+pub fn no_drop_checks(helper: &mut Item, lacks_drop: &impl Fn(&Ident) -> bool) -> TokenStream {
+    match helper {
+        Item::Struct(syn::ItemStruct { attrs, ident, generics, .. })
+        | Item::Enum(syn::ItemEnum { attrs, ident, generics, .. })
+        | Item::Union(syn::ItemUnion { attrs, ident, generics, .. })
+            if lacks_drop(ident) =>
+        {
+            let (params, arguments, bounds) = generics.split_for_impl();
+            let conditions = attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+            let check = quote_spanned!(ident.span()=> ::rolling::generated::Destructor::<Self>::check());
+            compiled_only(&quote! {
+                use ::rolling::generated::NoDestructor as _;
+                #(#conditions)* impl #params #ident #arguments #bounds { fn __has_no_destructor() { #check } }
+            })
+        }
+        Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {
+            let checks = items.iter_mut().map(|item| no_drop_checks(item, lacks_drop)).collect();
+            items.push(Item::Verbatim(checks));
+            TokenStream::new()
+        }
+        _ => TokenStream::new(),
+    }
 }
 
 /// An item that has rustc compile these statements, and never run them.

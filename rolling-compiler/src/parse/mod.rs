@@ -16,7 +16,7 @@ use syn::{Attribute, Error, FnArg, Ident, Item, ItemFn, ItemType, Meta, Pat, Res
 
 pub use self::closure::Closure;
 pub use self::syntax::*;
-pub use self::validate::{Mistakes, refusals, validate};
+pub use self::validate::{MUTABLE_STATIC, Mistakes, refusals, validate};
 
 /// The attributes that put an item within reach of the GPU's build: a rolling function's, and a helper's.
 pub const MARKS: [&str; 2] = ["rolling_udf", "rolling_helper"];
@@ -108,6 +108,18 @@ impl Unit {
         });
         Self { item, functions: functions.collect(), aliases: self.aliases.clone(), site: self.site }
     }
+}
+
+/// The `item`, with a use of the types that these functions list, since `types(..)` may be all that names an alias.
+pub fn with_listed_types(item: &Item, functions: &[Function]) -> Item {
+    let (mut item, listed) = (item.clone(), functions.iter().flat_map(|function| &function.listed));
+    let uses = listed.map(|ty| -> Item { syn::parse_quote!(const _: #ty = ();) });
+    match &mut item {
+        Item::Fn(function) => function.block.stmts.extend(uses.map(syn::Stmt::Item)),
+        Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => items.extend(uses),
+        _ => {}
+    }
+    item
 }
 
 fn aliases_among(items: &[Item]) -> Vec<ItemType> {

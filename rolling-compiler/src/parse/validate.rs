@@ -16,7 +16,7 @@ const ALLOCATION: &str =
     "a rolling function cannot allocate; use an array, or collect into a `Scratch<T, N>`, which holds up to `N` values";
 const INPUT_OUTPUT: &str =
     "a rolling function cannot do I/O; return the value as another result, or pass it in as a parameter";
-const MUTABLE_STATIC: &str =
+pub const MUTABLE_STATIC: &str =
     "rows run at once, so a rolling function cannot keep state in a static; use a local variable or a parameter";
 
 pub enum Mistakes {

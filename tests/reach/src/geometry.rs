@@ -1,7 +1,7 @@
 //! Helpers in a file of their own. They use each other, private items and the crate's root.
 
 use std::fmt;
-use std::ops::Add;
+use std::ops::*;
 
 use rolling::prelude::*;
 
@@ -14,6 +14,7 @@ pub struct Point {
     pub y: f64,
 }
 
+#[rolling_helper]
 impl Point {
     pub const ORIGIN: Self = Self { x: 0.0, y: 0.0 };
 
@@ -27,11 +28,35 @@ impl Point {
     }
 }
 
+#[rolling_helper]
 impl Add for Point {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
         Self { x: self.x + other.x, y: self.y + other.y }
+    }
+}
+
+#[rolling_helper]
+impl FromIterator<f64> for Point {
+    fn from_iter<I: IntoIterator<Item = f64>>(values: I) -> Self {
+        values.into_iter().fold(Self::ORIGIN, |at, x| Self { x: at.y, y: x })
+    }
+}
+
+#[rolling_helper]
+impl TryFrom<f64> for Point {
+    type Error = ();
+
+    fn try_from(x: f64) -> Result<Self, ()> {
+        if x < 0.0 { Err(()) } else { Ok(Self { x, y: x }) }
+    }
+}
+
+/// The host alone needs this.
+impl From<&str> for Point {
+    fn from(text: &str) -> Self {
+        Vec::from_iter(text.split(',')).iter().flat_map(|number| number.parse::<f64>()).collect()
     }
 }
 
@@ -51,6 +76,7 @@ pub trait Wrap {
     fn wrapped(self) -> Self;
 }
 
+#[rolling_helper]
 impl Wrap for f64 {
     fn wrapped(self) -> f64 {
         self % 0.3

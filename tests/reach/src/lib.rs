@@ -5,6 +5,7 @@ mod geometry;
 
 use std::cell::Cell;
 use std::f64::consts::PI;
+use std::path;
 
 use dsp::{Complex, accumulate};
 use geometry::{Point, Wrap, parity};
@@ -36,6 +37,7 @@ fn quotient(n: i32) -> i32 {
 #[rolling_helper]
 struct Tally<'a>(&'a Cell<u32>);
 
+#[rolling_helper]
 impl Drop for Tally<'_> {
     fn drop(&mut self) {
         self.0.set(self.0.get() + 1);
@@ -58,13 +60,18 @@ macro_rules! check {
 #[rolling_udf]
 fn walked(w: Prices) -> Price {
     let end = w.valid().fold(Point::ORIGIN, |at, x| at + Point { x, y: x.wrapped() });
-    if parity::is_even(w.count() as u32) { PI } else { end.length() }
+    if parity::is_even(w.count() as u32) {
+        PI
+    } else {
+        (end + w.valid().collect() + Point::try_from(2.0).unwrap_or(end)).length()
+    }
 }
 
 #[test]
 fn types_traits_and_modules_come_from_another_file() {
     assert_eq!(check!(walked, VALUES).lockstep_loops, 1);
-    assert_eq!(Point::ORIGIN.to_string(), "[0.0, 0.0]");
+    assert_eq!(Point::from("1,2").to_string(), "[1.0, 2.0]");
+    assert!(path::Path::new("src/geometry.rs").exists());
 }
 
 #[rolling_udf]
@@ -118,6 +125,10 @@ fn spectral_power(w: Window<f64>) -> f64 {
     for (index, x) in w.valid().enumerate() {
         total = accumulate(total, index, x);
     }
+    // Neither `tempfile` nor `std::path` builds for the GPU, and neither is used here.
+    #[cfg(any())]
+    tempfile::tempdir();
+    assert!(matches!(w.last().get(), Some(tempfile) if tempfile != 0.0) && matches!(Some(1), Some(path) if path > 0));
     dsp::power(total) + w.map(|x| dsp::power(x.into())).max().unwrap_or(0.0)
 }
 
@@ -126,6 +137,28 @@ fn a_dependency_is_called_but_never_run_early() {
     let explanation = check!(spectral_power, VALUES);
     assert_eq!((explanation.lockstep_loops, explanation.shared_reductions), (1, 0));
     assert_eq!(spectral_power(Window::from(&[3.0, 4.0])), 82.0);
+}
+
+#[rolling_helper]
+type Ticks = i32;
+
+#[rolling_helper]
+static LIMITS: [f64; 2] = [0.0, 10.0];
+
+#[rolling_udf]
+mod listed {
+    use super::*;
+
+    #[rolling_udf(types(Ticks))]
+    pub fn is_loud<T: Cast<f64>>(x: Masked<T>) -> bool {
+        matches!(x.cast::<f64>().get(), Some(x) if dsp::power(x.into()) > LIMITS[1])
+    }
+}
+
+#[test]
+fn names_are_found_in_a_list_of_types_and_in_a_macro() {
+    let x = Device::auto().unwrap().upload(&[2, 3]).unwrap();
+    assert_eq!(listed::is_loud::apply(&x).unwrap().to_vec().unwrap(), [Some(false), Some(true)]);
 }
 
 #[test]

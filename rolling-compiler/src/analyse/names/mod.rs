@@ -24,7 +24,8 @@ pub const LIBRARIES: [&str; 3] = ["core", "std", "rolling"];
 pub fn is_in_preludes(name: &str) -> bool {
     const PRELUDES: &str = "Cast Date Element Float Masked Microseconds Milliseconds NULL Nanoseconds Number Reduction \
         Scratch Seconds Time Timestamp Window reduce \
-        AsMut AsRef Clone Copy Default DoubleEndedIterator Drop Eq Err ExactSizeIterator Extend Fn FnMut FnOnce From Into \
+        AsMut AsRef Clone Copy Default DoubleEndedIterator Drop Eq Err ExactSizeIterator Extend Fn FnMut FnOnce From \
+        FromIterator Into TryFrom TryInto \
         IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd Send Sized Some Sync align_of drop size_of size_of_val \
         assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne matches";
     static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| PRELUDES.split(' ').collect());

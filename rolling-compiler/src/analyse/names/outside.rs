@@ -30,6 +30,7 @@ pub struct Mention {
     pub span: Span,
     /// As it is written.
     pub first_word: String,
+    pub may_be_constant_pattern: bool,
 }
 
 impl Mention {
@@ -100,7 +101,7 @@ impl Outside {
     pub fn checks(&self) -> TokenStream {
         // Importing a name that a glob has too is an error, unless both are the same item.
         let unambiguous = |name: &Ident| {
-            let (ours, stds) = (quote!(::rolling::prelude::*), quote!(::std::{*, prelude::v1::*}));
+            let (ours, stds) = (quote!(::rolling::prelude::*), quote!(::std::{*, prelude::rust_2021::*}));
             let seen_by_the_gpu =
                 if word(name) == "Some" || word(name) == "None" { stds } else { quote!({#ours, #stds}) };
             quote!({ use #seen_by_the_gpu; use #name as _; })
@@ -182,7 +183,7 @@ impl Finder<'_> {
         let is_new = !self.found.mentions.iter().any(|known| known.paths == paths && known.certainty >= certainty);
         if is_new && paths.iter().any(|path| *path != ["self"]) {
             let (paths, span, first_word) = (paths.clone(), path[path.len() - 1].span(), words[0].clone());
-            self.found.mentions.push(Mention { paths, certainty, span, first_word });
+            self.found.mentions.push(Mention { paths, certainty, span, first_word, may_be_constant_pattern: false });
         }
         self.found.segments.extend(words);
         paths
@@ -198,7 +199,9 @@ impl Finder<'_> {
         let text = word(name);
         let is_capitalised = text.starts_with(char::is_uppercase);
         if is_capitalised {
-            self.mention(std::slice::from_ref(name), false, true, certainty);
+            let paths = self.mention(std::slice::from_ref(name), false, true, certainty);
+            let known = self.found.mentions.iter_mut().filter(|known| known.paths == paths);
+            known.for_each(|known| known.may_be_constant_pattern = true);
         }
         if self.declaration(&text, false).is_none() && !self.is_blind && !(is_capitalised && is_in_preludes(&text)) {
             self.found.patterns.entry(text).or_insert_with(|| name.clone());

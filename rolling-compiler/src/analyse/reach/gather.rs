@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use proc_macro2::Span;
-use syn::{Item, ItemImpl, TraitItem};
+use syn::{ImplItem, Item, TraitItem};
 
 use super::index::{Entry, Excerpt, Kind};
 use super::resolve::{Found, Resolver, Target};
@@ -23,18 +23,34 @@ pub struct Gatherer<'a> {
     /// The modules that needed code is in, and all the words of that code.
     scopes: BTreeSet<usize>,
     words: HashSet<String>,
+    /// The names of the needed types and traits.
+    subjects: HashSet<&'a String>,
     /// The function's token that led to the code that is being followed.
     cause: Span,
+    missed: &'a HashSet<String>,
     reached: Reached,
 }
 
 impl<'a> Gatherer<'a> {
-    pub fn new(resolver: Resolver<'a>, site: Span) -> Self {
+    pub fn new(resolver: Resolver<'a>, site: Span, missed: &'a HashSet<String>) -> Self {
         let home = resolver.index.module_at(site);
         let own_entry = home.and_then(|home| resolver.index.marked_entry_at(home, site));
-        let (needed, library_imports, words, reached) = Default::default();
+        let (needed, library_imports, words, subjects, reached) = Default::default();
         let (entries, scopes) = (&resolver.index.entries[..], home.into_iter().collect());
-        Self { resolver, entries, home, own_entry, needed, library_imports, scopes, words, cause: site, reached }
+        Self {
+            resolver,
+            entries,
+            home,
+            own_entry,
+            needed,
+            library_imports,
+            scopes,
+            words,
+            subjects,
+            cause: site,
+            missed,
+            reached,
+        }
     }
 
     pub fn gather(mut self, item: &Item, outside: &Outside) -> Reached {
@@ -52,8 +68,9 @@ impl<'a> Gatherer<'a> {
                 match &entry.kind {
                     _ if self.is_own(id) => {}
                     Kind::Trait if entry.is_marked => self.consider_trait(id),
-                    Kind::Impl(header) => self.consider_impl(id, header),
-                    _ => {}
+                    _ if !entry.subjects.iter().any(|name| self.subjects.contains(name)) => {}
+                    Kind::Impl => self.consider_impl(id),
+                    _ => self.insist_on(id),
                 }
             }
         }
@@ -72,16 +89,43 @@ impl<'a> Gatherer<'a> {
         let is_available = |found: &Found| !matches!(found.target, Target::Unmarked(_) | Target::Module(_));
         let unmarked =
             found.iter().find_map(|found| if let Target::Unmarked(id) = found.target { Some(id) } else { None });
-        let Entry { name, excerpt, .. } = &self.entries[unmarked.filter(|_| !found.iter().any(is_available))?];
-        Some(format!(
-            "`{name}` is out of reach of the GPU's build; mark it `#[rolling_helper]`, at {}",
-            excerpt.place()
-        ))
+        Some(self.advice(unmarked.filter(|_| !found.iter().any(is_available))?))
+    }
+
+    /// How to bring an entry within reach.
+    fn advice(&self, id: usize) -> String {
+        let Entry { name, kind, excerpt, subjects, .. } = &self.entries[id];
+        let (place, mark) = (excerpt.place(), "out of reach of the GPU's build; mark it `#[rolling_helper]`");
+        match kind {
+            Kind::Glob(_) => format!("a macro could hide what the `*` at {place} imports; import this by name"),
+            Kind::Module(_) => {
+                format!("the GPU's build cannot follow the `cfg_attr` at {place}; write a `#[cfg]` `mod` for each path")
+            }
+            Kind::Macro => format!(
+                "the `impl` that a macro writes at {place} is out of reach of the GPU's build; put the macro and its \
+                 call in a module marked `#[rolling_helper]`"
+            ),
+            Kind::Impl => format!("an `impl` is {mark}, at {place}"),
+            _ if !subjects.is_empty() => format!("`{name}`, with the `impl` in it, is {mark}, at {place}"),
+            _ => format!("`{name}` is {mark}, at {place}"),
+        }
     }
 
     /// `user` is the helper that has the mention, or `None` for the marked item.
     fn follow(&mut self, module: Option<usize>, mention: &Mention, user: Option<usize>) {
-        let found = self.find(module, mention);
+        let mut found = self.find(module, mention);
+        // What may not be a use at all must not bring in a crate or an import that does not build for the GPU, unless
+        // rustc misses it. It would not miss a constant in a pattern, but take it for a variable.
+        let is_sure = mention.certainty == Certainty::Sure && !user.is_some_and(|user| self.is_conditional(user));
+        if !is_sure
+            && !mention.may_be_constant_pattern
+            && !mention.paths.iter().flatten().any(|it| self.missed.contains(it))
+        {
+            let is_foreign = |found: &mut Found| matches!(found.target, Target::Library | Target::Crate(_));
+            if found.extract_if(.., is_foreign).count() > 0 {
+                self.reached.doubts.extend(mention.paths.iter().flatten().cloned());
+            }
+        }
         let obstacle = self.obstacle(&found);
         let is_missing = found.is_empty() || obstacle.is_some();
         self.reached.has_unseen_code |= is_missing && mention.certainty != Certainty::Guess;
@@ -109,7 +153,7 @@ impl<'a> Gatherer<'a> {
         let is_around_home =
             |module: &usize| self.home.is_some_and(|home| index.ancestors(home).any(|it| it == *module));
         let mut modules = index.ancestors(entry.module).take_while(|module| !is_around_home(module));
-        entry.is_conditional || modules.any(|module| !index.modules[module].conditions.is_empty())
+        !entry.conditions.is_empty() || modules.any(|module| !index.modules[module].conditions.is_empty())
     }
 
     /// Whether this entry is the marked item, or a part of it.
@@ -150,9 +194,7 @@ impl<'a> Gatherer<'a> {
         if let Some(refusal) = refusals(&item).first() {
             self.refuse(Some(id), &refusal.to_string());
         }
-        // A macro that names a type could give it a destructor, or any other `impl`.
-        let is_in_macro = || modules.iter().any(|module| !module.is_marked && module.macro_words.contains(&entry.name));
-        self.reached.has_unseen_code |= matches!(entry.kind, Kind::Type) && is_in_macro();
+        self.subjects.extend(matches!(entry.kind, Kind::Type | Kind::Trait).then_some(&entry.name));
         self.words.extend(words(&item));
         for mention in &Outside::of(&item, &Survey::of(&item)).mentions {
             self.follow(Some(entry.module), mention, Some(id));
@@ -169,7 +211,7 @@ impl<'a> Gatherer<'a> {
         let path = match &entry.kind {
             Kind::Macro => return self.add(id),
             Kind::Glob(path) => path,
-            Kind::Import(path) if may_be_trait(&entry.name) => path,
+            Kind::Import(path) if path.last().into_iter().chain([&entry.name]).any(|name| may_be_trait(name)) => path,
             _ => return,
         };
         let found = self.resolver.resolve(Some(entry.module), path).into_iter();
@@ -197,59 +239,74 @@ impl<'a> Gatherer<'a> {
         }
     }
 
-    /// Takes an `impl`, marked or not, if it is of needed types and traits.
-    fn consider_impl(&mut self, id: usize, header: &[String]) {
-        if self.needed.contains(&id) {
+    /// Takes an `impl` if it is of needed types and traits.
+    fn consider_impl(&mut self, id: usize) {
+        let entry = &self.entries[id];
+        if self.needed.contains(&id) && entry.is_marked {
             // More of its members may be needed by now.
             return self.follow_all_in(id);
         }
-        if !self.needed.iter().any(|&other| header.contains(&self.entries[other].name)) {
-            return;
-        }
-        let Some(Item::Impl(block)) = self.entries[id].excerpt.parse() else { return };
-        let module = Some(self.entries[id].module);
-        let mentions = |item: &Item| Outside::of(item, &Survey::of(item)).mentions;
-        let is_at_hand = |found: &Found| match &found.target {
-            Target::Marked(other) => self.needed.contains(other) || self.is_own(*other) || self.is_alias(*other),
-            Target::Crate(name) => self.reached.crates.contains(name),
+        let Some(Item::Impl(mut block)) = entry.excerpt.parse() else { return };
+        let (members, name) =
+            (std::mem::take(&mut block.items), block.trait_.as_ref().map(|(path, _)| last_word(path)));
+        let is_at_hand = |found: &Found| match found.target {
+            // An alias need not be named for its type to be.
+            Target::Marked(other) | Target::Unmarked(other) if matches!(self.entries[other].kind, Kind::Alias) => true,
+            Target::Marked(other) => self.needed.contains(&other) || self.is_own(other),
+            Target::Unmarked(other) => matches!(self.entries[other].kind, Kind::Glob(_)),
+            Target::Crate(ref name) => self.reached.crates.contains(name),
             Target::Library => true,
-            Target::Unmarked(_) | Target::Module(_) => false,
+            Target::Module(_) => false,
         };
-        let empty = Item::Impl(ItemImpl { items: Vec::new(), ..block.clone() });
-        let name = block.trait_.as_ref().map(|(path, _)| last_word(path));
-        // The GPU formats no text.
-        if !mentions(&empty).iter().all(|mention| self.find(module, mention).iter().any(is_at_hand))
-            || !refusals(&empty).is_empty()
-            || name.as_deref().is_some_and(|name| name == "Display" || name == "Error")
+        let header = Item::Impl(block);
+        let mut found = Outside::of(&header, &Survey::of(&header))
+            .mentions
+            .into_iter()
+            .map(|it| self.find(Some(entry.module), &it));
+        // A name that is not found is a glob's from another crate. For a marked `impl`, rustc then says what to import.
+        if !found.all(|found| found.iter().any(is_at_hand) || found.is_empty() && entry.is_marked)
+            || !refusals(&header).is_empty()
         {
             return;
         }
-        // A trait's `impl` may well be for the host alone. If the function does need it, the GPU's build fails without
-        // it. That is not so of a destructor.
-        if let Some(name) = name.filter(|name| name != "Drop") {
-            let item = Item::Impl(block);
-            let sure = mentions(&item).into_iter().filter(|mention| mention.certainty == Certainty::Sure);
-            let mut obstacles = sure.filter_map(|mention| self.obstacle(&self.find(module, &mention)));
-            if let Some(reason) = obstacles.next().or_else(|| refusals(&item).first().map(ToString::to_string)) {
-                let place = self.entries[id].excerpt.place();
-                self.reached.omission = Some(format!("The `impl {name}` at {place} was left out: {reason}"));
-                self.reached.has_unseen_code = true;
-                return;
+        let is_named = |member: &ImplItem| match member {
+            ImplItem::Fn(method) => self.words.contains(&word(&method.sig.ident)),
+            ImplItem::Const(constant) => self.words.contains(&word(&constant.ident)),
+            other => matches!(other, ImplItem::Macro(_)),
+        };
+        let has = |name: &str| entry.subjects.iter().any(|word| word == name);
+        let omission = match name.as_deref() {
+            // The GPU formats no text.
+            Some("Display" | "Error") => return,
+            // Through it, a call of a method that the GPU's build lacks could reach the target's method of that name.
+            Some(_) if has("Deref") || has("DerefMut") => {
+                format!("It cannot use the `Deref` at {}; name the field instead", entry.excerpt.place())
             }
-        }
-        self.add(id);
+            _ if entry.is_marked || has("Drop") || members.iter().any(is_named) => return self.insist_on(id),
+            // It may be for the host alone. If the function needs it, the GPU's build fails.
+            Some(_) => format!("If it needs the `impl` at {}, mark that `#[rolling_helper]`", entry.excerpt.place()),
+            None => return,
+        };
+        self.reached.omission = Some(omission);
     }
 
-    /// An alias need not be named for its type to be.
-    fn is_alias(&self, id: usize) -> bool {
-        matches!(self.entries[id].excerpt.parse(), Some(Item::Type(_)))
+    /// Takes an item without which the GPU's build could succeed and mean something else.
+    fn insist_on(&mut self, id: usize) {
+        if self.entries[id].is_marked {
+            return self.add(id);
+        }
+        self.reached.has_unseen_code = true;
+        if self.is_conditional(id) {
+            self.needed.insert(id);
+        } else {
+            self.refuse(None, &self.advice(id));
+        }
     }
 
     /// An entry's text. Of a type's own `impl`, only the members that needed code names are wanted.
     fn excerpt(&self, id: usize) -> Excerpt {
-        let is_inherent =
-            matches!(&self.entries[id].kind, Kind::Impl(header) if !header.iter().any(|word| word == "for"));
-        Excerpt { members: is_inherent.then(|| self.words.clone()), ..self.entries[id].excerpt.clone() }
+        let Entry { kind, excerpt, .. } = &self.entries[id];
+        Excerpt { members: matches!(kind, Kind::Impl).then(|| self.words.clone()), ..excerpt.clone() }
     }
 
     /// Writes the needed parts of a module. The child that leads to the marked item comes last, and stays open.
@@ -275,7 +332,15 @@ impl<'a> Gatherer<'a> {
                     }
                     self.reached.parts.push(Part::Import(entry.excerpt.text.clone()));
                 }
-                _ => self.reached.parts.push(Part::Item(self.excerpt(id))),
+                // Only rustc can tell whether its conditions hold.
+                Kind::Impl | Kind::Macro | Kind::Value | Kind::Type | Kind::Trait if !entry.is_marked => {
+                    let error = format!("{}compile_error!({:?});", entry.conditions, self.advice(id));
+                    self.reached.parts.push(Part::Import(error));
+                }
+                _ => {
+                    self.reached.conditional_files.extend(self.is_conditional(id).then(|| entry.excerpt.file.clone()));
+                    self.reached.parts.push(Part::Item(self.excerpt(id)));
+                }
             }
         }
         // The host is compiling that module, so its conditions hold.

@@ -3,7 +3,7 @@
 //! Items are only cut apart here, not parsed, since most are never needed. The list is plain text, because a macro's
 //! tokens do not outlive the call in which they were made.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -16,10 +16,15 @@ use crate::analyse::names::{Imports, Survey, word, words};
 use crate::parse::MARKS;
 
 /// The modules, of which the first is the crate's root.
+#[derive(Default)]
 pub struct Index {
     pub modules: Vec<Module>,
     pub entries: Vec<Entry>,
+    /// The words of the headers of all `impl`s of `Drop`.
+    pub with_drop: HashSet<String>,
     files: Vec<PathBuf>,
+    /// The words of the headers of the `impl`s that each `macro_rules!` writes.
+    macros: HashMap<String, Vec<String>>,
 }
 
 #[derive(Default)]
@@ -33,8 +38,10 @@ pub struct Module {
     pub is_marked: bool,
     /// Its place in the `entries`.
     pub entries: Vec<usize>,
-    /// The words of the macros that stand among its items. What those declare cannot be seen.
-    pub macro_words: HashSet<String>,
+    /// Whether a macro is called among its items. What that declares cannot be seen.
+    pub calls_macros: bool,
+    /// Whether its file depends on a `cfg_attr`, and so is not read.
+    pub is_unread: bool,
     file: usize,
     /// Where its contents are, unless they are the whole file.
     extent: Option<Range<LineColumn>>,
@@ -47,7 +54,11 @@ pub struct Entry {
     pub kind: Kind,
     pub is_marked: bool,
     pub is_private: bool,
-    pub is_conditional: bool,
+    /// Its `cfg` attributes.
+    pub conditions: String,
+    /// The words of its header if it is an `impl`, or else of the headers of the `impl`s that it has or writes. Those
+    /// that a rename or an alias stands for are added.
+    pub subjects: Vec<String>,
     pub excerpt: Excerpt,
     extent: Range<LineColumn>,
 }
@@ -56,9 +67,9 @@ pub enum Kind {
     /// A function, a constant or a static.
     Value,
     Type,
+    Alias,
     Trait,
-    /// With the words before its brace.
-    Impl(Vec<String>),
+    Impl,
     Macro,
     Module(usize),
     Import(Vec<String>),
@@ -71,7 +82,7 @@ pub struct Excerpt {
     pub text: String,
     pub file: String,
     pub start: LineColumn,
-    /// For an `impl` of which only some members are needed, their names.
+    /// For an `impl`, the names of the members that are needed. A trait's has all of its members.
     pub members: Option<HashSet<String>>,
 }
 
@@ -79,7 +90,9 @@ impl Excerpt {
     /// `None` if it has a syntax error, which rustc reports.
     pub fn parse(&self) -> Option<Item> {
         let mut item = syn::parse_str(&self.text).ok()?;
-        if let (Item::Impl(block), Some(needed)) = (&mut item, &self.members) {
+        if let (Item::Impl(block), Some(needed)) = (&mut item, &self.members)
+            && block.trait_.is_none()
+        {
             block.items.retain(|member| match member {
                 ImplItem::Fn(method) => needed.contains(&word(&method.sig.ident)),
                 ImplItem::Const(constant) => needed.contains(&word(&constant.ident)),
@@ -126,11 +139,68 @@ struct Source<'a> {
 
 impl Index {
     pub fn read(root: Option<&Path>) -> Self {
-        let mut index = Self { modules: vec![Module::default()], entries: Vec::new(), files: Vec::new() };
+        let mut index = Self { modules: vec![Module::default()], ..Self::default() };
         if let Some(root) = root {
-            with_real_spans(|| index.read_file(0, root, root.parent().unwrap_or(root)));
+            with_real_spans(|| {
+                index.read_file(0, root, root.parent().unwrap_or(root));
+                index.complete_subjects();
+            });
         }
         index
+    }
+
+    fn complete_subjects(&mut self) {
+        let mut meanings = HashMap::<String, Vec<String>>::new();
+        for entry in &self.entries {
+            let meant = match &entry.kind {
+                Kind::Import(path) => path.last().cloned().into_iter().collect(),
+                Kind::Alias => entry.excerpt.text.parse().map_or(Vec::new(), |alias: TokenStream| words(&alias)),
+                _ => continue,
+            };
+            meanings.entry(entry.name.clone()).or_default().extend(meant);
+        }
+        for Entry { subjects, .. } in &mut self.entries {
+            while let Some(new) =
+                subjects.iter().filter_map(|name| meanings.get(name)).flatten().find(|name| !subjects.contains(name))
+            {
+                subjects.push(new.clone());
+            }
+            if subjects.iter().any(|word| word == "Drop") {
+                self.with_drop.extend(subjects.iter().cloned());
+            }
+        }
+    }
+
+    /// The words of the headers of the `impl`s among these tokens, and of the calls of macros that write some.
+    fn subjects_in(&self, tokens: &[TokenTree]) -> Vec<String> {
+        let mut subjects = Vec::new();
+        let words_of = |tokens: &[TokenTree]| words(&TokenStream::from_iter(tokens.iter().cloned()));
+        let starts_item = |before: &[TokenTree]| match before.last() {
+            Some(TokenTree::Group(group)) => group.delimiter() != Delimiter::Parenthesis,
+            last => last.is_none_or(|last| is(last, &[";", "unsafe", "*"])),
+        };
+        for (at, token) in tokens.iter().enumerate() {
+            match (token, &tokens[at + 1..]) {
+                (TokenTree::Group(group), _) => subjects.extend(self.subjects_in(&Vec::from_iter(group.stream()))),
+                (TokenTree::Ident(keyword), rest) if keyword == "impl" && starts_item(&tokens[..at]) => {
+                    let end = rest.iter().position(|token| is_group(token, Delimiter::Brace));
+                    let header = words_of(&rest[..end.unwrap_or(0)]);
+                    // A type that is declared in this block cannot be a helper.
+                    let is_local =
+                        |pair: &[TokenTree]| is(&pair[0], &["struct", "enum"]) && header.contains(&pair[1].to_string());
+                    if !tokens.windows(2).any(is_local) {
+                        subjects.extend(header);
+                    }
+                }
+                (TokenTree::Ident(name), [bang, arguments, ..]) if is(bang, &["!"]) => {
+                    let written = self.macros.get(&word(name)).filter(|written| !written.is_empty());
+                    subjects
+                        .extend(written.into_iter().flat_map(|written| [written.clone(), words(arguments)].concat()));
+                }
+                _ => {}
+            }
+        }
+        subjects
     }
 
     /// The innermost module that has this token, not counting one whose own name it is.
@@ -180,14 +250,17 @@ impl Index {
                 .find(|word| word != "mut" && word != "!")
                 .unwrap_or_default();
             let declared = |kind| vec![(name.trim_start_matches("r#").to_owned(), kind, text.to_owned())];
-            let entries = match item.keyword().as_str() {
+            let keyword = item.keyword();
+            let mut subjects = if keyword == "mod" { Vec::new() } else { self.subjects_in(item.body) };
+            if keyword == "macro_rules" {
+                self.macros.entry(name.clone()).or_default().append(&mut subjects);
+            }
+            let entries = match keyword.as_str() {
                 "fn" | "const" | "static" => declared(Kind::Value),
-                "struct" | "enum" | "union" | "type" => declared(Kind::Type),
+                "struct" | "enum" | "union" => declared(Kind::Type),
+                "type" => declared(Kind::Alias),
                 "trait" => declared(Kind::Trait),
-                "impl" => {
-                    let header = TokenStream::from_iter(item.body[..item.body.len() - 1].iter().cloned());
-                    vec![(String::new(), Kind::Impl(words(&header)), text.into())]
-                }
+                "impl" => vec![(String::new(), Kind::Impl, text.into())],
                 "use" => imports(text, &conditions),
                 "mod" => {
                     let (name, conditions, file) = (name.clone(), conditions.clone(), self.modules[module].file);
@@ -196,17 +269,28 @@ impl Index {
                 }
                 "macro_rules" if self.modules[module].is_marked => declared(Kind::Macro),
                 _ => {
-                    self.modules[module].macro_words.extend(words(&TokenStream::from_iter(item.body.iter().cloned())));
+                    self.modules[module].calls_macros |=
+                        keyword != "macro_rules" && item.body.iter().any(|token| is(token, &["!"]));
                     vec![(String::new(), Kind::Macro, text.into())]
                 }
             };
             for (name, kind, text) in entries {
                 let excerpt =
                     Excerpt { text, file: source.path.display().to_string(), start: first.start(), members: None };
-                let (is_private, is_conditional, extent) =
-                    (item.is_private, !conditions.is_empty(), first.start()..last.end());
+                let (is_private, conditions, subjects, extent) =
+                    (item.is_private, conditions.clone(), subjects.clone(), first.start()..last.end());
                 self.modules[module].entries.push(self.entries.len());
-                self.entries.push(Entry { module, name, kind, is_marked, is_private, is_conditional, excerpt, extent });
+                self.entries.push(Entry {
+                    module,
+                    name,
+                    kind,
+                    is_marked,
+                    is_private,
+                    conditions,
+                    subjects,
+                    excerpt,
+                    extent,
+                });
             }
         }
     }
@@ -220,6 +304,10 @@ impl Index {
             .and_then(|path| syn::parse2::<syn::LitStr>(path.into()).ok())
             .map(|path| source.path.parent().filter(|_| is_at_top_of_file).unwrap_or(directory).join(path.value()));
         let own_directory = directory.join(&name);
+        if item.attribute("cfg_attr").any(|attribute| words(attribute).iter().any(|word| word == "path")) {
+            (self.modules[id].is_unread, self.modules[id].file) = (true, usize::MAX);
+            return id;
+        }
         if let Some(TokenTree::Group(contents)) = item.body.last() {
             self.modules[id].extent = Some(contents.span().start()..contents.span().end());
             self.read_items(id, contents.stream(), source, &stated.unwrap_or(own_directory));
@@ -257,6 +345,18 @@ fn imports(text: &str, conditions: &str) -> Vec<(String, Kind, String)> {
     named.chain(globs).collect()
 }
 
+fn is(token: &TokenTree, words: &[&str]) -> bool {
+    match token {
+        TokenTree::Ident(ident) => words.iter().any(|word| ident == word),
+        TokenTree::Punct(sign) => words.iter().any(|word| word.starts_with(sign.as_char())),
+        _ => false,
+    }
+}
+
+fn is_group(token: &TokenTree, delimiter: Delimiter) -> bool {
+    matches!(token, TokenTree::Group(group) if group.delimiter() == delimiter)
+}
+
 /// The tokens of one item.
 struct Outline<'a> {
     tokens: &'a [TokenTree],
@@ -269,13 +369,6 @@ struct Outline<'a> {
 impl<'a> Outline<'a> {
     /// Takes the first item from `tokens`.
     fn take(tokens: &mut &'a [TokenTree]) -> Option<Self> {
-        let is = |token: &TokenTree, words: &[&str]| match token {
-            TokenTree::Ident(ident) => words.iter().any(|word| ident == word),
-            TokenTree::Punct(sign) => words.iter().any(|word| word.starts_with(sign.as_char())),
-            _ => false,
-        };
-        let is_group =
-            |token: &TokenTree, delimiter| matches!(token, TokenTree::Group(group) if group.delimiter() == delimiter);
         // These attributes are the module's own.
         while let [hash, bang, _, rest @ ..] = *tokens
             && is(hash, &["#"])

@@ -25,12 +25,13 @@ pub use self::index::{Excerpt, with_real_spans};
 pub use self::neighbours::Neighbours;
 use self::resolve::Resolver;
 use super::names::{Outside, Survey};
-use crate::Settings;
+use crate::{DeviceBuild, Settings};
 
 /// The crate that is being compiled. Its files are read only if some function needs them.
 pub struct Crate {
     root: Option<PathBuf>,
     dependencies: BTreeSet<String>,
+    is_cpu_only: bool,
     may_have_helpers: OnceLock<bool>,
     index: OnceLock<Index>,
 }
@@ -44,8 +45,13 @@ pub struct Reached {
     pub crates: BTreeSet<String>,
     /// Why it cannot be built for the GPU, at the token through which it reaches the cause.
     pub refusal: Option<syn::Error>,
-    /// Why some `impl` was left out, which may explain an error of the GPU's build.
+    /// Advice on an `impl` that was left out, which may explain an error of the GPU's build.
     pub omission: Option<String>,
+    /// The words of the paths into other crates that were left out, since they may be under a false `cfg`, or be no
+    /// paths at all.
+    pub doubts: HashSet<String>,
+    /// The files of helpers that the host's build may not read.
+    pub conditional_files: BTreeSet<String>,
     /// Whether it may run code that is not among the `parts`, such as a dependency's.
     pub has_unseen_code: bool,
     /// Whether a helper uses something of the marked item.
@@ -57,7 +63,7 @@ pub enum Part {
     /// The start of a module, up to its brace. The modules around the marked item are left open.
     Open(String),
     Close,
-    /// A `use` that leads to one of the other parts, or to a dependency.
+    /// A `use` that leads to one of the other parts, or to a dependency; or an error under a `cfg`.
     Import(String),
     /// A helper, or a `use` of something in `core`.
     Item(Excerpt),
@@ -87,19 +93,24 @@ impl Reached {
 impl Crate {
     pub fn new(settings: &Settings) -> Self {
         let dependencies = settings.package.iter().flat_map(|package| package.dependencies.keys()).cloned().collect();
+        let is_cpu_only = settings.device == DeviceBuild::CpuOnly;
         let (may_have_helpers, index) = Default::default();
-        Self { root: settings.crate_root.clone(), dependencies, may_have_helpers, index }
+        Self { root: settings.crate_root.clone(), dependencies, is_cpu_only, may_have_helpers, index }
     }
 
-    /// `site` is a token of the `item`, which tells what module it is in.
-    pub fn reached_from(&self, item: &Item, site: Span) -> Reached {
+    /// `site` is a token of the `item`, which tells what module it is in. `missed` has the `doubts` that rustc has
+    /// settled, by failing without them.
+    pub fn reached_from(&self, item: &Item, site: Span, missed: &HashSet<String>) -> Reached {
         let outside = Outside::of(item, &Survey::of(item));
         // A helper's trait can be used without being named.
         let may_have_helpers = || self.root.as_deref().and_then(Path::parent).is_some_and(index::mentions_helpers);
         if outside.mentions.is_empty() && !self.may_have_helpers.get_or_init(may_have_helpers) {
             return Reached::default();
         }
-        Gatherer::new(self.resolver(), site).gather(item, &outside)
+        let mut reached = Gatherer::new(self.resolver(), site, missed).gather(item, &outside);
+        // Only the GPU's build can show that what was left out is not used.
+        reached.has_unseen_code |= self.is_cpu_only && (reached.omission.is_some() || !reached.doubts.is_empty());
+        reached
     }
 
     /// Code that fails to compile on the host if a name in `item` would mean something else to the GPU's build. The first
@@ -113,7 +124,9 @@ impl Crate {
             for mention in &outside.mentions {
                 for path in &mention.paths {
                     if resolver.resolve(module, path).iter().any(|found| found.target.is_within_reach()) {
-                        outside.patterns.remove(&mention.first_word);
+                        if mention.may_be_constant_pattern {
+                            outside.patterns.remove(&mention.first_word);
+                        }
                         beside.extend(module.and_then(|module| resolver.check_of_start(module, path, mention.span)));
                     }
                 }
@@ -122,6 +135,13 @@ impl Crate {
         let mut seen = HashSet::new();
         beside.retain(|check| seen.insert(check.to_string()));
         [quote!(#(#beside)*), outside.checks()]
+    }
+
+    /// Whether the type `name`, which is in the helper at `site`, is within reach and has no `Drop` in the index.
+    pub fn seems_to_lack_drop(&self, name: &str, site: Span) -> bool {
+        let index = self.resolver().index;
+        !index.with_drop.contains(name)
+            && index.module_at(site).and_then(|it| index.marked_entry_at(it, site)).is_some()
     }
 
     fn resolver(&self) -> Resolver<'_> {

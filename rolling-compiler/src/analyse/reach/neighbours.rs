@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use syn::visit::{self, Visit};
-use syn::{Ident, Item, ItemFn, ItemImpl, ItemMod, TraitItem};
+use syn::{Ident, Item, ItemImpl, ItemMod, TraitItem};
 
 use crate::analyse::names::{Imports, Outside, Survey, item_name, last_word, may_be_trait, word, words};
-use crate::parse::{contents, is_test_module, named_type};
+use crate::parse::{Function, contents, is_test_module, named_type};
 
 pub struct Neighbours<'a> {
     marked: &'a Item,
@@ -49,9 +49,9 @@ impl<'a> Neighbours<'a> {
     }
 
     /// The marked item, with only what `function` needs.
-    pub fn needed_by(&self, function: &ItemFn) -> Item {
-        let name = word(&function.sig.ident);
-        let (mut words, mut paths) = (HashSet::from([&name]), HashSet::from([&name]));
+    pub fn needed_by(&self, function: &Function) -> Item {
+        let (name, listed) = (word(&function.item.sig.ident), Vec::from_iter(function.listed.iter().flat_map(words)));
+        let (mut words, mut paths): (HashSet<_>, _) = (listed.iter().chain([&name]).collect(), HashSet::from([&name]));
         let mut is_needed = vec![false; self.all.len()];
         while let Some(next) = (0..self.all.len()).find(|&index| {
             !is_needed[index]
@@ -112,7 +112,8 @@ fn need(item: &Item, neighbours: &[&Item]) -> Need {
         Item::Use(_) => {
             let imports = Imports::of(&[item], &Survey::default());
             let names = Vec::from_iter(imports.known.iter().map(|import| word(&import.name)));
-            let acts_unnamed = !imports.globs.is_empty() || names.iter().any(|name| may_be_trait(name));
+            let acts_unnamed = !imports.globs.is_empty()
+                || imports.known.iter().any(|import| may_import_trait(&import.name, &import.path, neighbours));
             if acts_unnamed { Need::Always } else { Need::IfAnyWord(names) }
         }
         Item::Macro(definition) if let Some(name) = &definition.ident => Need::IfAnyWord(vec![word(name)]),
@@ -120,6 +121,22 @@ fn need(item: &Item, neighbours: &[&Item]) -> Need {
         Item::Mod(_) if words(item).iter().any(|word| word == "macro_rules") => Need::Always,
         _ => item_name(item).map_or(Need::Always, |name| Need::IfAnyWord(vec![word(name)])),
     }
+}
+
+/// Whether the import of `path` as `name` could be that of a trait, however it is spelt.
+fn may_import_trait(name: &Ident, path: &[Ident], neighbours: &[&Item]) -> bool {
+    let (name, original) = (word(name), word(&path[path.len() - 1]));
+    if may_be_trait(&name) || may_be_trait(&original) {
+        return true;
+    }
+    let code = Vec::from_iter(neighbours.iter().filter(|item| !matches!(item, Item::Use(_))).flat_map(words));
+    let follows = |keywords: &[&str]| code.windows(2).any(|pair| keywords.contains(&&*pair[0]) && pair[1] == original);
+    // Only a trait is worth importing if it is never named.
+    !code.contains(&name)
+        || follows(&["trait", "impl", "as"])
+        || code.iter().any(|word| word == "trait")
+            && !follows(&["fn", "const", "static", "mod"])
+            && !["super", "crate"].iter().any(|outside| path[0] == outside)
 }
 
 fn type_or_trait(item: &Item) -> Option<&Ident> {

@@ -8,11 +8,15 @@ use quote::quote_spanned;
 use super::index::{Index, Kind};
 use crate::analyse::names::{LIBRARIES, words};
 
+/// The traits of `core::ops` that are worth an `impl`, without any `Assign` or `Mut`.
+const OPERATORS: &str = "Add Sub Mul Div Rem Neg Not BitAnd BitOr BitXor Shl Shr Index";
+
 #[derive(Clone, PartialEq)]
 pub enum Target {
     Module(usize),
     /// An entry of the index.
     Marked(usize),
+    /// An item without a mark, a module that is not read, or a glob that a macro may override.
     Unmarked(usize),
     /// Something in `core` or `rolling`.
     Library,
@@ -82,12 +86,13 @@ impl Resolver<'_> {
         let mut found = Vec::new();
         for (entry, declared) in entries().filter(|(_, declared)| declared.name == *name) {
             found.extend(match &declared.kind {
+                Kind::Module(child) if self.index.modules[*child].is_unread => vec![out_of_reach(entry)],
                 Kind::Module(child) => through(entry, self.within(*child, rest, following)),
                 Kind::Import(imported) => self.through_use(entry, name, &[imported, rest].concat(), following),
                 Kind::Value if !rest.is_empty() => continue,
                 // The rest of the path names a variant or a member, which comes with the item.
                 _ if declared.is_marked => vec![Found { target: Target::Marked(entry), trail: Vec::new() }],
-                _ => vec![Found { target: Target::Unmarked(entry), trail: Vec::new() }],
+                _ => vec![out_of_reach(entry)],
             });
         }
         // An item hides a glob's of the same name, except that a module does not hide a function.
@@ -104,9 +109,17 @@ impl Resolver<'_> {
                     Target::Marked(owner) | Target::Unmarked(owner) if self.has_variant(owner, name) => {
                         vec![Found { target: source.target, trail: Vec::new() }]
                     }
+                    Target::Library if prefix.last().is_some_and(|last| last == "ops") && is_operator(name) => {
+                        vec![Found { target: Target::Library, trail: Vec::new() }]
+                    }
                     // What another crate's glob brings in cannot be known.
                     _ => continue,
                 };
+                // The GPU's build has the macros of a marked module, and so sees what they declare.
+                if module.calls_macros && !module.is_marked && members.iter().any(|it| it.target.is_within_reach()) {
+                    found.push(out_of_reach(entry));
+                    continue;
+                }
                 let with_trail = |member: Found| Found { trail: [&source.trail[..], &member.trail].concat(), ..member };
                 found.extend(members.into_iter().map(with_trail));
             }
@@ -158,20 +171,33 @@ impl Resolver<'_> {
         else {
             return None;
         };
-        let home = self.index.ancestors(module).nth(steps.iter().filter(|step| *step == "super").count())?;
-        if self.within(home, std::slice::from_ref(name), &mut Vec::new()).is_empty() {
-            return None;
-        }
+        let home = self.index.ancestors(module).nth(steps.iter().filter(|step| *step == "super").count());
+        // Nothing can hide a path that starts with `::`.
+        let home = home.filter(|_| !name.is_empty())?;
         let ident = |word: &String| match word.as_str() {
             "crate" | "self" | "super" => syn::Ident::new(word, span),
             _ => syn::Ident::new_raw(word, span),
         };
+        if self.within(home, std::slice::from_ref(name), &mut Vec::new()).is_empty() {
+            let name = (path.len() > 1 && steps.is_empty() && self.crates.contains(name)).then(|| ident(name))?;
+            return Some(
+                quote_spanned!(span=> { mod crates { pub(super) use ::#name; } use crates::*; use #name as _; }),
+            );
+        }
         let (name, home, steps) = (ident(name), self.path_of(home), Vec::from_iter(steps.iter().map(ident)));
         let (home, import) =
             (home.iter().map(ident), (!steps.is_empty()).then(|| quote_spanned!(span=> use #(#steps::)* #name;)));
         // Importing a name that a glob has too is an error, unless both are the same item.
         Some(quote_spanned!(span=> { #import { use #(#home::)* *; use #name as _; } }))
     }
+}
+
+fn is_operator(name: &str) -> bool {
+    OPERATORS.split(' ').any(|operator| operator == name.trim_end_matches("Assign").trim_end_matches("Mut"))
+}
+
+fn out_of_reach(entry: usize) -> Found {
+    Found { target: Target::Unmarked(entry), trail: Vec::new() }
 }
 
 fn through(entry: usize, mut found: Vec<Found>) -> Vec<Found> {

@@ -1,0 +1,2 @@
+#[rolling::rolling_helper]
+pub const RATE: f64 = 0.25;

@@ -1,0 +1,16 @@
+use rolling::prelude::*;
+
+#[rolling_helper]
+struct Price(f64);
+
+#[cfg(all())]
+impl Drop for Price {
+    fn drop(&mut self) {}
+}
+
+#[rolling_udf]
+fn f(x: Masked<f64>) -> Masked<f64> {
+    x.map(|x| Price(x).0)
+}
+
+fn main() {}
