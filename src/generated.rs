@@ -78,10 +78,15 @@ pub fn anything<T>() -> T {
     unreachable!("the check is compiled, and never run")
 }
 
-pub fn is_variable<T>(_: T)
-where
-    Variable: NotConstant<T>,
-{
+pub struct Pattern<T>(pub T);
+
+impl<T> Pattern<T> {
+    /// As a method, it has a constant's type before its bound can choose one, and so gives the bound's message.
+    pub fn is_variable(self)
+    where
+        Variable: NotConstant<T>,
+    {
+    }
 }
 
 pub struct Variable;
@@ -94,8 +99,8 @@ pub trait NotConstant<T> {}
 
 impl NotConstant<Self> for Variable {}
 
-/// For the macro's check that a helper has no `Drop` that the GPU's build lacks. If `T` has none, `Destructor::<T>::check`
-/// is the trait's function. Otherwise it is the type's own, which cannot be called.
+/// For the macro's check that a helper has no `Drop` that the GPU's build lacks. If `T` has none, `check` is the
+/// trait's function. Otherwise it is this type's own, which cannot be called.
 pub struct Destructor<T: ?Sized>(std::marker::PhantomData<T>);
 
 pub trait NoDestructor {

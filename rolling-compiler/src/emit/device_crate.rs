@@ -219,8 +219,11 @@ mod tests {
 
     #[test]
     fn the_import_of_a_trait_is_kept_however_it_is_spelt() {
-        let module = "mod ext { pub trait NAME { fn blend(self) -> f64; } impl NAME for f64 { fn blend(self) -> f64 { 0.5 } } }
-            use ext::NAME; fn other<T: NAME>() {} #[rolling_udf] fn f(x: Masked<f64>) -> Masked<f64> { x.map(|x| x.blend()) }";
+        let module = "
+            mod ext { pub trait NAME { fn blend(self) -> f64; } impl NAME for f64 { fn blend(self) -> f64 { 0.5 } } }
+            use ext::NAME;
+            fn other<T: NAME>() {}
+            #[rolling_udf] fn f(x: Masked<f64>) -> Masked<f64> { x.map(|x| x.blend()) }";
         for name in ["EWMA", "Moving_Mean", "ewma"] {
             let module = module.replace("NAME", name);
             assert_eq!(rebuilt(&module, &module.replace("0.5", "0.25")), ["f"], "{name}");

@@ -19,6 +19,7 @@ pub use self::device_crate::DeviceCrate;
 pub use self::interface::interface;
 pub use self::kernel::kernel;
 use crate::analyse::Analysed;
+use crate::analyse::names::conditions;
 
 /// The marked item, with `inside` in the same scope as its functions.
 pub fn item_with(mut item: Item, inside: TokenStream) -> TokenStream {
@@ -61,11 +62,11 @@ pub fn no_drop_checks(helper: &mut Item, lacks_drop: &impl Fn(&Ident) -> bool) -
             if lacks_drop(ident) =>
         {
             let (params, arguments, bounds) = generics.split_for_impl();
-            let conditions = attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+            let conditions = conditions(&quote!(#(#attrs)*));
             let check = quote_spanned!(ident.span()=> ::rolling::generated::Destructor::<Self>::check());
             compiled_only(&quote! {
                 use ::rolling::generated::NoDestructor as _;
-                #(#conditions)* impl #params #ident #arguments #bounds { fn __has_no_destructor() { #check } }
+                #conditions impl #params #ident #arguments #bounds { fn __has_no_destructor() { #check } }
             })
         }
         Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => {

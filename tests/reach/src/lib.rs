@@ -5,7 +5,7 @@ mod geometry;
 
 use std::cell::Cell;
 use std::f64::consts::PI;
-use std::path;
+use std::path::{self, MAIN_SEPARATOR};
 
 use dsp::{Complex, accumulate};
 use geometry::{Point, Wrap, parity};
@@ -71,7 +71,7 @@ fn walked(w: Prices) -> Price {
 fn types_traits_and_modules_come_from_another_file() {
     assert_eq!(check!(walked, VALUES).lockstep_loops, 1);
     assert_eq!(Point::from("1,2").to_string(), "[1.0, 2.0]");
-    assert!(path::Path::new("src/geometry.rs").exists());
+    assert!(path::Path::new(&format!("src{MAIN_SEPARATOR}geometry.rs")).exists());
 }
 
 #[rolling_udf]
@@ -127,7 +127,7 @@ fn spectral_power(w: Window<f64>) -> f64 {
     }
     // Neither `tempfile` nor `std::path` builds for the GPU, and neither is used here.
     #[cfg(any())]
-    tempfile::tempdir();
+    tempfile::trace!(MAIN_SEPARATOR, VALUES);
     assert!(matches!(w.last().get(), Some(tempfile) if tempfile != 0.0) && matches!(Some(1), Some(path) if path > 0));
     dsp::power(total) + w.map(|x| dsp::power(x.into())).max().unwrap_or(0.0)
 }

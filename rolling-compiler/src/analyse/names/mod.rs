@@ -25,8 +25,8 @@ pub fn is_in_preludes(name: &str) -> bool {
     const PRELUDES: &str = "Cast Date Element Float Masked Microseconds Milliseconds NULL Nanoseconds Number Reduction \
         Scratch Seconds Time Timestamp Window reduce \
         AsMut AsRef Clone Copy Default DoubleEndedIterator Drop Eq Err ExactSizeIterator Extend Fn FnMut FnOnce From \
-        FromIterator Into TryFrom TryInto \
-        IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd Send Sized Some Sync align_of drop size_of size_of_val \
+        FromIterator Into IntoIterator Iterator None Ok Option Ord PartialEq PartialOrd Send Sized Some Sync TryFrom \
+        TryInto align_of drop size_of size_of_val \
         assert assert_eq assert_ne debug_assert debug_assert_eq debug_assert_ne matches";
     static NAMES: LazyLock<HashSet<&str>> = LazyLock::new(|| PRELUDES.split(' ').collect());
     NAMES.contains(name)
@@ -74,15 +74,20 @@ pub fn words(code: &impl ToTokens) -> Vec<String> {
 
 /// Whether an attribute in front of this code could configure it out.
 pub fn is_conditional(code: &impl ToTokens) -> bool {
-    let mut tokens = code.to_token_stream().into_iter();
+    !conditions(code).is_empty()
+}
+
+/// The attributes in front of this code that could configure it out.
+pub fn conditions(code: &impl ToTokens) -> TokenStream {
+    let (mut tokens, mut found) = (code.to_token_stream().into_iter(), TokenStream::new());
     while let (Some(TokenTree::Punct(hash)), Some(TokenTree::Group(attribute))) = (tokens.next(), tokens.next())
         && hash.as_char() == '#'
     {
         if words(&attribute).iter().any(|word| word == "cfg") {
-            return true;
+            found.extend([TokenTree::Punct(hash), TokenTree::Group(attribute)]);
         }
     }
-    false
+    found
 }
 
 /// The name that an item declares. A `use` may declare many; see [`Imports`].

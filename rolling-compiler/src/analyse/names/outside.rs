@@ -13,7 +13,8 @@ use syn::visit::{self, Visit};
 use syn::{Expr, Ident, Item};
 
 use super::{
-    Imports, LIBRARIES, Survey, flattened, is_in_preludes, is_keyword, is_primitive, item_name, items_of, word,
+    Imports, LIBRARIES, Survey, conditions, flattened, is_in_preludes, is_keyword, is_primitive, item_name, items_of,
+    word,
 };
 use crate::parse::is_test_module;
 
@@ -30,6 +31,7 @@ pub struct Mention {
     pub span: Span,
     /// As it is written.
     pub first_word: String,
+    /// Whether it may be a constant in a pattern that no `cfg` removes.
     pub may_be_constant_pattern: bool,
 }
 
@@ -61,8 +63,9 @@ pub struct Outside {
     pub mentions: Vec<Mention>,
     /// Every word of every path that is not a local variable, whether or not it leads outside.
     pub segments: HashSet<String>,
-    /// The first use of each name that is taken to be a new variable, though it could be a constant.
-    pub patterns: BTreeMap<String, Ident>,
+    /// The first use of each name that is taken to be a new variable, though it could be a constant, for each
+    /// set of `cfg`s that it is under.
+    pub patterns: BTreeMap<(String, String), (Ident, TokenStream)>,
     /// The first use of each of the prelude's names, and paths such as `super::NULL`.
     from_preludes: BTreeMap<String, Ident>,
     through_parents: Vec<[Ident; 2]>,
@@ -79,7 +82,8 @@ struct Finder<'a> {
     is_blind: bool,
     /// The number of the item's own modules that are around the code.
     depth: usize,
-    certainty: Certainty,
+    /// The `cfg`s that are around the code.
+    conditions: TokenStream,
 }
 
 impl Outside {
@@ -87,8 +91,8 @@ impl Outside {
         let own = item_name(item).filter(|_| !matches!(item, Item::Mod(_))).map(word).into_iter();
         let own = own.chain(survey.made_by_macros.iter().chain(&survey.macros).cloned());
         let declared = own.map(|name| (name, Declaration::Item)).collect();
-        let (found, globs, certainty) = (Self::default(), Vec::new(), Certainty::Sure);
-        let mut finder = Finder { survey, found, declared, globs, is_blind: false, depth: 0, certainty };
+        let (found, globs, conditions) = Default::default();
+        let mut finder = Finder { survey, found, declared, globs, is_blind: false, depth: 0, conditions };
         if matches!(item, Item::Use(_)) {
             finder.with_items(&[item], |_| {})
         } else {
@@ -111,9 +115,9 @@ impl Outside {
             let check = unambiguous(name);
             quote!({ use #parent::#name; #check })
         });
-        let patterns = self.patterns.values().map(|name| {
-            let check = quote_spanned!(name.span()=> ::rolling::generated::is_variable(#name));
-            quote!(match ::rolling::generated::anything() { #name => #check, _ => {} })
+        let patterns = self.patterns.values().map(|(name, conditions)| {
+            let check = quote_spanned!(name.span()=> ::rolling::generated::Pattern(#name).is_variable());
+            quote!(#conditions let () = match ::rolling::generated::anything() { #name => #check, _ => {} };)
         });
         quote!(#(#hidden)* #(#through_parents)* #(#patterns)*)
     }
@@ -177,8 +181,8 @@ impl Finder<'_> {
         let paths = self.candidates(&words, stands_alone);
         let certainty = match certainty {
             _ if self.is_blind || stands_alone && self.survey.macro_words.contains(&words[0]) => Certainty::Guess,
-            certainty if certainty < self.certainty => certainty,
-            _ => self.certainty,
+            Certainty::Sure if !self.conditions.is_empty() => Certainty::Likely,
+            certainty => certainty,
         };
         let is_new = !self.found.mentions.iter().any(|known| known.paths == paths && known.certainty >= certainty);
         if is_new && paths.iter().any(|path| *path != ["self"]) {
@@ -201,10 +205,13 @@ impl Finder<'_> {
         if is_capitalised {
             let paths = self.mention(std::slice::from_ref(name), false, true, certainty);
             let known = self.found.mentions.iter_mut().filter(|known| known.paths == paths);
-            known.for_each(|known| known.may_be_constant_pattern = true);
+            known.for_each(|known| known.may_be_constant_pattern |= self.conditions.is_empty());
         }
-        if self.declaration(&text, false).is_none() && !self.is_blind && !(is_capitalised && is_in_preludes(&text)) {
-            self.found.patterns.entry(text).or_insert_with(|| name.clone());
+        let is_known = self.declaration(&text, false).is_some() || is_capitalised && is_in_preludes(&text);
+        // Code that asks for the GPU by name is meant to differ between the builds.
+        let conditions = self.conditions.to_string();
+        if !is_known && !self.is_blind && !conditions.contains("\"nvptx64\"") && !conditions.contains("os = \"cuda\"") {
+            self.found.patterns.entry((text, conditions)).or_insert_with(|| (name.clone(), self.conditions.clone()));
         }
     }
 
@@ -248,12 +255,12 @@ impl Finder<'_> {
     }
 
     fn under_conditions(&mut self, code: &impl quote::ToTokens, visit: impl FnOnce(&mut Self)) {
-        let outer = self.certainty;
+        let outer = self.conditions.clone();
         if self.survey.is_conditional(code) {
-            self.certainty = Certainty::Likely;
+            self.conditions.extend(conditions(code));
         }
         visit(self);
-        self.certainty = outer;
+        self.conditions = outer;
     }
 }
 
@@ -338,7 +345,7 @@ impl Visit<'_> for Finder<'_> {
             self.mention_pattern(&pattern.ident, Certainty::Sure);
         }
         // A `let` that a `cfg` removes hides nothing.
-        if self.certainty != Certainty::Sure {
+        if !self.conditions.is_empty() {
             self.found.segments.insert(name.clone());
         }
         self.declared.push((name, Declaration::Variable));

@@ -23,7 +23,7 @@ use self::gather::Gatherer;
 use self::index::Index;
 pub use self::index::{Excerpt, with_real_spans};
 pub use self::neighbours::Neighbours;
-use self::resolve::Resolver;
+use self::resolve::{Found, Resolver, Target};
 use super::names::{Outside, Survey};
 use crate::{DeviceBuild, Settings};
 
@@ -123,10 +123,16 @@ impl Crate {
             let module = resolver.index.module_at(site);
             for mention in &outside.mentions {
                 for path in &mention.paths {
-                    if resolver.resolve(module, path).iter().any(|found| found.target.is_within_reach()) {
-                        if mention.may_be_constant_pattern {
-                            outside.patterns.remove(&mention.first_word);
-                        }
+                    let found = resolver.resolve(module, path);
+                    // Only then is the GPU's build sure to have it.
+                    let is_taken = |found: &Found| match found.target {
+                        Target::Library | Target::Crate(_) => mention.may_be_constant_pattern,
+                        _ => matches!(found.target, Target::Marked(_)),
+                    };
+                    if found.iter().any(is_taken) {
+                        outside.patterns.retain(|(name, _), _| *name != mention.first_word);
+                    }
+                    if found.iter().any(|found| found.target.is_within_reach()) {
                         beside.extend(module.and_then(|module| resolver.check_of_start(module, path, mention.span)));
                     }
                 }
