@@ -81,10 +81,15 @@ pub fn anything<T>() -> T {
     unreachable!("the check is compiled, and never run")
 }
 
-pub fn is_variable<T>(_: T)
-where
-    Variable: NotConstant<T>,
-{
+pub struct Pattern<T>(pub T);
+
+impl<T> Pattern<T> {
+    /// As a method, it has a constant's type before its bound can choose one, and so gives the bound's message.
+    pub fn is_variable(self)
+    where
+        Variable: NotConstant<T>,
+    {
+    }
 }
 
 pub struct Variable;
@@ -96,3 +101,28 @@ pub struct Variable;
 pub trait NotConstant<T> {}
 
 impl NotConstant<Self> for Variable {}
+
+/// For the macro's check that a helper has no `Drop` that the GPU's build lacks. If `T` has none, `check` is the
+/// trait's function. Otherwise it is this type's own, which cannot be called.
+pub struct Destructor<T: ?Sized>(std::marker::PhantomData<T>);
+
+pub trait NoDestructor {
+    fn check() {}
+}
+
+impl<T: ?Sized> NoDestructor for Destructor<T> {}
+
+#[expect(drop_bounds, reason = "only the type's own `Drop` is in question")]
+impl<T: ?Sized + Drop> Destructor<T> {
+    pub fn check()
+    where
+        T: DropWithinReach,
+    {
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "the `Drop` of `{Self}` is out of reach of the GPU's build",
+    label = "write its `impl` directly in a module, and mark it `#[rolling_helper]`"
+)]
+pub trait DropWithinReach {}
