@@ -1,12 +1,15 @@
-//! What the host must know of a function to plan a launch, with the function's types erased.
+//! What the host must know of a function to schedule a launch, with the function's types erased.
 
 use rolling_core::Output;
 use rolling_core::internal::Types;
 
-use super::{
-    Arena, BlockOutputs, Crews, KernelTraits, Launch, ParamType, Params, Plan, ScanLayout, TiledLayout, Udf, Visitor,
-    WholeColumn,
-};
+use crate::arena::Arena;
+use crate::entries::{BlockOutputs, Crews, ScanLayout, TiledLayout, WholeColumn};
+use crate::launch::Launch;
+use crate::params::{ParamType, Params};
+use crate::tables::Plan;
+use crate::traits::KernelTraits;
+use crate::udf::{Udf, Visitor};
 
 #[derive(Clone, Copy)]
 pub struct Footprint {
@@ -17,7 +20,7 @@ pub struct Footprint {
     pub tables: usize,
     /// As the host's compiler built the function. The GPU's build states its own.
     pub traits: fn() -> KernelTraits,
-    /// The bytes of the memory in question.
+    /// How many bytes a launch needs of one kind of memory.
     pub bytes: fn(&Launch, Memory) -> usize,
 }
 

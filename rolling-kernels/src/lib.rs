@@ -32,14 +32,38 @@ mod udf;
 pub mod vectors;
 
 #[cfg(target_arch = "nvptx64")]
-pub use nvptx::*;
+pub use nvptx::{GpuBlock, GpuGrid};
 // The GPU's build knows this crate as `rolling`.
 #[cfg(target_arch = "nvptx64")]
 pub use rolling_core::*;
-pub use {
-    arena::*, bitmap::*, entries::*, footprint::*, frame::*, launch::*, lockstep::*, params::*, report::*, results::*,
-    routine::FOR_SM_80, tables::*, task::*, team::*, tile::*, traits::*, udf::*,
+
+// What the host's engine, the compiler and a function's entry points use.
+pub use self::arena::Arena;
+pub use self::bitmap::Bitmap;
+pub use self::conversion::{Conversion, Conversions};
+pub use self::entries::{
+    Entry, Fixed, Form, General, MAX_THREAD_ROWS, Prepare, SCANNED_ROWS, Scan, Summarised, direct, whole_column_shapes,
 };
+pub use self::footprint::{Footprint, Memory};
+pub use self::frame::{Cursor, Edge, Extent, Frame, GroupStarts, Span};
+pub use self::launch::{Destination, GRANULE, Input, Job, Launch, MAX_JOBS, MAX_PARAMS, NULLS_PLACEHOLDER, Reach};
+pub use self::lockstep::{
+    Crew, DONE, Given, MAX_LOOPS, Outcome, Pause, START, Scene, Step, drive, entered, left, resume, walking,
+};
+pub use self::params::{ParamKind, ParamType, Params};
+pub use self::report::{Failure, Report, Reruns};
+pub use self::results::{Results, store_results};
+pub use self::routine::FOR_SM_80;
+pub use self::tables::{Inferred, MAX_RANKED_ROWS, Plan, PlanShape, State, Summaries, Tables};
+pub use self::task::{
+    CheckBounds, CheckOrder, Findings, Gather, GroupTables, KeyColumn, LinkStarts, MarkStarts, MeasureReach, Task,
+};
+#[cfg(not(target_arch = "nvptx64"))]
+pub use self::team::Alone;
+pub use self::team::{ANNOUNCEMENT_BYTES, Block, RECURSION_BYTES, Team};
+pub use self::tile::{AnyTile, Tile, TileShape};
+pub use self::traits::KernelTraits;
+pub use self::udf::{Args, Items, Start, Udf, Visitor};
 
 /// All that the code written by `#[rolling_udf]` names on both devices.
 pub mod generated {

@@ -195,6 +195,12 @@ pub trait Params: 'static {
     /// # Safety
     /// As for `Param::item`, for each of `LEN` operands.
     unsafe fn items(operands: *const Operand, row: usize, read: Read) -> Self::Items;
+
+    /// The bits of a word that are set in the bitmap of each operand that has a bit in `sources`.
+    ///
+    /// # Safety
+    /// There are `LEN` operands, and those have bitmaps with that word.
+    unsafe fn valid_in_all(operands: *const Operand, sources: u32, word: usize) -> u32;
 }
 
 impl Params for () {
@@ -210,6 +216,11 @@ impl Params for () {
 
     #[inline(always)]
     unsafe fn items(_: *const Operand, _: usize, _: Read) {}
+
+    #[inline(always)]
+    unsafe fn valid_in_all(_: *const Operand, _: u32, _: usize) -> u32 {
+        u32::MAX
+    }
 }
 
 impl<P: Param, Rest: Params> Params for (P, Rest) {
@@ -237,5 +248,14 @@ impl<P: Param, Rest: Params> Params for (P, Rest) {
     unsafe fn items(operands: *const Operand, row: usize, read: Read) -> Self::Items {
         // SAFETY: there are `LEN` operands of this list's types, in order, and the columns hold `row`.
         unsafe { (P::item(&*operands, row, read), Rest::items(operands.add(1), row, read)) }
+    }
+
+    #[inline(always)]
+    unsafe fn valid_in_all(operands: *const Operand, sources: u32, word: usize) -> u32 {
+        // SAFETY: the operands exist, and each one's bitmap is read only if it has a bit in `sources`.
+        unsafe {
+            let own = if sources & 1 != 0 { *(*operands).validity.add(word) } else { u32::MAX };
+            own & Rest::valid_in_all(operands.add(1), sources >> 1, word)
+        }
     }
 }

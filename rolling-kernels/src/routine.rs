@@ -1,6 +1,5 @@
 //! A *routine* is a part of a kernel that does not depend on the user's function, such as loading a column or sorting.
-//! It is compiled once, with this crate, so that each function's build only has to call it. The GPU's assembler may
-//! still inline it when a kernel is loaded.
+//! It is compiled once, with this crate, so that each function's build only has to call it.
 
 /// Ends the name of a routine that replaces its namesake on cards of compute capability 8.0 or more.
 pub const FOR_SM_80: &str = "_sm80";

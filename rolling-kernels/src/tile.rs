@@ -291,14 +291,9 @@ impl<P: Params, I: Index> Tile<P, I> {
     /// The tile is loaded and holds `row`, and those parameters are columns.
     #[inline(always)]
     pub unsafe fn is_valid(&self, sources: u32, row: I) -> bool {
-        let ((word, bit), mut valid) = (row.word_and_bit(), u32::MAX);
-        for index in 0..P::LEN {
-            if self.shape.nulls && sources >> index & 1 != 0 {
-                // SAFETY: in a tile with nulls, every column has a bit for every row.
-                valid &= unsafe { *self.operands[index].validity.add(word) };
-            }
-        }
-        !self.shape.nulls || valid >> bit & 1 != 0
+        let (word, bit) = row.word_and_bit();
+        // SAFETY: in a tile with nulls, every column has a bit for every row.
+        !self.shape.nulls || unsafe { P::valid_in_all(self.operands.as_ptr(), sources, word) } >> bit & 1 != 0
     }
 
     /// The arguments of one call.

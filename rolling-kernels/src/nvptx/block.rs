@@ -1,4 +1,4 @@
-//! A CUDA thread block, as a team.
+//! A CUDA thread block, as a `Team`: its threads share out loops, copy through shared memory, and wait for each other.
 
 use core::arch::asm;
 use core::mem::MaybeUninit;
@@ -22,10 +22,13 @@ pub(super) fn shared_memory() -> *mut u8 {
 }
 
 /// Writes the word of a whole warp's bits, given this thread's.
+///
+/// # Safety
+/// All 32 threads of the warp call this together, with consecutive indices, and `words` has their word.
 #[inline(always)]
 pub(super) unsafe fn pack_warp(words: *mut u32, index: usize, bit: bool) {
     let word: u32;
-    // SAFETY: the caller has all 32 threads of the warp here, and room for the word.
+    // SAFETY: all 32 threads of the warp are here, and the word exists.
     unsafe {
         asm!(
             "{{ .reg .pred p; setp.ne.u32 p, {bit}, 0; vote.sync.ballot.b32 {word}, p, 0xffffffff; }}",
@@ -37,6 +40,7 @@ pub(super) unsafe fn pack_warp(words: *mut u32, index: usize, bit: bool) {
     }
 }
 
+/// A *run* is the 16 bytes that each of a warp's 32 threads moves at once. A warp has this many in flight.
 pub(super) const RUNS: u32 = 4;
 pub(super) const RUN_BYTES: u32 = 32 * 16;
 
@@ -70,6 +74,9 @@ impl GpuBlock {
 
     /// Moves whole aligned units of 16 bytes with `units`, and the rest a value at a time. `units` is told the bytes
     /// that are left, and moves a unit from each run that starts within them.
+    ///
+    /// # Safety
+    /// As for `Team::copy`.
     #[inline(always)]
     pub(super) unsafe fn transfer(
         self,
@@ -83,7 +90,7 @@ impl GpuBlock {
         let whole = if (from.addr() | to.addr()) % 16 == 0 { bytes & !15 } else { 0 };
         // A warp takes several runs of 32 units at a time, whose addresses then differ by constants.
         let mut offset = 16 * (self.rank / 32 * 32 * RUNS + self.rank % 32);
-        // SAFETY: the caller's promise, for the offsets below `bytes`.
+        // SAFETY: both sides have `bytes` bytes, aligned to `size`, and each offset below that is one thread's.
         unsafe {
             while offset < whole {
                 keep_rolled();
@@ -151,7 +158,7 @@ impl Team for GpuBlock {
 
     #[inline(always)]
     unsafe fn copy(self, from: *const u8, to: *mut u8, count: usize, size: usize) {
-        // SAFETY: the caller's promise.
+        // SAFETY: both sides hold `count` aligned values, and a unit is moved only if it starts within them.
         unsafe {
             self.transfer(from, to, count, size, |from, to, left| {
                 let mut units = [MaybeUninit::<u128>::uninit(); RUNS as usize];

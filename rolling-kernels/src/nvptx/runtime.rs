@@ -63,7 +63,7 @@ fn stack_pointer() -> u32 {
 /// CUDA context.
 #[unsafe(no_mangle)]
 extern "C" fn rolling_check_stack() {
-    // SAFETY: as in `report`.
+    // SAFETY: a kernel announces and synchronises before it calls the user's function.
     if stack_pointer() < unsafe { (*shared_memory().cast::<Announcement>()).stack_floor } {
         report(Fault::StackFull, 0);
     }

@@ -14,12 +14,12 @@ mod tree;
 mod values;
 
 pub use checked::{Checked, CheckedReduction, CheckedTotal, Unchecked};
-pub use fold::{Fold, Total, fold};
-pub use hoisted::{Hoisted, HoistedValues, hoisted};
+pub use fold::{Total, fold};
+pub use hoisted::{HoistedValues, hoisted};
 pub use inferred::Inferred;
-pub use ranking::{MAX_RANKED_ROWS, Ranked, Ranking, ranking};
+pub use ranking::{MAX_RANKED_ROWS, ranking};
 pub use summaries::{Summaries, Tables};
-pub use values::{Picked, Values, picked};
+pub use values::{Values, picked};
 
 use crate::arena::Arena;
 use crate::frame::Span;

@@ -42,6 +42,8 @@ const TUNING: &[&str] = &[
     "-Cno-vectorize-slp",
     // Unrolling a crew's loops exposes tests and masks that the usual passes have already gone by.
     "-Cpasses=bdce instcombine<no-verify-fixpoint> simplifycfg reassociate loop(indvars) simplifycfg",
+    // It runs before inlining, so it takes a call for one instruction and copies whole loops.
+    "-Zmir-enable-passes=-JumpThreading",
     // Debug assertions would otherwise turn on `core`'s checks of unsafe calls.
     "-Zub-checks=no",
     // The backend has no library calls, so conversions from 128-bit integers must be expanded.
