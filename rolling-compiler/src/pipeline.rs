@@ -7,9 +7,10 @@ use proc_macro2::{Span, TokenStream};
 use quote::quote;
 use syn::{Error, Item};
 
+use crate::analyse::lower::Lowered;
 use crate::analyse::reach::Crate;
 use crate::analyse::{Analysed, analyse};
-use crate::build::{Builder, Failure, Module, in_parallel};
+use crate::build::{Builder, Failure, Loops, Module, in_parallel};
 use crate::emit::{self, DeviceCrate};
 use crate::parse::{Function, Mistakes, Unit, validate, with_listed_types};
 use crate::{DeviceBuild, Settings};
@@ -107,15 +108,11 @@ impl Compiler {
         let mut jobs = Vec::new();
         for (index, (of, device_crate)) in functions.iter().zip(device_crates).enumerate() {
             let instances = of.function.instances().into_iter().filter(|types| of.function.stand_in(types).is_none());
-            let only_reduces = of.lowered.tables > 0 && of.lowered.loops.is_empty();
-            jobs.extend(
-                instances.map(|types| (index, device_crate.text_for(&types), &of.reached.crates, only_reduces)),
-            );
+            let loops = loops_of(&of.lowered);
+            jobs.extend(instances.map(|types| (index, device_crate.text_for(&types), &of.reached.crates, loops)));
         }
         let mut modules = Vec::from_iter(functions.iter().map(|_| Vec::new()));
-        let results = in_parallel(&jobs, |(_, source, crates, only_reduces)| {
-            self.builder.function(source, crates, *only_reduces)
-        });
+        let results = in_parallel(&jobs, |(_, source, crates, loops)| self.builder.function(source, crates, *loops));
         for (&(index, ..), result) in jobs.iter().zip(results) {
             let name = functions[index].function.item.sig.ident.span();
             modules[index].extend(result.map_err(|failure| match failure {
@@ -149,5 +146,14 @@ impl Compiler {
             .map(|checks| emit::compiled_only(&checks));
         let item = emit::item_with(item, quote!(#inside #checks));
         quote!(#item #beside)
+    }
+}
+
+fn loops_of(Lowered { loops, tables, is_bulky, notes, .. }: &Lowered) -> Loops {
+    match (loops.len(), tables) {
+        _ if *is_bulky || !notes.is_empty() => Loops::AsWritten,
+        (0, 0) => Loops::AsWritten,
+        (0, _) => Loops::InPlan,
+        _ => Loops::Lowered,
     }
 }

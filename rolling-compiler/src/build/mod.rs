@@ -56,6 +56,16 @@ impl Module {
     }
 }
 
+/// Which loops a function has over its windows. The options that suit its kernels depend on that.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Loops {
+    /// Only reductions and rankings.
+    InPlan,
+    Lowered,
+    /// Some run as written, or there is nothing that rows share.
+    AsWritten,
+}
+
 /// Builds device code. It opens the cache and prepares a toolchain only when they are first needed.
 pub struct Builder {
     pub settings: Settings,
@@ -80,17 +90,12 @@ impl Builder {
     }
 
     /// Builds the device crate `source`, which names these `crates` of the user's. A check gives no module.
-    pub fn function(
-        &self,
-        source: &str,
-        crates: &BTreeSet<String>,
-        only_reduces: bool,
-    ) -> Result<Option<Module>, Failure> {
+    pub fn function(&self, source: &str, crates: &BTreeSet<String>, loops: Loops) -> Result<Option<Module>, Failure> {
         let ((cache, own), flags) = (self.opened()?, self.flags(source));
         if self.settings.device == DeviceBuild::Check {
             // Cargo cannot check a dependency against our `core` without building it.
             if crates.is_empty() {
-                let device_crate = DeviceCrate { source, flags: &flags, dependencies: &[], only_reduces };
+                let device_crate = DeviceCrate { source, flags: &flags, dependencies: &[], loops };
                 let name = entry_name("checked", (&own.version, *RECIPE, source, &flags));
                 cache.entry(&name, |_| self.toolchain()?.check(cache.workspace()?.path(), &device_crate))?;
             }
@@ -103,7 +108,7 @@ impl Builder {
             fs::write(entry.join("source.rs"), source)?;
             toolchain.build(
                 cache.workspace()?.path(),
-                &DeviceCrate { source, flags: &flags, dependencies: &dependencies, only_reduces },
+                &DeviceCrate { source, flags: &flags, dependencies: &dependencies, loops },
             )
         });
         built.map(Some)

@@ -1,6 +1,8 @@
 //! The kernels for windows that are too long or too far apart for tiles in shared memory. They treat the whole column
 //! as one tile, which stays in global memory, and build the plan's tables over all of it.
 
+use core::convert::identity;
+
 use super::rows::ThreadRows;
 use super::{BlockOutputs, Form, SCANNED_ROWS};
 use crate::arena::Arena;
@@ -21,10 +23,10 @@ const LEAF: usize = 8;
 
 /// How the tile that is a whole column is laid out, and after it the plan's tables.
 #[inline(always)]
-pub fn whole_column_shapes(launch: &Launch, conversion: Conversion) -> (TileShape, PlanShape) {
+pub fn whole_column_shapes(launch: &Launch, nulls: bool, conversion: Conversion) -> (TileShape, PlanShape) {
     let (capacity, usual) = (launch.rows, launch.reach.width());
     (
-        TileShape { capacity, nulls: launch.has_nulls(), copied: false, conversion, counted: true },
+        TileShape { capacity, nulls, copied: false, conversion, counted: true },
         PlanShape { capacity, usual, longest: usize::MAX, leaf: LEAF, first_leaf: 0 },
     )
 }
@@ -40,7 +42,12 @@ pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
 impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
     #[inline(always)]
     pub fn new(arena: &mut Arena, launch: &Launch) -> Self {
-        let (tile_shape, plan_shape) = whole_column_shapes(launch, launch.conversions_for::<U>().columns);
+        Self::with_nulls(arena, launch, launch.has_nulls())
+    }
+
+    #[inline(always)]
+    fn with_nulls(arena: &mut Arena, launch: &Launch, nulls: bool) -> Self {
+        let (tile_shape, plan_shape) = whole_column_shapes(launch, nulls, launch.conversions_for::<U>().columns);
         let tile = Tile::layout(arena, launch, tile_shape, 0..launch.rows);
         let tables = Tables::layout(arena, plan_shape);
         Self { tile, tables, prefixes: arena.take(launch.rows.div_ceil(SCANNED_ROWS)) }
@@ -182,8 +189,7 @@ pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
         let Some(outputs) = BlockOutputs::claim(block, launch, 1, true) else { return };
         let (results, _) = WholeColumn::<U, ()>::shared(&mut Arena::new(block.shared()), outputs.capacity, false);
         let (results, frame) = (Results::new(results, outputs.capacity), outputs.frame(launch));
-        let tile = WholeColumn::<U, ()>::new(&mut Arena::new(launch.tables), launch).tile;
-        tile.assume_allocated();
+        let tile = |nulls| WholeColumn::<U, ()>::with_nulls(&mut Arena::new(launch.tables), launch, nulls).tile;
         block.sync();
         block.each_thread(
             #[inline(always)]
@@ -191,9 +197,18 @@ pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
                 if thread >= outputs.count {
                     return;
                 }
-                let span = find_window(block, frame, tile.extent, launch.row_of(outputs.first + thread as usize));
-                let scene = Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods };
-                scene.run_as_written(span, thread as usize);
+                let span =
+                    find_window(block, frame, tile(false).extent, launch.row_of(outputs.first + thread as usize));
+                let run = identity(
+                    #[inline(always)]
+                    |tile: Tile<U::Params, usize>| {
+                        tile.assume_allocated();
+                        Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods }
+                            .run_as_written(span, thread as usize);
+                    },
+                );
+                // The function's own loops are up to twice as fast if LLVM, and not just the assembler, knows this.
+                if launch.has_nulls() { run(tile(true)) } else { run(tile(false)) }
             },
         );
         block.sync();

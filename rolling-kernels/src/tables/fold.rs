@@ -6,7 +6,7 @@ use core::marker::PhantomData;
 use super::{Added, Folds, Plan, PlanShape, Values};
 use crate::arena::Arena;
 use crate::frame::Span;
-use crate::hint::keep_branch;
+use crate::hint::keep_branch_on;
 use crate::params::Params;
 use crate::team::{Index, Team};
 use crate::tile::Tile;
@@ -116,9 +116,7 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
             if !valid {
                 return reduction.null().map_or(state, join);
             }
-            if tile.has_nulls() {
-                keep_branch();
-            }
+            keep_branch_on(valid);
             join(reduction.lift(value.assume_init()))
         }
     }

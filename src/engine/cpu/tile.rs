@@ -157,7 +157,7 @@ fn lay_out(arena: &mut Arena, job: &TileJob, stages: &dyn Stages) -> (AnyTile<us
     let params = stages.outline().params;
     let (spans, mut column) = (arena.take(outputs.len()), whole.then(|| Arena::new(launch.tables)));
     let (tile, plan_shape) = if let Some(column) = &mut column {
-        let (tile_shape, plan_shape) = whole_column_shapes(launch, Conversion::None);
+        let (tile_shape, plan_shape) = whole_column_shapes(launch, launch.nulls, Conversion::None);
         (AnyTile::layout(column, launch, params, tile_shape, 0..launch.rows), plan_shape)
     } else {
         let start = launch.unpicked_row_of(outputs.start).saturating_sub(launch.reach.before);

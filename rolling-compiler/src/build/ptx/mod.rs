@@ -10,6 +10,7 @@ pub use object::Object;
 use object::{Definition, Kind, is_in_word};
 use rolling_kernels::{Entry, FOR_SM_80, KernelTraits, RECURSION_BYTES};
 
+use super::Loops;
 use super::toolchain::Failure;
 
 /// The function of a device crate that returns its packed `KernelTraits`.
@@ -17,6 +18,8 @@ const TRAITS: &str = "rolling_traits";
 
 /// Ends the thread if its stack is nearly used up. An overflow would destroy the CUDA context.
 const CHECK_STACK: &str = "call rolling_check_stack;";
+
+const KEEP_ROLLED: &str = r#".pragma "nounroll";"#;
 
 /// Covers the registers that the driver's assembler spills to the stack, which PTX does not show.
 const SPILL_BYTES: usize = 4 << 10;
@@ -45,7 +48,7 @@ pub fn link_runtime(runtime: &Object, libraries: &[&Object]) -> Linked {
 }
 
 /// Links a function's kernels with what they need of `libraries`. They may also call the `runtime`'s routines.
-pub fn link_function(ptx: &str, runtime: &Object, libraries: &[&Object]) -> Result<Linked, Failure> {
+pub fn link_function(ptx: &str, loops: Loops, runtime: &Object, libraries: &[&Object]) -> Result<Linked, Failure> {
     let own = Object::parse(ptx);
     let mut traits = [0; KernelTraits::PACKED_BYTES];
     let stated = own.definitions.get(TRAITS).into_iter().flat_map(|function| &function.uses);
@@ -63,6 +66,10 @@ pub fn link_function(ptx: &str, runtime: &Object, libraries: &[&Object]) -> Resu
         if let Some(kernel) = linker.definitions.get_mut(entry.name()).filter(|_| registers > 0) {
             kernel.add_directive(&format!(".maxnreg {registers}"));
         }
+    }
+    // When the assembler removes the code for nulls, it forgets which loops were to stay rolled: all of the engine's.
+    for entry in [Entry::General, Entry::Summarised, Entry::Scan].into_iter().filter(|_| loops != Loops::AsWritten) {
+        linker.definitions.get_mut(entry.name()).into_iter().for_each(|kernel| kernel.add_directive(KEEP_ROLLED));
     }
     let recursive_stack_bytes = linker.guard_recursion();
     Ok(Linked { ptx: linker.write(), traits, recursive_stack_bytes })

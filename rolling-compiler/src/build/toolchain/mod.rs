@@ -13,6 +13,7 @@ use std::{fmt, fs, io};
 pub use choice::{Installation, choose};
 pub use dependencies::Dependency;
 
+use super::Loops;
 use super::ptx::{self, Linked, Object};
 
 /// Why there is no device code.
@@ -104,8 +105,7 @@ pub struct DeviceCrate<'a> {
     pub source: &'a str,
     pub flags: &'a [String],
     pub dependencies: &'a [&'a Dependency],
-    /// Whether the function has a plan and no lowered loop.
-    pub only_reduces: bool,
+    pub loops: Loops,
 }
 
 impl Toolchain {
@@ -142,7 +142,12 @@ impl Toolchain {
             return Err(Failure::Code(format!("error: {advice}")));
         }
         let libraries = dependencies.iter().flat_map(|dependency| &dependency.objects).chain(&self.libraries);
-        ptx::link_function(&fs::read_to_string(work.join("u.s"))?, &self.runtime, &Vec::from_iter(libraries))
+        ptx::link_function(
+            &fs::read_to_string(work.join("u.s"))?,
+            device_crate.loops,
+            &self.runtime,
+            &Vec::from_iter(libraries),
+        )
     }
 
     fn compile(&self, work: &Path, device_crate: &DeviceCrate, outputs: &str) -> Result<(), Failure> {
@@ -153,8 +158,9 @@ impl Toolchain {
         rustc.arg("-L").arg(&self.directory);
         rustc.arg(format!("--extern=rolling={}", self.directory.join("librolling_kernels.rlib").display()));
         rustc.args(device_crate.dependencies.iter().flat_map(|dependency| &dependency.flags));
-        run(rustc
-            .args(self.tuning()?.lines().filter(|flag| device_crate.only_reduces || *flag != probe::FOR_REDUCTIONS)))
+        run(rustc.args(
+            self.tuning()?.lines().filter(|flag| device_crate.loops == Loops::InPlan || *flag != probe::FOR_REDUCTIONS),
+        ))
     }
 
     fn tuning(&self) -> io::Result<String> {
