@@ -70,6 +70,9 @@ pub struct CountedBits<I> {
 const ONE_PHASE: usize = 128;
 const FANOUT: usize = 16;
 
+/// A thread counts this many words at a time, so that it waits for their loads only once.
+const LOADED_TOGETHER: usize = 8;
+
 impl<I: Index> CountedBits<I> {
     pub const ABSENT: Self = Self { words: core::ptr::null_mut(), counts: core::ptr::null_mut() };
 
@@ -114,22 +117,32 @@ impl<I: Index> CountedBits<I> {
     pub unsafe fn count(self, team: impl Team, bits: usize) {
         let words = Self::words_for(bits);
         let len = |level: u32| ((words - 1) >> (level * FANOUT.ilog2())) + 1;
-        let counts = |level: u32| self.counts.wrapping_add((0..level).map(|l| len(l) * (1 + (l > 0) as usize)).sum());
+        let counts = |level: u32| {
+            (0..level).fold(self.counts, |counts, lower| {
+                keep_rolled();
+                counts.wrapping_add(len(lower) << u32::from(lower > 0))
+            })
+        };
         let totals = |level: u32| counts(level).wrapping_add(len(level));
         // SAFETY: every index is below `len(level)`, and each level is read only after the sync that follows it.
         unsafe {
             let sum = |level: u32, from: usize, to: usize| {
-                let mut sum = I::ZERO;
-                if level == 0 {
-                    for i in from..to {
-                        keep_rolled();
-                        sum += I::new((*self.words.add(i)).count_ones() as usize);
-                    }
-                } else {
-                    for i in from..to {
-                        keep_rolled();
-                        sum += *totals(level).add(i);
-                    }
+                let (mut sum, mut first, totals) = (I::ZERO, I::new(from), totals(level));
+                while level == 0 && first + I::new(LOADED_TOGETHER) <= I::new(to) {
+                    keep_rolled();
+                    let words = self.words.add(first.get()).cast::<[u32; LOADED_TOGETHER]>().read();
+                    sum += I::new(words.iter().map(|word| word.count_ones()).sum::<u32>() as usize);
+                    first += I::new(LOADED_TOGETHER);
+                }
+                while first < I::new(to) {
+                    keep_rolled();
+                    let index = first.get();
+                    sum += if level == 0 {
+                        I::new((*self.words.add(index)).count_ones() as usize)
+                    } else {
+                        *totals.add(index)
+                    };
+                    first += I::ONE;
                 }
                 sum
             };
@@ -137,7 +150,7 @@ impl<I: Index> CountedBits<I> {
                 let mut before = I::ZERO;
                 for i in 0..words {
                     *self.counts.add(i) = before;
-                    before += sum(0, i, i + 1);
+                    before += I::new((*self.words.add(i)).count_ones() as usize);
                 }
                 return;
             }

@@ -11,15 +11,6 @@ pub fn keep_branch() {
     }
 }
 
-/// `keep_branch`, unless the optimiser knows the branch's condition and so has removed it.
-#[inline(always)]
-pub fn keep_branch_on(_condition: bool) {
-    #[cfg(target_arch = "nvptx64")]
-    if !rolling_core::aids::is_known(_condition) {
-        keep_branch();
-    }
-}
-
 /// Stops LLVM from moving loads past this place.
 #[inline(always)]
 pub fn keep_loads() {

@@ -48,8 +48,7 @@ impl<T: Number, const N: usize> Powers<T, N> {
     }
 
     /// The sums with `shift` added to every deviation.
-    // Here and in `join`, a plain `inline` lets the loops be unrolled once, before the function is copied to its callers.
-    #[inline]
+    #[inline(always)]
     fn shifted(self, n: f64, shift: f64) -> [f64; N] {
         // Repeated synthetic division expands the binomials.
         let mut sums = self.sums;
@@ -62,7 +61,7 @@ impl<T: Number, const N: usize> Powers<T, N> {
     }
 
     /// Adds the values of `other`. It also returns the shift that moving to the common pivot added to their deviations.
-    #[inline]
+    #[inline(always)]
     pub fn join(self, count: Counted, other: Self, other_count: Counted) -> (Self, f64) {
         let pivot = if count.is_none() { other.pivot } else { self.pivot };
         let shift = other.pivot.minus(pivot);

@@ -6,7 +6,7 @@ use core::marker::PhantomData;
 use super::{Added, Folds, Plan, PlanShape, Values};
 use crate::arena::Arena;
 use crate::frame::Span;
-use crate::hint::keep_branch_on;
+use crate::hint::{keep_branch, keep_loads};
 use crate::params::Params;
 use crate::team::{Index, Team};
 use crate::tile::Tile;
@@ -103,7 +103,7 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
         // SAFETY: the table is built and the tile holds `row`. The value is taken as initialised only if it is valid.
         unsafe {
             let valid = observed || (V::SOURCES.count_ones() as usize) < P::WINDOWS && tile.is_valid(V::SOURCES, row);
-            let value = self.values.at(tile, table, row);
+            let (value, may_branch) = (self.values.at(tile, table, row), tile.has_nulls());
             // A GPU can predicate a small combine at no cost. A larger one would need a branch, and it is quicker to
             // combine with the empty state.
             if cfg!(target_arch = "nvptx64") && !(R::COMMUTES && size_of::<R::State>() <= 24) {
@@ -113,10 +113,16 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
                     reduction.null().unwrap_or_else(|| reduction.empty())
                 });
             }
+            // The assembler turns the branch into predicates only if the load stays outside it.
+            if may_branch {
+                keep_loads();
+            }
             if !valid {
                 return reduction.null().map_or(state, join);
             }
-            keep_branch_on(valid);
+            if may_branch {
+                keep_branch();
+            }
             join(reduction.lift(value.assume_init()))
         }
     }

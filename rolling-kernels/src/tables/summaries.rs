@@ -107,7 +107,13 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
             if const { !L::Folds::ANY } {
                 self.empty()
             } else if const { is_for_gpu::<I>() } {
-                self.tables.tree.summarise(self, start, end, |end| self.append(self.empty(), start, end))
+                self.tables.tree.summarise(
+                    self,
+                    start,
+                    end,
+                    #[inline(always)]
+                    |end| self.append(self.empty(), start, end),
+                )
             } else if end - start <= I::new(MAX_APPENDED) {
                 self.append(self.empty(), start, end)
             } else {
@@ -127,10 +133,16 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
             if const { !I::IS_SMALL || !Self::UNROLLS } {
                 return self.of(start, end);
             }
-            self.tables.tree.summarise(self, start, end, |end| {
-                let (state, rest) = self.in_strides(start, end);
-                self.append(state, rest, end)
-            })
+            self.tables.tree.summarise(
+                self,
+                start,
+                end,
+                #[inline(always)]
+                |end| {
+                    let (state, rest) = self.in_strides(start, end);
+                    self.append(state, rest, end)
+                },
+            )
         }
     }
 
@@ -337,7 +349,15 @@ impl<P: Params, I: Index, L: Plan<P>> OutOfLine<Summaries<'_, P, I, L>> {
     #[inline(never)]
     unsafe fn of(self, start: I, end: I) -> State<P, L> {
         // SAFETY: the tree is built over the tile, which holds these rows.
-        unsafe { self.0.tables.tree.summarise(self, start, end, |end| self.append(self.empty(), start, end)) }
+        unsafe {
+            self.0.tables.tree.summarise(
+                self,
+                start,
+                end,
+                #[inline(always)]
+                |end| self.append(self.empty(), start, end),
+            )
+        }
     }
 }
 
