@@ -22,7 +22,8 @@ fn rootlog(w: Window<f64>) -> f64 {
 }
 
 fn ptx(program: &Program, entry: Entry) -> String {
-    let ptx = rolling::internal::device_code(program).ptx(Kernel { name: entry.name(), nulls: true }, 9);
+    let ptx =
+        rolling::internal::device_code(program).ptx(Kernel { name: entry.name(), variant: Default::default() }, 9);
     assert!(ptx.contains(&format!(".entry {}(", entry.name())), "there is no kernel for {entry:?}");
     ptx
 }

@@ -4,6 +4,7 @@
 use rolling_core::ElementType;
 
 use crate::routine::routine;
+use crate::team::Team;
 
 /// How a column's values become those that the kernel was built for. None of these loses a value or changes the order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +45,9 @@ impl Conversions {
 }
 
 /// The values that a thread reads before it writes any, so that their loads are in flight together.
-const BATCH: usize = 8;
+const BATCH: usize = 7;
+
+const SIGN: u64 = 1 << 63;
 
 routine! {
     /// Converts the `len` rows of a column from `origin`.
@@ -54,27 +57,15 @@ routine! {
     pub(crate) unsafe fn load_converted(
         team, conversion: Conversion, column: *const u8, origin: usize, to: *mut u64, len: usize,
     ) {
-        let (to, stride) = (team.own(to), len.div_ceil(BATCH));
-        // SAFETY: only rows below `len` are read, and each is written by just one call.
+        let to = team.own(to);
+        // SAFETY: the column has these rows, of the type that each arm reads, and `to` has room for them.
         unsafe {
-            if conversion == Conversion::U64ToI64 {
-                return team.spread(len, |row| *to.add(row) = *column.cast::<u64>().add(origin + row) ^ 1 << 63);
+            let (narrow, wide) = (column.cast::<u32>().wrapping_add(origin), column.cast::<u64>().wrapping_add(origin));
+            match conversion {
+                Conversion::F32ToF64 => convert(team, narrow, to, len, |bits| f64::from(f32::from_bits(bits)).to_bits()),
+                Conversion::I32ToI64 => convert(team, narrow, to, len, |bits| bits as i32 as u64),
+                _ => convert(team, wide, to, len, |bits| bits ^ SIGN),
             }
-            team.spread(stride, |first| {
-                let mut values = [0; BATCH];
-                for index in 0..BATCH {
-                    values[index] = *column.cast::<u32>().add(origin + (first + index * stride).min(len - 1));
-                }
-                for index in 0..BATCH {
-                    let (row, bits) = (first + index * stride, values[index]);
-                    if row < len {
-                        *to.add(row) = match conversion {
-                            Conversion::F32ToF64 => f64::from(f32::from_bits(bits)).to_bits(),
-                            _ => bits as i32 as u64,
-                        };
-                    }
-                }
-            });
         }
     }
 }
@@ -89,13 +80,36 @@ routine! {
         team, conversion: Conversion, from: *const u64, column: *mut u8, first: usize, count: usize,
     ) {
         let from = team.own(from.cast_mut());
-        // SAFETY: each call reads one of the values, and writes its own output.
+        // SAFETY: `from` has `count` values, and the column has room for them, of the type that each arm writes.
         unsafe {
-            team.spread(count, |slot| match (conversion, *from.add(slot)) {
-                (Conversion::U64ToI64, bits) => *column.cast::<u64>().add(first + slot) = bits ^ 1 << 63,
-                (Conversion::F32ToF64, bits) => *column.cast::<f32>().add(first + slot) = f64::from_bits(bits) as f32,
-                (_, bits) => *column.cast::<i32>().add(first + slot) = bits as i32,
-            });
+            let (narrow, wide) = (column.cast::<u32>().wrapping_add(first), column.cast::<u64>().wrapping_add(first));
+            match conversion {
+                Conversion::F32ToF64 => convert(team, from, narrow, count, |bits| (f64::from_bits(bits) as f32).to_bits()),
+                Conversion::I32ToI64 => convert(team, from, narrow, count, |bits| bits as u32),
+                _ => convert(team, from, wide, count, |bits| bits ^ SIGN),
+            }
         }
+    }
+}
+
+/// # Safety
+/// `from` has `len` values, and `to` has room for as many, which only this team touches.
+#[inline(always)]
+unsafe fn convert<A: Copy, B>(team: impl Team, from: *const A, to: *mut B, len: usize, one: impl Fn(A) -> B) {
+    // A whole number of warps keeps each one's accesses aligned.
+    let stride = len / (32 * BATCH) * 32;
+    // SAFETY: the batches cover the values below `BATCH * stride` once each, and the second loop covers the rest.
+    unsafe {
+        team.spread(stride, |first| {
+            let mut values = [*from.add(first); BATCH];
+            for index in 1..BATCH {
+                values[index] = *from.add(first + index * stride);
+            }
+            for index in 0..BATCH {
+                to.add(first + index * stride).write(one(values[index]));
+            }
+        });
+        let done = BATCH * stride;
+        team.spread(len - done, |rest| to.add(done + rest).write(one(*from.add(done + rest))));
     }
 }

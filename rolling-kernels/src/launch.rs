@@ -9,9 +9,6 @@ use crate::hint::keep_loads;
 use crate::report::Report;
 use crate::udf::Udf;
 
-/// Stands in a kernel's PTX for whether its launches have nulls. It is replaced by 0 or 1 when the kernel is loaded.
-pub const NULLS_PLACEHOLDER: &str = "ROLLING_NULLS";
-
 pub const MAX_PARAMS: usize = 16;
 /// Windows per launch. Their blocks take turns, so that all of them find a tile's rows in the cache.
 pub const MAX_JOBS: usize = 16;
@@ -125,21 +122,6 @@ pub struct Launch {
 unsafe impl Sync for Launch {}
 
 impl Launch {
-    /// `nulls`, as a constant for the driver's assembler. It removes the code for the other case, so one kernel's PTX
-    /// serves both.
-    #[inline(always)]
-    pub fn has_nulls(&self) -> bool {
-        #[cfg(target_arch = "nvptx64")]
-        // SAFETY: this only sets a register.
-        unsafe {
-            let flag: u32;
-            core::arch::asm!("mov.u32 {}, ROLLING_NULLS;", out(reg32) flag, options(pure, nomem, nostack));
-            flag != 0
-        }
-        #[cfg(not(target_arch = "nvptx64"))]
-        self.nulls
-    }
-
     /// `conversions`, as a constant for the functions that never have any.
     #[inline(always)]
     pub fn conversions_for<U: Udf>(&self) -> Conversions {

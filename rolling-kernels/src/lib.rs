@@ -28,6 +28,7 @@ mod team;
 mod tile;
 mod traits;
 mod udf;
+mod variant;
 #[cfg(not(target_arch = "nvptx64"))]
 pub mod vectors;
 
@@ -46,7 +47,7 @@ pub use self::entries::{
 };
 pub use self::footprint::{Footprint, Memory};
 pub use self::frame::{Cursor, Edge, Extent, Frame, GroupStarts, Span};
-pub use self::launch::{Destination, GRANULE, Input, Job, Launch, MAX_JOBS, MAX_PARAMS, NULLS_PLACEHOLDER, Reach};
+pub use self::launch::{Destination, GRANULE, Input, Job, Launch, MAX_JOBS, MAX_PARAMS, Reach};
 pub use self::lockstep::{
     Crew, DONE, Given, MAX_LOOPS, Outcome, Pause, START, Scene, Step, drive, entered, left, resume, walking,
 };
@@ -54,7 +55,7 @@ pub use self::params::{ParamKind, ParamType, Params};
 pub use self::report::{Failure, Report, Reruns};
 pub use self::results::{Results, store_results};
 pub use self::routine::FOR_SM_80;
-pub use self::tables::{Inferred, MAX_RANKED_ROWS, Plan, PlanShape, State, Summaries, Tables};
+pub use self::tables::{Inferred, MAX_RANKED_ROWS, Plan, PlanShape, State, Summaries, Tables, suits_pages};
 pub use self::task::{
     CheckBounds, CheckOrder, Findings, Gather, GroupTables, KeyColumn, LinkStarts, MarkStarts, MeasureReach, Task,
 };
@@ -64,6 +65,7 @@ pub use self::team::{ANNOUNCEMENT_BYTES, Block, RECURSION_BYTES, Team};
 pub use self::tile::{AnyTile, Tile, TileShape};
 pub use self::traits::KernelTraits;
 pub use self::udf::{Args, Items, Start, Udf, Visitor};
+pub use self::variant::Variant;
 
 /// All that the code written by `#[rolling_udf]` names on both devices.
 pub mod generated {

@@ -99,7 +99,7 @@ unsafe impl Backend for Simulator {
         // SAFETY: every kernel's first parameter is a launch. Only `prepare` has a third, which is a `u32`.
         let (launch, with_plan) =
             unsafe { (&*params[0].cast::<Launch>(), params.get(2).is_some_and(|flag| *flag.cast::<u32>() != 0)) };
-        assert_eq!(kernel.nulls, launch.nulls);
+        assert_eq!(kernel.variant, launch.variant().for_kernel(entry, &self.traits));
         // The blocks of a cooperative kernel are one team, for which one block can stand.
         for index in 0..if shape.is_cooperative { 1 } else { shape.blocks as u32 } {
             let shared = self.allocate(shape.shared_bytes - ANNOUNCEMENT_BYTES)?;

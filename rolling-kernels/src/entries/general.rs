@@ -47,7 +47,7 @@ impl<U: Udf, B: Block> Visitor<U> for General<'_, B> {
             let per_thread = crews.rows(launch);
             let Some(outputs) = BlockOutputs::claim(block, launch, per_thread as usize, true) else { return };
             let TiledLayout::<U, P> { results, tile, tables, frame, left_over: (listed, list) } =
-                TiledLayout::new(&mut Arena::new(block.shared()), launch, None, launch.has_nulls(), outputs, 0);
+                TiledLayout::new(&mut Arena::new(block.shared()), launch, None, launch.variant().nulls, outputs, 0);
             let frame = TileFrame::new(frame, tile.extent, launch, outputs.first, outputs.count);
             tile.assume_allocated();
             tile.load(

@@ -9,9 +9,7 @@ use crate::results::Results;
 use crate::tables::{Plan, PlanShape, Tables};
 use crate::tile::{Tile, TileShape};
 use crate::udf::Udf;
-
-/// The longest window that is ranked with pages. Larger pages would leave shared memory for too few blocks at once.
-const MAX_PAGED: usize = 64;
+use crate::variant::Variant;
 
 /// Longer windows count their observations from a table, and shorter ones from the bitmap. The limit is three times
 /// this where a thread counts only once for all its rows.
@@ -70,8 +68,9 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
         // rows to add one by one.
         let first_leaf =
             own_rows.map_or(0, |leaf| ((first_row - start) as i32 + newest).rem_euclid(leaf as i32) as usize);
-        let (usual, leaf) = (launch.reach.width().min(launch.longest), own_rows.unwrap_or(LEAF));
-        let longest = if launch.longest <= MAX_PAGED { launch.longest } else { usize::MAX };
+        let Variant { has_tree, is_paged, .. } = launch.variant();
+        let (longest, leaf) = (launch.longest, own_rows.unwrap_or(LEAF));
+        let usual = if has_tree { launch.reach.width().min(longest) } else { 0 };
         let frame = if fixed {
             FrameTables::layout(arena, launch, 0, 0)
         } else {
@@ -82,7 +81,7 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
             tile,
             frame,
             left_over,
-            tables: Tables::layout(arena, PlanShape { capacity, usual, longest, leaf, first_leaf }),
+            tables: Tables::layout(arena, PlanShape { capacity, usual, longest, is_paged, leaf, first_leaf }),
         }
     }
 }

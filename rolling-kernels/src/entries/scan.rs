@@ -30,10 +30,17 @@ impl<U: Udf, P: Plan<U::Params>> ScanLayout<U, P> {
     #[inline(always)]
     pub fn new(arena: &mut Arena, launch: &Launch, BlockOutputs { capacity, first, count, .. }: BlockOutputs) -> Self {
         let (results, before) = (Results::<U::Output>::layout(arena, capacity), arena.take(1));
-        let (nulls, conversion) = (launch.has_nulls(), launch.conversions_for::<U>().columns);
+        let (nulls, conversion) = (launch.variant().nulls, launch.conversions_for::<U>().columns);
         let shape = TileShape { capacity, nulls, copied: true, conversion, counted: false };
         let tile = Tile::layout(arena, launch, shape, first..first + count as usize);
-        let shape = PlanShape { capacity, usual: capacity, longest: usize::MAX, leaf: MAX_THREAD_ROWS, first_leaf: 0 };
+        let shape = PlanShape {
+            capacity,
+            usual: capacity,
+            longest: usize::MAX,
+            is_paged: false,
+            leaf: MAX_THREAD_ROWS,
+            first_leaf: 0,
+        };
         Self { results, before, has_holes: arena.take(1), tile, tables: Tables::layout(arena, shape) }
     }
 }
@@ -105,7 +112,7 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
                     for slot in first..first + opaque(MAX_THREAD_ROWS.min((outputs.count - first) as usize)) as u32 {
                         keep_rolled();
                         let row = outputs.first + slot as usize;
-                        state = near.add(state, slot, !launch.has_nulls() || observed & 1 != 0, false);
+                        state = near.add(state, slot, !launch.variant().nulls || observed & 1 != 0, false);
                         (observations, observed) = (observations + (observed & 1) as usize, observed >> 1);
                         let span = Span { start: 0, end: row + 1, row };
                         let row = Admitted {

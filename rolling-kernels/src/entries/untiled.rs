@@ -27,7 +27,7 @@ pub fn whole_column_shapes(launch: &Launch, nulls: bool, conversion: Conversion)
     let (capacity, usual) = (launch.rows, launch.reach.width());
     (
         TileShape { capacity, nulls, copied: false, conversion, counted: true },
-        PlanShape { capacity, usual, longest: usize::MAX, leaf: LEAF, first_leaf: 0 },
+        PlanShape { capacity, usual, longest: usize::MAX, is_paged: false, leaf: LEAF, first_leaf: 0 },
     )
 }
 
@@ -42,7 +42,7 @@ pub struct WholeColumn<U: Udf, P: Plan<U::Params>> {
 impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
     #[inline(always)]
     pub fn new(arena: &mut Arena, launch: &Launch) -> Self {
-        Self::with_nulls(arena, launch, launch.has_nulls())
+        Self::with_nulls(arena, launch, launch.variant().nulls)
     }
 
     #[inline(always)]
@@ -208,7 +208,7 @@ pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
                     },
                 );
                 // The function's own loops are up to twice as fast if LLVM, and not just the assembler, knows this.
-                if launch.has_nulls() { run(tile(true)) } else { run(tile(false)) }
+                if launch.variant().nulls { run(tile(true)) } else { run(tile(false)) }
             },
         );
         block.sync();

@@ -167,7 +167,7 @@ impl TileFrame {
     /// The frame, the groups and the keys are loaded.
     #[inline(always)]
     pub unsafe fn search(&self, block: impl Block, launch: &Launch) {
-        if launch.searched == [false; 2] {
+        if !launch.variant().searches {
             return;
         }
         // SAFETY: the frame, the groups and the keys are loaded.

@@ -14,7 +14,7 @@ const FANOUT: usize = 4;
 const FOLDED: usize = 12;
 
 /// Windows up to this long get no tree: the scans in `summaries` already share enough of their work.
-const UNSUMMARISED: usize = 44;
+pub const UNSUMMARISED: usize = 44;
 
 /// A reduction over a tile's rows.
 ///

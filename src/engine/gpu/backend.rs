@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::mem::MaybeUninit;
 
 use rolling_gpu::{Limits, Shape};
-use rolling_kernels::{Failure, KernelTraits, Report};
+use rolling_kernels::{Failure, KernelTraits, Report, Variant};
 
 use crate::Result;
 use crate::buffer::Buffer;
@@ -14,8 +14,8 @@ use crate::buffer::Buffer;
 pub struct Kernel {
     /// An `Entry`'s name, or a task's.
     pub name: &'static str,
-    /// The driver compiles a kernel apart for launches with nulls and without.
-    pub nulls: bool,
+    /// The driver compiles each variant apart.
+    pub variant: Variant,
 }
 
 /// A queue of work on a GPU, which has the kernels of one function.

@@ -55,7 +55,7 @@ unsafe impl Backend for Cuda {
             return Err(Error::NoGpuCode);
         }
         let ptx = &|| code.ptx(kernel, self.stream.gpu.major_capability);
-        let (module, name) = (code.id << 1 | u64::from(kernel.nulls), kernel.name);
+        let (module, name) = (code.id << 8 | u64::from(kernel.variant.bits()), kernel.name);
         let source = KernelSource { module, name, ptx, recursive_stack_bytes: code.recursive_stack_bytes };
         // SAFETY: the source is that of the named kernel, which `params` and the shape suit.
         Ok(unsafe { self.stream.launch(source, shape, params) }?)

@@ -10,7 +10,7 @@ use std::ffi::c_void;
 use std::ops::Range;
 
 use rolling_gpu::Shape;
-use rolling_kernels::{ANNOUNCEMENT_BYTES, Conversion, Entry, GRANULE, Job, Launch, Memory, Task};
+use rolling_kernels::{ANNOUNCEMENT_BYTES, Conversion, Entry, GRANULE, Job, Launch, Memory, Task, Variant};
 
 pub use self::backend::{Backend, Kernel};
 pub(super) use self::cuda::Cuda;
@@ -40,8 +40,11 @@ pub(super) unsafe fn enqueue(
     let function = &kernels.footprint;
     let passes = Scheduler::new(backend, function, launch).schedule(choice);
     let mut launch = Launch { report: backend.report()?, conversions: kernels.conversions, ..*launch };
-    let nulls = launch.nulls;
-    let kernel = |entry: Entry| Kernel { name: entry.name(), nulls };
+    let traits = backend.traits();
+    let kernel = |entry: Entry, launch: &Launch| Kernel {
+        name: entry.name(),
+        variant: launch.variant().for_kernel(entry, &traits),
+    };
     // These are dropped on return, and a back end frees memory only after the kernels that are already queued.
     let (_jobs, _tables, _done);
     if launch.job_count > 1 {
@@ -58,7 +61,9 @@ pub(super) unsafe fn enqueue(
         _tables = backend.allocate((function.bytes)(&launch, Memory::Tables { with_plan }))?;
         launch.tables = _tables.pointer;
         // SAFETY: these are the kernel's parameters, and the tables are new and sized for the launch.
-        unsafe { launch_grid(backend, kernel(Entry::Prepare), launch.rows, true, &launch, &u32::from(with_plan)) }?;
+        unsafe {
+            launch_grid(backend, kernel(Entry::Prepare, &launch), launch.rows, true, &launch, &u32::from(with_plan))
+        }?;
     }
     if passes.len() > 1 {
         let flags = launch.outputs.div_ceil(GRANULE) * launch.job_count;
@@ -71,7 +76,7 @@ pub(super) unsafe fn enqueue(
         (launch.reach, launch.rows_per_thread) = (pass.reach, pass.rows_per_thread);
         // SAFETY: the launch is the kernel's one parameter, the scheduler has sized the block and its shared memory
         // for it, and the tables that an untiled pass reads were queued above.
-        unsafe { backend.launch(kernel(pass.entry), pass.shape, &mut [param(&launch)]) }?;
+        unsafe { backend.launch(kernel(pass.entry, &launch), pass.shape, &mut [param(&launch)]) }?;
     }
     Ok(())
 }
@@ -91,7 +96,14 @@ pub(super) unsafe fn launch_task<T: Task>(stream: &rolling_gpu::Stream, task: T,
     let backend = Cuda::new(stream, &ptx::RUNTIME);
     // SAFETY: these are the parameters of every task's kernel, and the memory that they point to outlives the work.
     unsafe {
-        launch_grid(&backend, Kernel { name: T::NAME, nulls: false }, task.threads(), T::SYNCHRONISES, &task, &findings)
+        launch_grid(
+            &backend,
+            Kernel { name: T::NAME, variant: Variant::default() },
+            task.threads(),
+            T::SYNCHRONISES,
+            &task,
+            &findings,
+        )
     }
 }
 

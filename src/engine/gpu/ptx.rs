@@ -3,7 +3,7 @@
 //! The compiler stores a module as parts with a NUL between them. Every kernel needs the first part. Each later one is
 //! a kernel or a routine, and starts with a line that holds its name.
 
-use rolling_kernels::{FOR_SM_80, NULLS_PLACEHOLDER};
+use rolling_kernels::{FOR_SM_80, Variant};
 
 use super::Kernel;
 use crate::generated::DeviceCode;
@@ -29,7 +29,7 @@ impl DeviceCode {
         }
         let header = format!(".version 7.8\n.target sm_{target}\n.address_size 64\n{SHARED_MEMORY}\n");
         let ptx = String::from_iter(needed.into_iter().chain([header.as_str()]).rev());
-        ptx.replace(NULLS_PLACEHOLDER, if kernel.nulls { "1" } else { "0" })
+        ptx.replace(Variant::PLACEHOLDER, &kernel.variant.bits().to_string())
     }
 
     fn inflated(&self) -> String {

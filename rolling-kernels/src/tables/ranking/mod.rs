@@ -11,6 +11,7 @@ use core::convert::identity;
 use core::marker::PhantomData;
 
 use self::pages::Pages;
+pub use self::pages::suits_pages;
 use self::wavelet::{Matrix, index_matrix};
 use super::{Plan, PlanShape, Values};
 use crate::arena::Arena;
@@ -99,8 +100,7 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
     const VALUE_SIZES: usize = size_of::<V::Value>();
 
     #[inline(always)]
-    fn layout(arena: &mut Arena, PlanShape { capacity, longest, .. }: PlanShape) -> Self::Tables {
-        let is_paged = Pages::suit(capacity, longest);
+    fn layout(arena: &mut Arena, PlanShape { capacity, longest, is_paged, .. }: PlanShape) -> Self::Tables {
         let (paged, others) = if is_paged { (capacity, 0) } else { (0, capacity) };
         let orders =
             Orders { is_paged, pages: Pages::layout(arena, paged, longest), matrix: Matrix::layout(arena, others) };

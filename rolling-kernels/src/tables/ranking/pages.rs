@@ -52,12 +52,12 @@ fn size_for(longest: usize) -> usize {
     SHARE * (longest.min(MAX_SIZE) as u32).div_ceil(4).next_power_of_two().max(2) as usize
 }
 
-impl Pages {
-    #[inline(always)]
-    pub fn suit(capacity: usize, longest: usize) -> bool {
-        size_for(longest) <= MAX_SIZE && capacity <= MAX_PLACES / 4
-    }
+/// Whether pages can rank windows of up to `longest` rows in a tile of this capacity.
+pub fn suits_pages(capacity: usize, longest: usize) -> bool {
+    size_for(longest) <= MAX_SIZE && capacity <= MAX_PLACES / 4
+}
 
+impl Pages {
     /// With no `capacity`, it takes no memory.
     #[inline(always)]
     pub fn layout(arena: &mut Arena, capacity: usize, longest: usize) -> Self {
