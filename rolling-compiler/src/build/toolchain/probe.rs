@@ -34,16 +34,18 @@ const AIDS: &[Aid] = &[
 /// Rewriting loops' counters slows both the build and the code of reductions. Lowered loops over nulls gain from it.
 pub const FOR_REDUCTIONS: &str = "-Cllvm-args=-disable-lsr";
 
+/// That pass takes a call for one instruction, and so copies whole loops of the engine. Users' iterators need it.
+pub const FOR_KERNELS_CRATE: &str = "-Zmir-enable-passes=-JumpThreading";
+
 const TUNING: &[&str] = &[
     FOR_REDUCTIONS,
+    FOR_KERNELS_CRATE,
     // These passes take a tenth of the build, and a GPU's thread has no vectors to gain from.
     "-Copt-level=2",
     "-Cno-vectorize-loops",
     "-Cno-vectorize-slp",
     // Unrolling a crew's loops exposes tests and masks that the usual passes have already gone by.
     "-Cpasses=bdce instcombine<no-verify-fixpoint> simplifycfg reassociate loop(indvars) simplifycfg",
-    // It runs before inlining, so it takes a call for one instruction and copies whole loops.
-    "-Zmir-enable-passes=-JumpThreading",
     // Debug assertions would otherwise turn on `core`'s checks of unsafe calls.
     "-Zub-checks=no",
     // The backend has no library calls, so conversions from 128-bit integers must be expanded.
