@@ -40,11 +40,12 @@ def main() -> None:
     built = sorted(Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target")).glob("rolling/module-*"))
     if not built:
         sys.exit("No PTX has been built; run `make test` first.")
-    toolchain = {module: (module / "built-with").read_text() for module in built}
-    runtimes = {toolchain[module]: module for module in built if not (module / "source.rs").exists()}
-    modules = {*built[:: int(sys.argv[1]) if sys.argv[1:] else 1], *runtimes.values()}
+    # The cache may also hold modules from earlier versions of the engine.
+    runtime = max((module for module in built if not (module / "source.rs").exists()), key=os.path.getmtime)
+    current = [module for module in built if (module / "built-with").read_text() == (runtime / "built-with").read_text()]
+    modules = {runtime, *current[:: int(sys.argv[1]) if sys.argv[1:] else 1]}
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        list(pool.map(lambda module: assemble(module, runtimes[toolchain[module]]), modules))
+        list(pool.map(lambda module: assemble(module, runtime), modules))
     print(f"ptxas accepts {len(modules)} modules.")
 
 

@@ -99,7 +99,9 @@ impl Wide for i128 {
     const ZERO: Self = 0;
     const ONE: Self = 1;
 
-    #[inline(always)]
+    // A kernel would have a hundred copies of this, each as long as the rest of a step.
+    #[cfg_attr(target_arch = "nvptx64", inline(never))]
+    #[cfg_attr(not(target_arch = "nvptx64"), inline(always))]
     fn times(self, other: Self) -> Self {
         self.saturating_mul(other)
     }

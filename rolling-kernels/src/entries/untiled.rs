@@ -14,7 +14,7 @@ use crate::lockstep::Scene;
 use crate::results::Results;
 use crate::routine::routine;
 use crate::tables::{Plan, PlanShape, State, Tables};
-use crate::team::{Block, Team};
+use crate::team::{Block, Index, Team};
 use crate::tile::{AnyTile, Tile, TileShape};
 use crate::udf::{Start, Udf, Visitor};
 
@@ -197,8 +197,15 @@ pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
                 if thread >= outputs.count {
                     return;
                 }
-                let span =
-                    find_window(block, frame, tile(false).extent, launch.row_of(outputs.first + thread as usize));
+                let row = launch.row_of(outputs.first + thread as usize);
+                let span = match frame.offsets() {
+                    // The usual window needs no search, and so no call.
+                    Some((start, end)) if launch.fixed => {
+                        let [start, end] = [start, end].map(|offset| row.moved_within(offset, &(0..launch.rows)));
+                        Span { start, end: end.max(start), row }
+                    }
+                    _ => find_window(block, frame, tile(false).extent, row),
+                };
                 let run = identity(
                     #[inline(always)]
                     |tile: Tile<U::Params, usize>| {
