@@ -142,14 +142,17 @@ tuples!(A B C D E G H I J K L M);
 pub struct Types {
     pub list: [ElementType; MAX_RESULTS],
     pub len: usize,
+    /// Entry `n` is the bytes per row of the first `n` types.
+    bytes: [usize; MAX_RESULTS + 1],
 }
 
 impl Types {
-    pub const EMPTY: Self = Self { list: [ElementType::Bool; MAX_RESULTS], len: 0 };
+    pub const EMPTY: Self = Self { list: [ElementType::Bool; MAX_RESULTS], len: 0, bytes: [0; _] };
 
     pub const fn with(mut self, element: ElementType) -> Self {
         assert!(self.len < MAX_RESULTS, "a rolling function may have at most 12 results");
         self.list[self.len] = element;
+        self.bytes[self.len + 1] = self.bytes[self.len] + element.size();
         self.len += 1;
         self
     }
@@ -171,11 +174,6 @@ impl Types {
     /// The bytes per row of the first `count` types.
     #[inline(always)]
     pub const fn bytes(&self, count: usize) -> usize {
-        let (mut index, mut bytes) = (0, 0);
-        while index < count {
-            bytes += self.list[index].size();
-            index += 1;
-        }
-        bytes
+        self.bytes[count]
     }
 }

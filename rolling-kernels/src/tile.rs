@@ -2,6 +2,7 @@
 //! are loaded.
 
 use core::marker::PhantomData;
+use core::mem::MaybeUninit;
 use core::ops::{Deref, Range};
 
 use rolling_core::ElementType;
@@ -10,7 +11,7 @@ use crate::arena::Arena;
 use crate::bitmap::{Bitmap, CountedBits};
 use crate::conversion::{Conversion, load_converted};
 use crate::frame::{Extent, Span};
-use crate::launch::{Launch, MAX_PARAMS};
+use crate::launch::{Input, Launch, MAX_PARAMS};
 use crate::params::{Operand, ParamKind, ParamType, Params, Read, Site};
 use crate::routine::routine;
 use crate::team::{Index, Team};
@@ -34,7 +35,8 @@ pub struct TileShape {
 #[derive(Clone, Copy)]
 pub struct AnyTile<I> {
     params: &'static [ParamType],
-    operands: [Operand; MAX_PARAMS],
+    /// One for each parameter. Filling in the rest would slow every kernel's build.
+    operands: [MaybeUninit<Operand>; MAX_PARAMS],
     /// The rows that are valid in every window. Such a row is an *observation*.
     observed: CountedBits<I>,
     /// Whether `observed` exists.
@@ -67,14 +69,13 @@ impl<I: Index> AnyTile<I> {
             let is_copied = shape.copied || shape.conversion != Conversion::None;
             if is_copied { arena.take::<u8>(shape.capacity * size) } else { data.wrapping_add(rows.start * size) }
         };
-        let unused = Operand { data: core::ptr::null(), validity: core::ptr::null_mut(), len: 0, scalar: [0; 2] };
-        let mut operands = [unused; MAX_PARAMS];
+        let mut operands = [MaybeUninit::uninit(); MAX_PARAMS];
         let (mut observed_words, mut windows) = (core::ptr::null_mut(), 0);
         for index in 0..params.len() {
-            let (param, input, operand) = (params[index], &launch.inputs[index], &mut operands[index]);
-            *operand = Operand { data: input.data, len: input.len, scalar: input.scalar, ..unused };
+            let (param, &Input { data, len, scalar, .. }) = (params[index], &launch.inputs[index]);
+            let operand = operands[index].write(Operand { data, validity: core::ptr::null_mut(), len, scalar });
             if param.kind.is_column() {
-                operand.data = place(arena, input.data, param.element.size());
+                operand.data = place(arena, data, param.element.size());
                 if shape.nulls {
                     operand.validity = arena.take(words);
                 }
@@ -93,6 +94,14 @@ impl<I: Index> AnyTile<I> {
         Self { params, operands, observed, has_nulls, extent, shape }
     }
 
+    /// # Safety
+    /// `index` is a parameter's.
+    #[inline(always)]
+    unsafe fn operand(&self, index: usize) -> &Operand {
+        // SAFETY: `layout` wrote an operand for each parameter.
+        unsafe { self.operands[index].assume_init_ref() }
+    }
+
     /// Fills the tile, and synchronises. `meanwhile` is other work to do while the values are on their way.
     ///
     /// # Safety
@@ -104,7 +113,7 @@ impl<I: Index> AnyTile<I> {
         // SAFETY: the tile's rows are in every column, and each table is read only after the sync that follows it.
         unsafe {
             for index in 0..params.len() {
-                let (param, input, operand) = (params[index], &launch.inputs[index], &self.operands[index]);
+                let (param, input, operand) = (params[index], &launch.inputs[index], self.operand(index));
                 if param.kind.is_column() && self.shape.conversion != Conversion::None {
                     load_converted(
                         team,
@@ -120,7 +129,7 @@ impl<I: Index> AnyTile<I> {
                 }
             }
             for index in 0..params.len() {
-                let (param, input, operand) = (params[index], &launch.inputs[index], &self.operands[index]);
+                let (param, input, operand) = (params[index], &launch.inputs[index], self.operand(index));
                 if param.kind.is_column() && self.shape.nulls {
                     load_validity(team, input.validity, operand.validity, origin, len);
                     nan_is_null |= param.element.is_float() && input.nan_is_null;
@@ -131,7 +140,7 @@ impl<I: Index> AnyTile<I> {
             team.sync();
             if nan_is_null {
                 for index in 0..params.len() {
-                    let (element, operand) = (params[index].element, &self.operands[index]);
+                    let (element, operand) = (params[index].element, self.operand(index));
                     // A column whose NaNs are its nulls has no bitmap, so its words are simply replaced.
                     if params[index].kind.is_column() && element.is_float() && launch.inputs[index].nan_is_null {
                         mark_numbers(team, operand.data, element == ElementType::F32, operand.validity, len);
@@ -147,7 +156,7 @@ impl<I: Index> AnyTile<I> {
                         let mut in_all = u32::MAX;
                         for index in 0..params.len() {
                             if params[index].kind == ParamKind::Window {
-                                in_all &= *self.operands[index].validity.add(word);
+                                in_all &= *self.operand(index).validity.add(word);
                             }
                         }
                         *self.observed.words.add(word) = in_all;
@@ -187,7 +196,10 @@ impl<I: Index> AnyTile<I> {
     /// Makes a tile that `is_dense` skip its bitmaps.
     #[inline(always)]
     pub fn forget_nulls(&mut self) {
-        self.operands.iter_mut().for_each(|operand| operand.validity = core::ptr::null_mut());
+        for operand in &mut self.operands[..self.params.len()] {
+            // SAFETY: `layout` wrote an operand for each parameter.
+            unsafe { operand.assume_init_mut().validity = core::ptr::null_mut() };
+        }
         (self.has_nulls, self.shape.nulls) = (false, false);
     }
 
@@ -263,7 +275,7 @@ impl<P: Params, I: Index> Tile<P, I> {
         for index in 0..P::LEN {
             let has_bitmap = self.shape.nulls && P::TYPES[index].kind.is_column();
             // SAFETY: an arena with memory gives no null pointer.
-            unsafe { core::hint::assert_unchecked(!has_bitmap || !self.operands[index].validity.is_null()) };
+            unsafe { core::hint::assert_unchecked(!has_bitmap || !self.operand(index).validity.is_null()) };
         }
     }
 
@@ -282,7 +294,9 @@ impl<P: Params, I: Index> Tile<P, I> {
     #[inline(always)]
     pub unsafe fn items(&self, row: I, observed: bool) -> P::Items {
         // SAFETY: the operands are of `P`'s types, and hold the row.
-        unsafe { P::items(self.operands.as_ptr(), row.get(), if observed { Read::Valid } else { Read::Checked }) }
+        unsafe {
+            P::items(self.operands.as_ptr().cast(), row.get(), if observed { Read::Valid } else { Read::Checked })
+        }
     }
 
     /// Whether `row` is valid in every parameter that has a bit in `sources`.
@@ -293,7 +307,7 @@ impl<P: Params, I: Index> Tile<P, I> {
     pub unsafe fn is_valid(&self, sources: u32, row: I) -> bool {
         let (word, bit) = row.word_and_bit();
         // SAFETY: in a tile with nulls, every column has a bit for every row.
-        !self.shape.nulls || unsafe { P::valid_in_all(self.operands.as_ptr(), sources, word) } >> bit & 1 != 0
+        !self.shape.nulls || unsafe { P::valid_in_all(self.operands.as_ptr().cast(), sources, word) } >> bit & 1 != 0
     }
 
     /// The arguments of one call.
@@ -305,7 +319,7 @@ impl<P: Params, I: Index> Tile<P, I> {
         let count = (P::WINDOWS == 1 || !self.shape.nulls).then_some(observations.get());
         let site = Site { start: span.start.get(), len: span.size().get(), row: span.row.get(), count };
         // SAFETY: the operands are of `P`'s types, and hold the site's rows.
-        unsafe { P::args(self.operands.as_ptr(), site) }
+        unsafe { P::args(self.operands.as_ptr().cast(), site) }
     }
 
     /// Arguments of which only the scalars and slices mean anything.

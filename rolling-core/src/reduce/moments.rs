@@ -40,6 +40,17 @@ pub(super) struct Powers<T, const N: usize> {
     pub sums: [f64; N],
 }
 
+/// Runs the body for each of the listed indices that is below `N`, which is at most 4. A loop would be copied to every
+/// place where a kernel adds a row, and only then unrolled, which takes the compiler far longer.
+macro_rules! for_each_power {
+    ($k:ident in [$($index:literal),*] $body:block) => {$(
+        if const { $index < N } {
+            let $k: usize = const { $index % N };
+            $body
+        }
+    )*};
+}
+
 impl<T: Number, const N: usize> Powers<T, N> {
     #[inline(always)]
     pub fn of(pivot: T) -> Self {
@@ -52,11 +63,9 @@ impl<T: Number, const N: usize> Powers<T, N> {
     fn shifted(self, n: f64, shift: f64) -> [f64; N] {
         // Repeated synthetic division expands the binomials.
         let mut sums = self.sums;
-        for pass in 0..N {
-            for k in (pass..N).rev() {
-                sums[k] = multiply_add(shift, if k == 0 { n } else { sums[k - 1] }, sums[k]);
-            }
-        }
+        for_each_power!(k in [3, 2, 1, 0, 3, 2, 1, 3, 2, 3] {
+            sums[k] = multiply_add(shift, k.checked_sub(1).map_or(n, |lower| sums[lower]), sums[k]);
+        });
         sums
     }
 
@@ -66,10 +75,13 @@ impl<T: Number, const N: usize> Powers<T, N> {
         let pivot = if count.is_none() { other.pivot } else { self.pivot };
         let shift = other.pivot.minus(pivot);
         let moved = other.shifted(other_count.get(), shift);
-        let sums = core::array::from_fn(|k| match (N, k) {
-            // This form is one operation where `other` is a single value.
-            (2, 1) => multiply_add(shift, other.sums[0] + moved[0], self.sums[k] + other.sums[k]),
-            _ => self.sums[k] + moved[k],
+        let mut sums = self.sums;
+        for_each_power!(k in [0, 1, 2, 3] {
+            sums[k] = match (N, k) {
+                // This form is one operation where `other` is a single value.
+                (2, 1) => multiply_add(shift, other.sums[0] + moved[0], sums[k] + other.sums[k]),
+                _ => sums[k] + moved[k],
+            };
         });
         (Self { pivot, sums }, shift)
     }

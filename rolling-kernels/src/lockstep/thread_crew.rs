@@ -24,7 +24,7 @@ pub(crate) struct ThreadCrew<
     const REGULAR: bool,
 > {
     pub(super) scene: &'a Scene<'a, U, u32>,
-    pub(super) rows: &'a mut [Row<u32, P::Totals, U::Output>; MAX_THREAD_ROWS],
+    pub(super) rows: &'a mut [Row<u32, P::Totals, U::Output>],
     futures: *mut F,
     /// A bit for each row that is in the loop being walked. It is a constant in a loop without exits.
     pub(super) walking: u32,
@@ -61,10 +61,14 @@ impl<
         first_slot: usize,
     ) {
         let mut futures = [const { MaybeUninit::<F>::uninit() }; MAX_THREAD_ROWS];
-        let mut rows = core::array::from_fn(|_| Row::new(row(0)));
+        let mut rows = [const { MaybeUninit::uninit() }; MAX_THREAD_ROWS];
+        for r in 0..Self::SIZE {
+            rows[r].write(Row::new(row(r)));
+        }
         let mut crew = ThreadCrew::<U, P, F, FIXED, NULLS, REGULAR> {
             scene,
-            rows: &mut rows,
+            // SAFETY: these rows have just been written.
+            rows: unsafe { rows[..Self::SIZE].assume_init_mut() },
             futures: futures.as_mut_ptr().cast(),
             walking: 0,
             overrunning: 0,
@@ -72,7 +76,7 @@ impl<
         };
         // SAFETY: the crew is new, and its futures never move. Once it is done, each row has a result.
         unsafe {
-            drive::<U, _>(&mut Driven { crew: &mut crew, block, begin, row });
+            drive::<U, _>(&mut Driven { crew: &mut crew, block, begin });
             for r in 0..Self::SIZE {
                 scene.results.put(first_slot + r, Some(crew.rows[r].take_result()));
             }
@@ -169,28 +173,25 @@ impl<
 }
 
 /// A thread's crew, with what it needs to start its rows and to vote with its warp.
-struct Driven<'c, C, K, B, R> {
+struct Driven<'c, C, K, B> {
     crew: &'c mut C,
     block: K,
     begin: B,
-    row: R,
 }
 
-impl<U, P, F, K, B, R, const FIXED: bool, const NULLS: bool, const REGULAR: bool> Crew
-    for Driven<'_, ThreadCrew<'_, U, P, F, FIXED, NULLS, REGULAR>, K, B, R>
+impl<U, P, F, K, B, const FIXED: bool, const NULLS: bool, const REGULAR: bool> Crew
+    for Driven<'_, ThreadCrew<'_, U, P, F, FIXED, NULLS, REGULAR>, K, B>
 where
     U: Udf,
     P: Plan<U::Params>,
     F: Future<Output = U::Output>,
     K: Block,
     B: Fn() -> F,
-    R: Fn(usize) -> Admitted<u32, P::Totals>,
 {
     #[inline(always)]
     unsafe fn start(&mut self) {
         let crew = &mut *self.crew;
         for r in 0..ThreadCrew::<U, P, F, FIXED, NULLS, REGULAR>::SIZE {
-            crew.rows[r] = Row::new((self.row)(r));
             // SAFETY: the row is new, and this is its future's place.
             unsafe { crew.rows[r].start(crew.scene, crew.futures.add(r), &self.begin) };
         }
