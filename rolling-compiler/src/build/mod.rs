@@ -24,7 +24,7 @@ const EMBEDDED: &str = "embedded";
 const BUILT_WITH: &str = "built-with";
 
 /// The effort that goes into compressing PTX, from 1 to 10.
-const COMPRESSION_LEVEL: u8 = 2;
+const COMPRESSION_LEVEL: u8 = 1;
 
 /// The kernels of one function, for one list of types.
 pub struct Module {

@@ -1,5 +1,7 @@
 //! Shared reductions, rankings and the built-ins, against plain calculations.
 
+mod stand_ins;
+#[path = "../support/mod.rs"]
 mod support;
 
 use rand::Rng;
