@@ -36,15 +36,18 @@ pub struct Linked {
 /// Links `rolling-kernels`' own PTX: the tasks' kernels, and the routines that are loaded with the kernels that call
 /// them. A routine for newer cards takes the name of the one that it replaces.
 pub fn link_runtime(runtime: &Object, libraries: &[&Object]) -> Linked {
-    let exported =
-        runtime.definitions.iter().filter(|(name, of)| name.starts_with("rolling_") || of.kind == Kind::Kernel);
-    let roots = exported.map(|(name, _)| name.as_str()).collect();
+    let roots = runtime.definitions.keys().map(String::as_str).filter(|name| is_offered(runtime, name)).collect();
     let linker = Linker::gather("runtime", runtime, libraries, roots);
     let part = |name: &String| match &linker.definitions[name] {
         Definition { kind: Kind::Kernel, text, .. } => format!("\0{name}\n.visible {text}"),
         Definition { text, .. } => format!("\0{name}\n{}", text.replace(name, name.trim_end_matches(FOR_SM_80))),
     };
     Linked { ptx: linker.order.iter().map(part).collect(), traits: Default::default(), recursive_stack_bytes: 0 }
+}
+
+/// Whether the runtime's module has this kernel or routine. Rust's mangled names, which start with `_`, are its own.
+fn is_offered(runtime: &Object, name: &str) -> bool {
+    runtime.definitions.get(name).is_some_and(|definition| definition.is_exported && !name.starts_with('_'))
 }
 
 /// Links a function's kernels with what they need of `libraries`. They may also call the `runtime`'s routines.
@@ -57,7 +60,7 @@ pub fn link_function(ptx: &str, loops: Loops, runtime: &Object, libraries: &[&Ob
 
     let kernels = own.definitions.iter().filter(|(_, definition)| definition.kind == Kind::Kernel);
     let mut linker = Linker::gather("", &own, libraries, kernels.map(|(name, _)| name.as_str()).collect());
-    let is_foreign = |name: &&str| linker.undefined.contains(*name) && !runtime.definitions.contains_key(*name);
+    let is_foreign = |name: &&str| linker.undefined.contains(*name) && !is_offered(runtime, name);
     let declared = ptx.lines().filter(|line| line.starts_with(".extern .func") || line.starts_with(".extern .global"));
     if let Some(name) = declared.flat_map(|line| line.split(|character| !is_in_word(character))).find(is_foreign) {
         return Err(Failure::Code(format!("error: it needs the foreign symbol `{name}`")));
