@@ -151,8 +151,8 @@ impl Compiler {
 
 fn loops_of(Lowered { loops, tables, is_bulky, notes, .. }: &Lowered) -> Loops {
     match (loops.len(), tables) {
-        _ if *is_bulky || !notes.is_empty() => Loops::AsWritten,
         (0, 0) => Loops::AsWritten,
+        _ if *is_bulky || !notes.is_empty() => Loops::Mixed,
         (0, _) => Loops::InPlan,
         _ => Loops::Lowered,
     }

@@ -5,7 +5,7 @@ use core::marker::PhantomData;
 
 use crate::bitmap::CountedBits;
 use crate::launch::MAX_PARAMS;
-use rolling_core::window::Stored;
+use rolling_core::window::{Stored, Validity};
 use rolling_core::{Element, ElementType, Masked, Window};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,8 +33,7 @@ pub struct ParamType {
 #[derive(Clone, Copy)]
 pub struct Operand {
     pub data: *const u8,
-    /// Null if the tile has no nulls.
-    pub validity: *mut u32,
+    pub validity: Validity,
     pub len: usize,
     pub scalar: [u64; 2],
 }
@@ -55,7 +54,7 @@ impl Operand {
         // SAFETY: the column holds `T`s and has this row, and so does its bitmap if there is one.
         unsafe {
             let valid =
-                read != Read::Checked || self.validity.is_null() || CountedBits::uncounted(self.validity).get(row);
+                read != Read::Checked || !self.validity.exists || CountedBits::uncounted(self.validity.words).get(row);
             valid.then_some(*self.data.cast::<T>().add(row)).into()
         }
     }
@@ -254,7 +253,7 @@ impl<P: Param, Rest: Params> Params for (P, Rest) {
     unsafe fn valid_in_all(operands: *const Operand, sources: u32, word: usize) -> u32 {
         // SAFETY: the operands exist, and each one's bitmap is read only if it has a bit in `sources`.
         unsafe {
-            let own = if sources & 1 != 0 { *(*operands).validity.add(word) } else { u32::MAX };
+            let own = if sources & 1 != 0 { *(*operands).validity.words.add(word) } else { u32::MAX };
             own & Rest::valid_in_all(operands.add(1), sources >> 1, word)
         }
     }

@@ -6,6 +6,7 @@ use core::mem::MaybeUninit;
 use core::ops::{Deref, Range};
 
 use rolling_core::ElementType;
+use rolling_core::window::Validity;
 
 use crate::arena::Arena;
 use crate::bitmap::{Bitmap, CountedBits};
@@ -73,15 +74,14 @@ impl<I: Index> AnyTile<I> {
         let (mut observed_words, mut windows) = (core::ptr::null_mut(), 0);
         for index in 0..params.len() {
             let (param, &Input { data, len, scalar, .. }) = (params[index], &launch.inputs[index]);
-            let operand = operands[index].write(Operand { data, validity: core::ptr::null_mut(), len, scalar });
+            let operand = operands[index].write(Operand { data, validity: Validity::NONE, len, scalar });
             if param.kind.is_column() {
                 operand.data = place(arena, data, param.element.size());
-                if shape.nulls {
-                    operand.validity = arena.take(words);
-                }
+                operand.validity =
+                    Validity { exists: shape.nulls, words: arena.take(if shape.nulls { words } else { 0 }) };
             }
             if param.kind == ParamKind::Window {
-                (observed_words, windows) = (operand.validity, windows + 1);
+                (observed_words, windows) = (operand.validity.words, windows + 1);
             }
         }
         let (mut observed, has_nulls) = (CountedBits::ABSENT, shape.nulls && windows > 0);
@@ -131,7 +131,7 @@ impl<I: Index> AnyTile<I> {
             for index in 0..params.len() {
                 let (param, input, operand) = (params[index], &launch.inputs[index], self.operand(index));
                 if param.kind.is_column() && self.shape.nulls {
-                    load_validity(team, input.validity, operand.validity, origin, len);
+                    load_validity(team, input.validity, operand.validity.words, origin, len);
                     nan_is_null |= param.element.is_float() && input.nan_is_null;
                 }
             }
@@ -143,7 +143,7 @@ impl<I: Index> AnyTile<I> {
                     let (element, operand) = (params[index].element, self.operand(index));
                     // A column whose NaNs are its nulls has no bitmap, so its words are simply replaced.
                     if params[index].kind.is_column() && element.is_float() && launch.inputs[index].nan_is_null {
-                        mark_numbers(team, operand.data, element == ElementType::F32, operand.validity, len);
+                        mark_numbers(team, operand.data, element == ElementType::F32, operand.validity.words, len);
                     }
                 }
                 team.sync();
@@ -156,7 +156,7 @@ impl<I: Index> AnyTile<I> {
                         let mut in_all = u32::MAX;
                         for index in 0..params.len() {
                             if params[index].kind == ParamKind::Window {
-                                in_all &= *self.operand(index).validity.add(word);
+                                in_all &= *self.operand(index).validity.words.add(word);
                             }
                         }
                         *self.observed.words.add(word) = in_all;
@@ -198,7 +198,7 @@ impl<I: Index> AnyTile<I> {
     pub fn forget_nulls(&mut self) {
         for operand in &mut self.operands[..self.params.len()] {
             // SAFETY: `layout` wrote an operand for each parameter.
-            unsafe { operand.assume_init_mut().validity = core::ptr::null_mut() };
+            unsafe { operand.assume_init_mut().validity.exists = false };
         }
         (self.has_nulls, self.shape.nulls) = (false, false);
     }
@@ -264,19 +264,6 @@ impl<P: Params, I: Index> Tile<P, I> {
     pub unsafe fn of(tile: &AnyTile<I>) -> &Self {
         // SAFETY: this type is a transparent wrapper.
         unsafe { &*core::ptr::from_ref(tile).cast() }
-    }
-
-    /// Tells the optimiser that bitmaps exist where the shape has nulls.
-    ///
-    /// # Safety
-    /// The arena had memory.
-    #[inline(always)]
-    pub unsafe fn assume_allocated(&self) {
-        for index in 0..P::LEN {
-            let has_bitmap = self.shape.nulls && P::TYPES[index].kind.is_column();
-            // SAFETY: an arena with memory gives no null pointer.
-            unsafe { core::hint::assert_unchecked(!has_bitmap || !self.operand(index).validity.is_null()) };
-        }
     }
 
     /// A copy of a tile that has no nulls, in which the optimiser can see that.

@@ -62,7 +62,9 @@ pub enum Loops {
     /// Only reductions and rankings.
     InPlan,
     Lowered,
-    /// Some run as written, or there is nothing that rows share.
+    /// Rows share some work, and some loops run as written.
+    Mixed,
+    /// Rows share nothing.
     AsWritten,
 }
 

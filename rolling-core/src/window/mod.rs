@@ -9,7 +9,7 @@ use core::marker::PhantomData;
 use core::ops::{Bound, RangeBounds};
 
 pub use iter::{Iter, Unpaired, Valid};
-pub use source::{Mapped, Source, Stored, Zipped};
+pub use source::{Mapped, Source, Stored, Validity, Zipped};
 
 use crate::Masked;
 

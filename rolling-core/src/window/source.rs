@@ -70,10 +70,25 @@ pub struct Stored<'a, T> {
     lifetime: PhantomData<&'a ()>,
 }
 
+/// A bitmap, unless all rows are valid.
+///
+/// A null pointer cannot stand for "no bitmap". Where it might also be in a GPU's shared memory, LLVM converts it to that
+/// address space and back, after which it is no longer null.
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub struct Validity {
+    pub exists: bool,
+    pub words: *mut u32,
+}
+
+impl Validity {
+    pub const NONE: Self = Self { exists: false, words: core::ptr::null_mut() };
+}
+
 #[derive(Clone, Copy)]
 enum Rows<T> {
-    /// The values, a validity bitmap (null if all rows are valid), and the index of the first row's bit in it.
-    Column(*const T, *mut u32, usize),
+    /// The values, their validity, and the index of the first row's bit in it.
+    Column(*const T, Validity, usize),
     #[cfg(not(target_arch = "nvptx64"))]
     Options(*const Option<T>),
 }
@@ -81,13 +96,13 @@ enum Rows<T> {
 impl<'a, T: Copy> Stored<'a, T> {
     #[inline(always)]
     #[doc(hidden)]
-    pub fn column(values: *const T, validity: *mut u32, first: usize, current: Masked<T>) -> Self {
+    pub fn column(values: *const T, validity: Validity, first: usize, current: Masked<T>) -> Self {
         Self { rows: Rows::Column(values, validity, first), current, lifetime: PhantomData }
     }
 
     #[cfg(not(target_arch = "nvptx64"))]
     pub(super) fn values(values: &'a [T]) -> Self {
-        Self::column(values.as_ptr(), core::ptr::null_mut(), 0, values.last().copied().into())
+        Self::column(values.as_ptr(), Validity::NONE, 0, values.last().copied().into())
     }
 
     #[cfg(not(target_arch = "nvptx64"))]
@@ -105,7 +120,7 @@ impl<T: Copy> Source for Stored<'_, T> {
 
     #[inline(always)]
     fn has_nulls(self) -> bool {
-        !matches!(self.rows, Rows::Column(_, words, _) if words.is_null())
+        !matches!(self.rows, Rows::Column(_, Validity { exists: false, .. }, _))
     }
 
     #[inline(always)]
@@ -113,7 +128,9 @@ impl<T: Copy> Source for Stored<'_, T> {
         // SAFETY: the source has a row at `index`, so its bit or its `Option` is readable.
         unsafe {
             match self.rows {
-                Rows::Column(_, words, first) => words.is_null() || bit_at(words, word_and_bit(first + index)),
+                Rows::Column(_, Validity { exists, words }, first) => {
+                    !exists || bit_at(words, word_and_bit(first + index))
+                }
                 #[cfg(not(target_arch = "nvptx64"))]
                 Rows::Options(rows) => (*rows.add(index)).is_some(),
             }
@@ -154,8 +171,8 @@ impl<T: Copy> Source for Stored<'_, T> {
         // SAFETY: the rows from `index` to `len` exist, and a bitmap has a spare word after its last row's.
         unsafe {
             match self.rows {
-                Rows::Column(_, words, first) => {
-                    let word = if words.is_null() { u32::MAX } else { bits_from(words, word_and_bit(first + index)) };
+                Rows::Column(_, Validity { exists, words }, first) => {
+                    let word = if exists { bits_from(words, word_and_bit(first + index)) } else { u32::MAX };
                     word & low_bits((len - index).min(32) as u32)
                 }
                 #[cfg(not(target_arch = "nvptx64"))]

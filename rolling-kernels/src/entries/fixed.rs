@@ -47,7 +47,6 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
             let (start, end) = frame.offsets().map_or((0, 0), |(start, end)| (start as i32, end as i32));
             let TiledLayout::<U, P> { results, tile, tables, .. } =
                 TiledLayout::new(&mut Arena::new(block.shared()), launch, Some(crews), NULLS, outputs, end - 1);
-            tile.assume_allocated();
             tile.load(block, launch, || {});
             tables.build(block, plan, &tile);
             let (results, first_row) =

@@ -49,7 +49,6 @@ impl<U: Udf, B: Block> Visitor<U> for General<'_, B> {
             let TiledLayout::<U, P> { results, tile, tables, frame, left_over: (listed, list) } =
                 TiledLayout::new(&mut Arena::new(block.shared()), launch, None, launch.variant().nulls, outputs, 0);
             let frame = TileFrame::new(frame, tile.extent, launch, outputs.first, outputs.count);
-            tile.assume_allocated();
             tile.load(
                 block,
                 launch,

@@ -209,7 +209,6 @@ pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
                 let run = identity(
                     #[inline(always)]
                     |tile: Tile<U::Params, usize>| {
-                        tile.assume_allocated();
                         Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods }
                             .run_as_written(span, thread as usize);
                     },

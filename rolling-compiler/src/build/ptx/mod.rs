@@ -71,7 +71,10 @@ pub fn link_function(ptx: &str, loops: Loops, runtime: &Object, libraries: &[&Ob
         }
     }
     // When the assembler removes the code for nulls, it forgets which loops were to stay rolled: all of the engine's.
-    for entry in [Entry::General, Entry::Summarised, Entry::Scan].into_iter().filter(|_| loops != Loops::AsWritten) {
+    for entry in [Entry::General, Entry::Summarised, Entry::Scan]
+        .into_iter()
+        .filter(|_| matches!(loops, Loops::InPlan | Loops::Lowered))
+    {
         linker.definitions.get_mut(entry.name()).into_iter().for_each(|kernel| kernel.add_directive(KEEP_ROLLED));
     }
     let recursive_stack_bytes = linker.guard_recursion();

@@ -158,9 +158,12 @@ impl Toolchain {
         rustc.arg("-L").arg(&self.directory);
         rustc.arg(format!("--extern=rolling={}", self.directory.join("librolling_kernels.rlib").display()));
         rustc.args(device_crate.dependencies.iter().flat_map(|dependency| &dependency.flags));
-        run(rustc.args(
-            self.tuning()?.lines().filter(|flag| device_crate.loops == Loops::InPlan || *flag != probe::FOR_REDUCTIONS),
-        ))
+        let applies = |flag: &&str| match *flag {
+            probe::FOR_REDUCTIONS => device_crate.loops == Loops::InPlan,
+            probe::FOR_LOWERED => device_crate.loops != Loops::AsWritten,
+            _ => true,
+        };
+        run(rustc.args(self.tuning()?.lines().filter(applies)))
     }
 
     fn tuning(&self) -> io::Result<String> {

@@ -37,11 +37,14 @@ pub const FOR_REDUCTIONS: &str = "-Cllvm-args=-disable-lsr";
 /// That pass takes a call for one instruction, and so copies whole loops of the engine. Users' iterators need it.
 pub const FOR_KERNELS_CRATE: &str = "-Zmir-enable-passes=-JumpThreading";
 
+/// Only the highest level moves the test for nulls out of loops that run as written. The engine's loops have no need of it.
+pub const FOR_LOWERED: &str = "-Copt-level=2";
+
 const TUNING: &[&str] = &[
     FOR_REDUCTIONS,
     FOR_KERNELS_CRATE,
     // These passes take a tenth of the build, and a GPU's thread has no vectors to gain from.
-    "-Copt-level=2",
+    FOR_LOWERED,
     "-Cno-vectorize-loops",
     "-Cno-vectorize-slp",
     // Unrolling a crew's loops exposes tests and masks that the usual passes have already gone by.
