@@ -10,9 +10,11 @@ use crate::support::{self, Value, simulator::simulated};
 /// Longer than any window that a tile of reductions holds.
 const ROWS: usize = 4_500;
 
+type Upload<'a, T> = &'a dyn Fn(&Device) -> Column<T>;
+
 /// Runs the call through each of the GPU's kernels, on a column that starts at an odd address.
 fn check<T: Element, U: Udf + Compiled>(
-    columns: &[&dyn Fn(&Device) -> Column<T>],
+    columns: &[Upload<T>],
     tolerance: f64,
     call: impl Fn(&Column<T>, &Rolling) -> Call<U>,
 ) {
@@ -42,7 +44,7 @@ macro_rules! tests {
         #[test]
         fn $name() {
             let with_nulls = |share| move |device: &Device| device.upload(&support::rows(1, ROWS, share, $draw)).unwrap();
-            let columns: &[&dyn Fn(&Device) -> Column<_>] = &[&with_nulls(0.0), &with_nulls(0.1) $(, &$extra)?];
+            let columns: &[Upload<_>] = &[&with_nulls(0.0), &with_nulls(0.1) $(, &$extra)?];
             check(columns, 0.0, stats::max::call);
             check(columns, 0.0, |x, window| stats::nth::call(x, 1, window));
             check(columns, $tolerance, |x, window| stats::cov::call(x, x, 1, window));
