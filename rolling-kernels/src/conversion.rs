@@ -2,7 +2,10 @@
 //! are converted back as they are stored. The built-in statistics do this, so that few of their kernels need building.
 
 use rolling_core::ElementType;
+use rolling_core::internal::Arithmetic;
 
+use crate::launch::Destination;
+use crate::results::store_flags;
 use crate::routine::routine;
 use crate::team::Team;
 
@@ -47,8 +50,6 @@ impl Conversions {
 /// The values that a thread reads before it writes any, so that their loads are in flight together.
 const BATCH: usize = 7;
 
-const SIGN: u64 = 1 << 63;
-
 routine! {
     /// Converts the `len` rows of a column from `origin`.
     ///
@@ -64,30 +65,32 @@ routine! {
             match conversion {
                 Conversion::F32ToF64 => convert(team, narrow, to, len, |bits| f64::from(f32::from_bits(bits)).to_bits()),
                 Conversion::I32ToI64 => convert(team, narrow, to, len, |bits| bits as i32 as u64),
-                _ => convert(team, wide, to, len, |bits| bits ^ SIGN),
+                _ => convert(team, wide, to, len, |bits| i64::from_key(bits) as u64),
             }
         }
     }
 }
 
 routine! {
-    /// Converts `count` results back, as the outputs from `first`.
+    /// Converts `count` results back, and stores them with their flags as the outputs from `first`.
     ///
     /// # Safety
-    /// The conversion is not `None`, and `column` has room for those outputs, of its first type. `from` is the team's
-    /// own, and holds `count` values.
+    /// The conversion is not `None`, and the destination has room for those outputs, of its first type. `from` and
+    /// `valid` are one column of a team's `Results`, with `count` slots filled.
     pub(crate) unsafe fn store_converted(
-        team, conversion: Conversion, from: *const u64, column: *mut u8, first: usize, count: usize,
+        team, conversion: Conversion, from: *const u64, valid: *mut bool, destination: Destination, first: usize,
+        count: usize,
     ) {
-        let from = team.own(from.cast_mut());
+        let (from, column) = (team.own(from.cast_mut()), destination.values);
         // SAFETY: `from` has `count` values, and the column has room for them, of the type that each arm writes.
         unsafe {
             let (narrow, wide) = (column.cast::<u32>().wrapping_add(first), column.cast::<u64>().wrapping_add(first));
             match conversion {
                 Conversion::F32ToF64 => convert(team, from, narrow, count, |bits| (f64::from_bits(bits) as f32).to_bits()),
                 Conversion::I32ToI64 => convert(team, from, narrow, count, |bits| bits as u32),
-                _ => convert(team, from, wide, count, |bits| bits ^ SIGN),
+                _ => convert(team, from, wide, count, |bits| (bits as i64).key()),
             }
+            store_flags(team, valid, destination, first, count);
         }
     }
 }

@@ -49,19 +49,21 @@ pub use self::footprint::{Footprint, Memory};
 pub use self::frame::{Cursor, Edge, Extent, Frame, GroupStarts, Span};
 pub use self::launch::{Destination, GRANULE, Input, Job, Launch, MAX_JOBS, MAX_PARAMS, Reach};
 pub use self::lockstep::{
-    Crew, DONE, Given, MAX_LOOPS, Outcome, Pause, START, Scene, Step, drive, entered, left, resume, walking,
+    Admitted, Crew, DONE, Given, MAX_LOOPS, Outcome, Pause, START, Scene, Step, drive, entered, left, resume, walking,
 };
 pub use self::params::{ParamKind, ParamType, Params};
 pub use self::report::{Failure, Report, Reruns};
-pub use self::results::{Results, store_results};
+pub use self::results::{Results, column_in, store_flags, store_results};
 pub use self::routine::FOR_SM_80;
-pub use self::tables::{Inferred, MAX_RANKED_ROWS, Plan, PlanShape, State, Summaries, Tables, suits_pages};
+pub use self::tables::{Folds, Inferred, MAX_RANKED_ROWS, Plan, PlanShape, State, Summaries, Tables, suits_pages};
 pub use self::task::{
     CheckBounds, CheckOrder, Findings, Gather, GroupTables, KeyColumn, LinkStarts, MarkStarts, MeasureReach, Task,
 };
 #[cfg(not(target_arch = "nvptx64"))]
 pub use self::team::Alone;
 pub use self::team::{ANNOUNCEMENT_BYTES, Block, RECURSION_BYTES, Team};
+#[cfg(not(target_arch = "nvptx64"))]
+pub use self::tile::transposed::{Transposition, transpose};
 pub use self::tile::{AnyTile, Tile, TileShape};
 pub use self::traits::KernelTraits;
 pub use self::udf::{Args, Items, Start, Udf, Visitor};

@@ -47,6 +47,8 @@ pub enum Read {
 }
 
 impl Operand {
+    pub const NONE: Self = Self { data: core::ptr::null(), validity: Validity::NONE, len: 0, scalar: [0; 2] };
+
     /// # Safety
     /// This is a column of `T` with more than `row` rows.
     #[inline(always)]

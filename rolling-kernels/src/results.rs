@@ -68,7 +68,7 @@ impl<O: Output> Results<O> {
 
 /// Where a column's values and flags are in a buffer with room for this many rows.
 #[inline(always)]
-fn column_in(types: &Types, (base, rows): (*mut u8, usize), column: usize) -> (*mut u8, *mut bool) {
+pub fn column_in(types: &Types, (base, rows): (*mut u8, usize), column: usize) -> (*mut u8, *mut bool) {
     let at = |bytes_per_row: usize| base.wrapping_add(bytes_per_row * rows);
     (at(types.bytes(column)), at(types.row_bytes() + column).cast())
 }
@@ -91,15 +91,14 @@ pub unsafe fn store_results(
         #[inline(always)]
         |column, team| {
             let (values, valid) = column_in(types, buffer, column);
-            let (mut size, destination) = (types.list[column].size(), destination(column));
+            let (size, destination) = (types.list[column].size(), destination(column));
             // SAFETY: this column's slots are filled, and its destination has room.
             unsafe {
-                if conversion != Conversion::None {
-                    store_converted(team, conversion, values.cast(), destination.values, first, count);
-                    // Only the flags are left to store.
-                    size = 0;
+                if conversion == Conversion::None {
+                    store_column(team, values, valid, size, destination, first, count)
+                } else {
+                    store_converted(team, conversion, values.cast(), valid, destination, first, count)
                 }
-                store_column(team, values, valid, size, destination, first, count)
             }
         },
     );
@@ -113,15 +112,25 @@ routine! {
     unsafe fn store_column(
         team, values: *const u8, valid: *mut bool, size: usize, destination: Destination, first: usize, count: usize,
     ) {
-        // SAFETY: the destination has room for these outputs, and each call writes a word of its own.
+        // SAFETY: the destination has room for these outputs.
         unsafe {
-            let values = team.own(values.cast_mut());
-            let valid = team.own(valid);
-            team.copy(values, destination.values.add(first * size), count, size);
-            if !destination.validity.is_null() {
-                let words = destination.validity.add(first / 32);
-                team.spread(count.div_ceil(32), |word| *words.add(word) = pack_flags(valid, word, count));
-            }
+            team.copy(team.own(values.cast_mut()), destination.values.add(first * size), count, size);
+            store_flags(team, valid, destination, first, count);
+        }
+    }
+}
+
+/// Packs `count` flags into the destination's bitmap, if it has one, as the outputs from `first`.
+///
+/// # Safety
+/// As for `Results::store`, for one column's flags.
+#[inline(always)]
+pub unsafe fn store_flags(team: impl Team, valid: *mut bool, destination: Destination, first: usize, count: usize) {
+    if !destination.validity.is_null() {
+        // SAFETY: the bitmap has room for these outputs, and each call writes a word of its own.
+        unsafe {
+            let (words, valid) = (destination.validity.add(first / 32), team.own(valid));
+            team.spread(count.div_ceil(32), |word| *words.add(word) = pack_flags(valid, word, count));
         }
     }
 }

@@ -1,8 +1,10 @@
 //! A *tile* is a run of rows from every input, from which windows are cut. This is the one place where values and nulls
 //! are loaded.
 
+#[cfg(not(target_arch = "nvptx64"))]
+pub mod transposed;
+
 use core::marker::PhantomData;
-use core::mem::MaybeUninit;
 use core::ops::{Deref, Range};
 
 use rolling_core::ElementType;
@@ -36,8 +38,8 @@ pub struct TileShape {
 #[derive(Clone, Copy)]
 pub struct AnyTile<I> {
     params: &'static [ParamType],
-    /// One for each parameter. Filling in the rest would slow every kernel's build.
-    operands: [MaybeUninit<Operand>; MAX_PARAMS],
+    /// One for each parameter, and then filler.
+    operands: [Operand; MAX_PARAMS],
     /// The rows that are valid in every window. Such a row is an *observation*.
     observed: CountedBits<I>,
     /// Whether `observed` exists.
@@ -70,11 +72,12 @@ impl<I: Index> AnyTile<I> {
             let is_copied = shape.copied || shape.conversion != Conversion::None;
             if is_copied { arena.take::<u8>(shape.capacity * size) } else { data.wrapping_add(rows.start * size) }
         };
-        let mut operands = [MaybeUninit::uninit(); MAX_PARAMS];
+        let mut operands = [Operand::NONE; MAX_PARAMS];
         let (mut observed_words, mut windows) = (core::ptr::null_mut(), 0);
         for index in 0..params.len() {
             let (param, &Input { data, len, scalar, .. }) = (params[index], &launch.inputs[index]);
-            let operand = operands[index].write(Operand { data, validity: Validity::NONE, len, scalar });
+            let operand = &mut operands[index];
+            *operand = Operand { data, validity: Validity::NONE, len, scalar };
             if param.kind.is_column() {
                 operand.data = place(arena, data, param.element.size());
                 operand.validity =
@@ -94,14 +97,6 @@ impl<I: Index> AnyTile<I> {
         Self { params, operands, observed, has_nulls, extent, shape }
     }
 
-    /// # Safety
-    /// `index` is a parameter's.
-    #[inline(always)]
-    unsafe fn operand(&self, index: usize) -> &Operand {
-        // SAFETY: `layout` wrote an operand for each parameter.
-        unsafe { self.operands[index].assume_init_ref() }
-    }
-
     /// Fills the tile, and synchronises. `meanwhile` is other work to do while the values are on their way.
     ///
     /// # Safety
@@ -113,7 +108,7 @@ impl<I: Index> AnyTile<I> {
         // SAFETY: the tile's rows are in every column, and each table is read only after the sync that follows it.
         unsafe {
             for index in 0..params.len() {
-                let (param, input, operand) = (params[index], &launch.inputs[index], self.operand(index));
+                let (param, input, operand) = (params[index], &launch.inputs[index], &self.operands[index]);
                 if param.kind.is_column() && self.shape.conversion != Conversion::None {
                     load_converted(
                         team,
@@ -129,7 +124,7 @@ impl<I: Index> AnyTile<I> {
                 }
             }
             for index in 0..params.len() {
-                let (param, input, operand) = (params[index], &launch.inputs[index], self.operand(index));
+                let (param, input, operand) = (params[index], &launch.inputs[index], &self.operands[index]);
                 if param.kind.is_column() && self.shape.nulls {
                     load_validity(team, input.validity, operand.validity.words, origin, len);
                     nan_is_null |= param.element.is_float() && input.nan_is_null;
@@ -140,7 +135,7 @@ impl<I: Index> AnyTile<I> {
             team.sync();
             if nan_is_null {
                 for index in 0..params.len() {
-                    let (element, operand) = (params[index].element, self.operand(index));
+                    let (element, operand) = (params[index].element, &self.operands[index]);
                     // A column whose NaNs are its nulls has no bitmap, so its words are simply replaced.
                     if params[index].kind.is_column() && element.is_float() && launch.inputs[index].nan_is_null {
                         mark_numbers(team, operand.data, element == ElementType::F32, operand.validity.words, len);
@@ -156,7 +151,7 @@ impl<I: Index> AnyTile<I> {
                         let mut in_all = u32::MAX;
                         for index in 0..params.len() {
                             if params[index].kind == ParamKind::Window {
-                                in_all &= *self.operand(index).validity.words.add(word);
+                                in_all &= *self.operands[index].validity.words.add(word);
                             }
                         }
                         *self.observed.words.add(word) = in_all;
@@ -197,8 +192,7 @@ impl<I: Index> AnyTile<I> {
     #[inline(always)]
     pub fn forget_nulls(&mut self) {
         for operand in &mut self.operands[..self.params.len()] {
-            // SAFETY: `layout` wrote an operand for each parameter.
-            unsafe { operand.assume_init_mut().validity.exists = false };
+            operand.validity.exists = false;
         }
         (self.has_nulls, self.shape.nulls) = (false, false);
     }
@@ -266,11 +260,17 @@ impl<P: Params, I: Index> Tile<P, I> {
         unsafe { &*core::ptr::from_ref(tile).cast() }
     }
 
-    /// A copy of a tile that has no nulls, in which the optimiser can see that.
+    /// A copy in which the optimiser can see whether there are nulls.
+    ///
+    /// # Safety
+    /// `nulls` is `may_have_nulls`.
     #[inline(always)]
-    pub fn without_nulls(&self) -> Self {
+    pub unsafe fn with_nulls(&self, nulls: bool) -> Self {
         let mut tile = self.0;
-        tile.forget_nulls();
+        for index in 0..P::LEN {
+            tile.operands[index].validity.exists = nulls;
+        }
+        (tile.has_nulls, tile.shape.nulls) = (nulls && P::WINDOWS > 0, nulls);
         Self(tile, PhantomData)
     }
 
@@ -281,9 +281,7 @@ impl<P: Params, I: Index> Tile<P, I> {
     #[inline(always)]
     pub unsafe fn items(&self, row: I, observed: bool) -> P::Items {
         // SAFETY: the operands are of `P`'s types, and hold the row.
-        unsafe {
-            P::items(self.operands.as_ptr().cast(), row.get(), if observed { Read::Valid } else { Read::Checked })
-        }
+        unsafe { P::items(self.operands.as_ptr(), row.get(), if observed { Read::Valid } else { Read::Checked }) }
     }
 
     /// Whether `row` is valid in every parameter that has a bit in `sources`.
@@ -294,7 +292,7 @@ impl<P: Params, I: Index> Tile<P, I> {
     pub unsafe fn is_valid(&self, sources: u32, row: I) -> bool {
         let (word, bit) = row.word_and_bit();
         // SAFETY: in a tile with nulls, every column has a bit for every row.
-        !self.shape.nulls || unsafe { P::valid_in_all(self.operands.as_ptr().cast(), sources, word) } >> bit & 1 != 0
+        !self.shape.nulls || unsafe { P::valid_in_all(self.operands.as_ptr(), sources, word) } >> bit & 1 != 0
     }
 
     /// The arguments of one call.
@@ -306,7 +304,7 @@ impl<P: Params, I: Index> Tile<P, I> {
         let count = (P::WINDOWS == 1 || !self.shape.nulls).then_some(observations.get());
         let site = Site { start: span.start.get(), len: span.size().get(), row: span.row.get(), count };
         // SAFETY: the operands are of `P`'s types, and hold the site's rows.
-        unsafe { P::args(self.operands.as_ptr().cast(), site) }
+        unsafe { P::args(self.operands.as_ptr(), site) }
     }
 
     /// Arguments of which only the scalars and slices mean anything.

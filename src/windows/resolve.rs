@@ -116,10 +116,7 @@ impl Rolling {
     }
 
     fn reach(&self, frame: Frame, keys: Option<&Buffer>, column: &AnyColumn, rows: Range<usize>) -> Result<Reach> {
-        let fixed = frame
-            .offsets()
-            .map(|(start, end)| Reach { before: (-start).max(0) as usize, after: (end - 1).max(0) as usize });
-        if let Some(reach) = fixed.filter(|reach| self.groups.is_none() || reach.width() <= MEASURED_ABOVE) {
+        if let Some(reach) = frame.reach().filter(|reach| self.groups.is_none() || reach.width() <= MEASURED_ABOVE) {
             return Ok(reach);
         }
         let keys = keys.map_or(std::ptr::null(), |keys| keys.pointer.cast());

@@ -94,6 +94,11 @@ macro_rules! statistic {
             }
 
             #[inline(always)]
+            fn known_to_have(self, state: Self::State, values: f64) -> Self::State {
+                Comoments { count: Counted::new(values), ..state }
+            }
+
+            #[inline(always)]
             fn finish(self, $pairs: Self::State) -> Masked<X::Real> {
                 let $this = self;
                 $finish.map(X::Real::from_f64).into()

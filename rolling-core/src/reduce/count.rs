@@ -8,6 +8,12 @@ impl Counted {
     pub const NONE: Self = Self(-0.0);
     pub const ONE: Self = Self(1.0);
 
+    /// A negative count would break `and_seen`, so the sign is dropped.
+    #[inline(always)]
+    pub fn new(values: f64) -> Self {
+        Self(crate::Float::abs(values))
+    }
+
     #[inline(always)]
     pub fn get(self) -> f64 {
         self.0

@@ -34,6 +34,11 @@ impl<T: Number> Reduction<T> for Mean {
     }
 
     #[inline(always)]
+    fn known_to_have(self, (sum, _): Self::State, values: f64) -> Self::State {
+        (sum, Counted::new(values))
+    }
+
+    #[inline(always)]
     fn finish(self, (sum, count): Self::State) -> Masked<T::Real> {
         let mean = T::Real::from_f64(sum.per(count.get()));
         (!count.is_none()).then_some(mean).into()

@@ -54,6 +54,14 @@ pub trait Reduction<T>: Copy {
         self.combine(earlier, later)
     }
 
+    /// `state`, which is known to summarise this many values. A reduction that counts them puts this number in its
+    /// place, so that the optimiser can see that neighbouring windows have the same count.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn known_to_have(self, state: Self::State, _values: f64) -> Self::State {
+        state
+    }
+
     /// The result for a whole window, or null if there is none.
     fn finish(self, state: Self::State) -> Masked<Self::Output>;
 }

@@ -220,6 +220,11 @@ macro_rules! statistic {
             }
 
             #[inline(always)]
+            fn known_to_have(self, state: Self::State, values: f64) -> Self::State {
+                Moments { count: Counted::new(values), ..state }
+            }
+
+            #[inline(always)]
             fn finish(self, $moments: Self::State) -> Masked<T::Real> {
                 let $this = self;
                 $finish.map(T::Real::from_f64).into()

@@ -9,6 +9,7 @@ pub use cursor::Cursor;
 pub use groups::{GroupLink, GroupStarts};
 pub use tiled::{FrameTables, TileFrame};
 
+use crate::launch::Reach;
 use crate::team::Index;
 use rolling_core::internal::Arithmetic;
 
@@ -66,6 +67,11 @@ impl Frame {
             (Edge::Rows(start), Edge::Rows(end)) => Some((start, end.max(start))),
             _ => None,
         }
+    }
+
+    /// How far the windows extend past their own rows, if their edges are offsets.
+    pub fn reach(&self) -> Option<Reach> {
+        self.offsets().map(|(start, end)| Reach { before: (-start).max(0) as usize, after: (end - 1).max(0) as usize })
     }
 
     /// For the start and for the end, whether it must be searched for or looked up, as it is not an offset in rows.

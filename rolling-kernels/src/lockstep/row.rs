@@ -70,16 +70,30 @@ impl<U: Udf, I: Index> Scene<'_, U, I> {
     where
         F: Future<Output = U::Output>,
     {
-        if row.observations.get() < self.min_periods {
-            // SAFETY: the slot exists, and no other thread touches it.
-            return unsafe { self.results.put(slot, None) };
+        // SAFETY: the tile holds the span, the future is `U`'s for these totals, and no other thread touches the slot.
+        unsafe {
+            if row.observations.get() < self.min_periods {
+                return self.results.put(slot, None);
+            }
+            self.results.put(slot, Some(self.call_alone(begin, row)));
         }
+    }
+
+    /// `run_alone`, for a row that has enough observations. It gives the result instead of storing it.
+    ///
+    /// # Safety
+    /// As for `run_alone`.
+    #[inline(always)]
+    pub unsafe fn call_alone<T: Copy, F>(&self, begin: impl Fn() -> F, row: Admitted<I, T>) -> U::Output
+    where
+        F: Future<Output = U::Output>,
+    {
         let mut future = MaybeUninit::uninit();
         let mut lone = LoneRow { scene: self, row: Row::new(row), future: future.as_mut_ptr(), begin };
         // SAFETY: the row is new, and its future never moves. Once it is done, it has a result.
         unsafe {
             drive::<U, _>(&mut lone);
-            self.results.put(slot, Some(lone.row.take_result()));
+            lone.row.take_result()
         }
     }
 }

@@ -60,6 +60,11 @@ impl<T: Copy, R: Reduction<T>> Folds for Of<T, R> {
     fn combine(self, earlier: R::State, later: R::State, few: bool) -> R::State {
         if few { self.0.combine_few(earlier, later) } else { self.0.combine(earlier, later) }
     }
+
+    #[inline(always)]
+    fn known_to_have(self, state: R::State, values: f64) -> R::State {
+        self.0.known_to_have(state, values)
+    }
 }
 
 impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy> Plan<P> for Fold<V, M> {
@@ -93,11 +98,10 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
         state: R::State,
         added: Added<P, I>,
     ) -> R::State {
-        let Added { tile, row, observed, as_oldest } = added;
+        let Added { tile, row, observed, as_oldest, few } = added;
         let join = |one| match as_oldest && !R::COMMUTES {
             true => reduction.combine(one, state),
-            // `one` is a single row, but a CPU adds thousands in a run, so it needs the care of `combine`.
-            false if cfg!(target_arch = "nvptx64") => reduction.combine_few(state, one),
+            false if few => reduction.combine_few(state, one),
             false => reduction.combine(state, one),
         };
         // SAFETY: the table is built and the tile holds `row`. The value is taken as initialised only if it is valid.

@@ -110,6 +110,8 @@ pub struct Added<'a, P, I> {
     observed: bool,
     /// Whether it goes before the summary's rows, instead of after them.
     as_oldest: bool,
+    /// Whether the summary is short, or is given the care of a full `combine` now and then, so that this step needs none.
+    few: bool,
 }
 
 /// Any number of reductions, side by side.
@@ -123,6 +125,9 @@ pub trait Folds: Copy {
 
     /// With `few`, `later` has no more rows than a tile.
     fn combine(self, earlier: Self::State, later: Self::State, few: bool) -> Self::State;
+
+    /// See `Reduction::known_to_have`.
+    fn known_to_have(self, state: Self::State, values: f64) -> Self::State;
 }
 
 impl Folds for () {
@@ -134,6 +139,9 @@ impl Folds for () {
 
     #[inline(always)]
     fn combine(self, (): (), (): (), _: bool) {}
+
+    #[inline(always)]
+    fn known_to_have(self, (): (), _: f64) {}
 }
 
 impl<A: Folds, B: Folds> Folds for (A, B) {
@@ -148,6 +156,11 @@ impl<A: Folds, B: Folds> Folds for (A, B) {
     #[inline(always)]
     fn combine(self, earlier: Self::State, later: Self::State, few: bool) -> Self::State {
         (self.0.combine(earlier.0, later.0, few), self.1.combine(earlier.1, later.1, few))
+    }
+
+    #[inline(always)]
+    fn known_to_have(self, state: Self::State, values: f64) -> Self::State {
+        (self.0.known_to_have(state.0, values), self.1.known_to_have(state.1, values))
     }
 }
 

@@ -261,9 +261,26 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
     /// The impl's terms hold, and `observed` is true only if the row is valid in every window.
     #[inline(always)]
     pub unsafe fn add(self, state: State<P, L>, row: I, observed: bool, as_oldest: bool) -> State<P, L> {
-        let Self { plan, tile, tables, folds } = self;
+        // A CPU adds thousands of rows in a run, so it needs the care of `combine`.
+        let added = Added { tile: self.tile, row, observed, as_oldest, few: cfg!(target_arch = "nvptx64") };
         // SAFETY: the tables are built over the tile, which holds `row`.
-        unsafe { plan.add(tables.entries, folds, state, Added { tile, row, observed, as_oldest }) }
+        unsafe { self.plan.add(self.tables.entries, self.folds, state, added) }
+    }
+
+    /// `add`, with `combine_few`. The caller gives a long summary its care, by a full `combine` now and then.
+    ///
+    /// # Safety
+    /// As for `add`.
+    #[inline(always)]
+    pub unsafe fn add_quickly(self, state: State<P, L>, row: I, observed: bool, as_oldest: bool) -> State<P, L> {
+        let added = Added { tile: self.tile, row, observed, as_oldest, few: true };
+        // SAFETY: the tables are built over the tile, which holds `row`.
+        unsafe { self.plan.add(self.tables.entries, self.folds, state, added) }
+    }
+
+    #[inline(always)]
+    pub fn folds(self) -> L::Folds {
+        self.folds
     }
 
     /// Adds `count` rows from `first` to `state`, one by one, and calls `each` with every row's index and the state

@@ -1,24 +1,25 @@
 //! Runs a launch on the CPU: cuts its outputs into tiles, and computes those on all cores.
 
 mod panics;
+mod sheet;
 mod spans;
 mod summarise;
 mod tile;
 mod timing;
 mod vector_crew;
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use rolling_kernels::{GRANULE, Launch, Memory};
+use rolling_kernels::{Arena, GRANULE, Launch, Memory};
 pub(crate) use tile::run_tile;
 
 use super::executor::{Outcome, Panic};
 use super::team::HostTeam;
 use crate::buffer::Buffer;
-use crate::host::cores;
+use crate::host::{cores, memory};
 use crate::{Error, Program, Result, Strategy};
 
 /// A tile of this many outputs stays in the nearest caches. A call with no more never leaves its own thread.
@@ -57,6 +58,16 @@ pub(crate) struct TileJob<'a> {
     failure: &'a OnceLock<Error>,
 }
 
+impl TileJob<'_> {
+    /// Lays something out in this thread's working memory, where it stays for as long as the guard does.
+    fn allocate<T>(&self, lay_out: impl Fn(&mut Arena) -> T) -> Result<(RefMut<'_, Vec<MaybeUninit<u128>>>, T)> {
+        let mut memory = self.memory.borrow_mut();
+        memory::reserve(&mut memory, Arena::measure(&lay_out) / 16)?;
+        let laid_out = lay_out(&mut Arena::new(memory.as_mut_ptr().cast()));
+        Ok((memory, laid_out))
+    }
+}
+
 /// `walk` overrides the one that is timed to be fastest.
 ///
 /// # Safety
@@ -82,6 +93,8 @@ pub(super) unsafe fn run(
     let (width, outputs) = (launch.reach.width(), launch.outputs - launch.first);
     let size = if whole || function.tables == 0 {
         TILE_OUTPUTS
+    } else if function.loops == 0 && launch.searched == [false; 2] && !(function.traits)().sorts {
+        sheet::tile_outputs(launch.longest.min(width))
     } else {
         TILE_OUTPUTS.max((WINDOWS_PER_TILE * width).next_multiple_of(GRANULE))
     };

@@ -13,6 +13,7 @@ use rolling_kernels::{
 use super::{Chunk, Outline, Stages};
 use crate::Output;
 use crate::engine::cpu::Walk;
+use crate::engine::cpu::sheet::{self, Lanes, Sheet};
 use crate::engine::cpu::spans::Spans;
 use crate::engine::cpu::summarise::{slide, sweep};
 use crate::engine::cpu::vector_crew::{self, LANES};
@@ -52,7 +53,9 @@ struct Lowered<U: Udf, P: Plan<U::Params>, B> {
 
 impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F + Copy> Stages for Lowered<U, P, B> {
     fn outline(&self) -> Outline {
-        Outline { params: U::Params::LIST, results: const { &U::Output::COLUMNS }, future_bytes: size_of::<F>() }
+        let (params, results) = (U::Params::LIST, const { &U::Output::COLUMNS });
+        let line_bytes = Self::RUNS_SHEETS.then_some(size_of::<Lanes<(State<U::Params, P>, usize)>>());
+        Outline { params, results, future_bytes: size_of::<F>(), line_bytes }
     }
 
     fn lay_out(&self, arena: &mut Arena, tables: Option<&mut Arena>, shape: PlanShape, outputs: usize) {
@@ -78,7 +81,9 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F + C
         unsafe {
             let (tile, tables, states) = (Tile::of(tile), self.tables(), self.states.get());
             match spans {
-                Spans::Regular(first) if vectors::has_narrow() => self.slide_with_vectors(tile, first, count),
+                Spans::Regular(first) if const { !Self::RUNS_SHEETS } && vectors::has_narrow() => {
+                    self.slide_with_vectors(tile, first, count);
+                }
                 _ => sweep(tables.summaries(self.plan, tile), spans, count, has_tree, states),
             }
         }
@@ -109,6 +114,16 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F + C
         true
     }
 
+    unsafe fn compute_sheet(&self, tile: &AnyTile<usize>, sheet: &Sheet, older: *mut u8) {
+        if const { Self::RUNS_SHEETS } {
+            // SAFETY: the tile is this function's, the tables are built over the sheet's rows, `older` has room, and a
+            // tile has tables only where the processor has the vectors.
+            unsafe {
+                sheet::compute::<U, P, F>(Tile::of(tile), sheet, (&self.tables(), self.plan), older.cast(), self.begin)
+            }
+        }
+    }
+
     unsafe fn compute_as_written(&self, tile: &AnyTile<usize>, chunk: &Chunk, current: &Cell<usize>) {
         // SAFETY: the tile is this function's and holds the spans, and the results have a slot for each.
         unsafe {
@@ -122,6 +137,8 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F + C
 }
 
 impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F + Copy> Lowered<U, P, B> {
+    const RUNS_SHEETS: bool = Form::<U, P, F>::FOLDS && U::LOOPS.is_empty() && !P::SORTS;
+
     /// # Safety
     /// `lay_out` has run.
     #[inline(always)]
@@ -148,7 +165,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F + C
             if tile.may_have_nulls() {
                 slide(tables.summaries(self.plan, tile), first, count, states);
             } else {
-                slide(tables.summaries(self.plan, &tile.without_nulls()), first, count, states);
+                slide(tables.summaries(self.plan, &tile.with_nulls(false)), first, count, states);
             }
         }
     }}
@@ -162,9 +179,11 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F + C
             match chunk.spans {
                 // With no nulls and every row called, a function without loops is vectorised over its rows.
                 Spans::Regular(first)
-                    if const { U::LOOPS.is_empty() } && !tile.may_have_nulls() && first.size() >= chunk.min_periods =>
+                    if const { U::LOOPS.is_empty() && !Self::RUNS_SHEETS }
+                        && !tile.may_have_nulls()
+                        && first.size() >= chunk.min_periods =>
                 {
-                    self.compute_each(&tile.without_nulls(), chunk, 0, |slot| first.shifted(slot));
+                    self.compute_each(&tile.with_nulls(false), chunk, 0, |slot| first.shifted(slot));
                 }
                 spans => self.compute_each(tile, chunk, chunk.min_periods, |slot| spans.at(slot)),
             }
