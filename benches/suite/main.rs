@@ -8,6 +8,7 @@ mod language;
 mod loops;
 mod reductions;
 mod sweep;
+mod timing;
 mod untuned;
 mod windows;
 

@@ -1,8 +1,10 @@
-"""Times the Python layer. It needs release builds of `rolling_udf` and of `rolling_bench`, from this folder.
+"""Times the Python layer. It needs a release build of `rolling_udf`.
 
     python bench.py [gpu] [interfaces] [numba] [builtins] [dask]
 
-Every time is a median after a warm-up, and every result is checked. The CPU sections use one core for each process.
+`builtins` needs bottleneck, TA-Lib, numbagg and Polars. The others need `rolling_bench`, built from this folder.
+Times are medians after a warm-up, but for slow built-ins, which are run once or twice. Every result is checked. The CPU
+sections use one core for each process.
 """
 
 import argparse
@@ -17,7 +19,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import rolling_bench
 
 import rolling_udf
 
@@ -28,19 +29,21 @@ def uniform(rows: int) -> Any:
     return np.random.default_rng(1).uniform(1, 6, rows)
 
 
-def seconds(work: Callable[[], object], calls: int = 5) -> float:
+def seconds(work: Callable[[], object], calls: int = 5, warm_ups: int = 1) -> float:
     """The result is dropped outside the clock, as in the Rust suite."""
     times = []
-    for _ in range(calls + 1):
+    for _ in range(warm_ups + calls):
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
         del result
-    return statistics.median(times[1:])
+    return statistics.median(times[warm_ups:])
 
 
 def gpu() -> None:
     """A plain-loop mean from CuPy and torch, beside the Rust call with NaN as null and with no nulls at all."""
+    import rolling_bench
+
     cupy, torch = importlib.import_module("cupy"), importlib.import_module("torch")
     print("rows\twindow\tcaller\tµs\tRust µs\tadded µs\tratio\tRust µs, no nulls")
     for rows, window, calls in [(1000, 30, 5000), (1 << 27, 5, 50), (1 << 27, 30, 50), (1 << 27, 100, 50)]:
@@ -61,6 +64,7 @@ def interfaces() -> None:
     """Functions that nothing was tuned to, at w=43, from each kind of container. The GPU's lines need CuPy."""
     import pandas as pd
     import pyarrow as pa
+    import rolling_bench
 
     print("function\trows\tcaller\tdevice\tms")
     for rows in (1000, 1_000_000, 1 << 27):
@@ -149,6 +153,7 @@ def decay(w: Any) -> Any:
 def numba() -> None:
     """Plain loops from pandas on 2^22 rows, against `rolling().apply(engine="numba")`."""
     import pandas as pd
+    import rolling_bench
 
     series, ratios = pd.Series(uniform(1 << 22)), []
     print("function\twindow\tms\tnumba ms\tspeed-up")
@@ -164,31 +169,105 @@ def numba() -> None:
     print(f"geometric mean\t{statistics.geometric_mean(ratios):.1f}")
 
 
-def builtins() -> None:
-    """Built-ins over 100 of 2^22 rows, against each library's own."""
-    import pandas as pd
+def peers_of(name: str, x: Any, y: Any, window: int) -> dict[str, Callable[[], Any]]:
+    """Each library's own form of a built-in, if it has one."""
+    import bottleneck
+    import numbagg
     import polars as pl
+    import talib
 
-    host = uniform(1 << 22)
-    in_pandas, in_polars = pd.Series(host), pl.Series(host)
-    print("function\tfrom pandas ms\tpandas ms\tfrom Polars ms\tPolars ms")
-    for name in ("mean", "std", "max", "median"):
-        ours = partial(getattr(rolling_udf, name), window=100, min_periods=1, device="cpu")
-        calls = [
-            partial(ours, in_pandas),
-            getattr(in_pandas.rolling(100, min_periods=1), name),
-            partial(ours, in_polars),
-            partial(getattr(in_polars, f"rolling_{name}"), 100, min_samples=1),
-        ]
-        for call in calls[1:]:
-            np.testing.assert_allclose(call().to_numpy(), calls[0]().to_numpy(), rtol=1e-6)
-        print(name, *(f"{seconds(call) * 1e3:.1f}" for call in calls), sep="\t")
+    frame = pl.DataFrame({"x": x, "y": y})
+    return {
+        "mean": {
+            "bottleneck": lambda: bottleneck.move_mean(x, window),
+            "TA-Lib": lambda: talib.SMA(x, window),
+            "numbagg": lambda: numbagg.move_mean(x, window=window),
+            "Polars": lambda: frame["x"].rolling_mean(window),
+        },
+        "std": {
+            "bottleneck": lambda: bottleneck.move_std(x, window, ddof=1),
+            "TA-Lib": lambda: talib.STDDEV(x, window, nbdev=math.sqrt(window / (window - 1))),
+            "numbagg": lambda: numbagg.move_std(x, window=window),
+            "Polars": lambda: frame["x"].rolling_std(window),
+        },
+        "max": {
+            "bottleneck": lambda: bottleneck.move_max(x, window),
+            "TA-Lib": lambda: talib.MAX(x, window),
+            "Polars": lambda: frame["x"].rolling_max(window),
+        },
+        "corr": {
+            "TA-Lib": lambda: talib.CORREL(x, y, window),
+            "numbagg": lambda: numbagg.move_corr(x, y, window=window),
+            "Polars": lambda: frame.select(pl.rolling_corr("x", "y", window_size=window)).to_series(),
+        },
+        "median": {
+            "bottleneck": lambda: bottleneck.move_median(x, window),
+            "Polars": lambda: frame["x"].rolling_median(window),
+        },
+        "rank": {
+            "bottleneck": lambda: bottleneck.move_rank(x, window),
+            "Polars": lambda: frame["x"].rolling_rank(window),
+        },
+    }[name]
+
+
+def checked_seconds(work: Callable[[], Any], check: Callable[[Any], None], to_beat: float = math.inf) -> float:
+    """Slow calls are repeated once, unless they take over a second or are far from being the fastest."""
+    start = time.perf_counter()
+    result = work()
+    first = time.perf_counter() - start
+    check(result)
+    del result
+    if first > 0.1:
+        return first if first > min(1.0, 1.5 * to_beat) else min(first, seconds(work, calls=1, warm_ups=0))
+    return seconds(work, calls=3, warm_ups=0)
+
+
+def check_builtin(name: str, library: str, inputs: list[Any], window: int, result: Any) -> None:
+    """Compares some rows with NumPy. The peers subtract departing values, so their results drift."""
+    ends = np.linspace(window, len(result), 200, dtype=int)
+    x, y = (np.stack([values[end - window : end] for end in ends]) for values in inputs)
+    if name == "corr":
+        expected = np.array([np.corrcoef(a, b)[0, 1] for a, b in zip(x, y, strict=True)])
+    elif name == "rank":
+        rank = (x <= x[:, -1:]).sum(axis=1)
+        expected = 2 * (rank - 1) / (window - 1) - 1 if library == "bottleneck" else rank
+    else:
+        expected = x.std(axis=1, ddof=1) if name == "std" else getattr(np, name)(x, axis=1)
+    tolerance = 1e-9 if library == "ours" else 1e-3
+    np.testing.assert_allclose(np.asarray(result)[ends - 1], expected, tolerance, tolerance, err_msg=library)
+
+
+def builtins() -> None:
+    """Built-ins from NumPy on 2^22 rows, in ms, against the fastest of four libraries."""
+    noise = np.random.default_rng(1).normal(size=(2, 1 << 22))
+    shapes = {"walk": list(noise.cumsum(axis=1)), "noise": list(noise)}
+    libraries, names = ("bottleneck", "TA-Lib", "numbagg", "Polars"), ("mean", "std", "max", "corr", "median", "rank")
+    ratios: dict[tuple[str, str, int], float] = {}
+    print("function", "data", "window", "ours", *libraries, "speed-up", sep="\t")
+    for name, (shape, (x, y)), window in itertools.product(names, shapes.items(), (10, 30, 100, 300, 1000)):
+        # numbagg compiles on its first call.
+        for call in peers_of(name, x[: 2 * window], y[: 2 * window], window).values():
+            call()
+        ours = partial(getattr(rolling_udf, name), *([x, y] if name == "corr" else [x]), window=window, device="cpu")
+        own = checked_seconds(ours, partial(check_builtin, name, "ours", [x, y], window))
+        times: dict[str, float] = {}
+        for library, call in peers_of(name, x, y, window).items():
+            check = partial(check_builtin, name, library, [x, y], window)
+            times[library] = checked_seconds(call, check, min(times.values(), default=math.inf))
+        ratios[name, shape, window] = ratio = min(times.values()) / own
+        others = (f"{times[library] * 1e3:.1f}" if library in times else "" for library in libraries)
+        print(name, shape, window, f"{own * 1e3:.1f}", *others, f"{ratio:.2f}", sep="\t", flush=True)
+    worst = min(ratios, key=ratios.__getitem__)
+    print(f"geometric mean\t{statistics.geometric_mean(ratios.values()):.2f}")
+    print("worst", *worst, f"{ratios[worst]:.2f}", sep="\t")
 
 
 def dask() -> None:
     """`rootlog` over 4,000 of 2^23 rows in 16 partitions, on one and on two workers of one core each."""
     import dask.dataframe as dd
     import pandas as pd
+    import rolling_bench
     from distributed import Client, LocalCluster, wait
 
     series, times = pd.Series(uniform(1 << 23)), []
