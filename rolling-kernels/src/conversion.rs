@@ -33,6 +33,31 @@ impl Conversion {
             _ => panic!("a kernel cannot stand in for this type"),
         }
     }
+
+    /// The bits of a result, converted back.
+    #[inline(always)]
+    fn undone(self, bits: u64) -> u64 {
+        match self {
+            Self::F32ToF64 => (f64::from_bits(bits) as f32).to_bits().into(),
+            Self::U64ToI64 => (bits as i64).key(),
+            Self::None | Self::I32ToI64 => bits,
+        }
+    }
+
+    /// Converts one result back, and stores it.
+    ///
+    /// # Safety
+    /// `column` has room for this output, of the conversion's first type, and no other thread touches it.
+    #[inline(always)]
+    pub(crate) unsafe fn store_undone(self, bits: u64, column: *mut u8, output: usize) {
+        // SAFETY: each arm writes a value of the column's size, for which it has room.
+        unsafe {
+            match self {
+                Self::F32ToF64 | Self::I32ToI64 => *column.cast::<u32>().add(output) = self.undone(bits) as u32,
+                Self::None | Self::U64ToI64 => *column.cast::<u64>().add(output) = self.undone(bits),
+            }
+        }
+    }
 }
 
 /// The conversion of all a launch's columns, and the one that is undone for all its results.
@@ -86,9 +111,8 @@ routine! {
         unsafe {
             let (narrow, wide) = (column.cast::<u32>().wrapping_add(first), column.cast::<u64>().wrapping_add(first));
             match conversion {
-                Conversion::F32ToF64 => convert(team, from, narrow, count, |bits| (f64::from_bits(bits) as f32).to_bits()),
-                Conversion::I32ToI64 => convert(team, from, narrow, count, |bits| bits as u32),
-                _ => convert(team, from, wide, count, |bits| (bits as i64).key()),
+                Conversion::U64ToI64 => convert(team, from, wide, count, |bits| conversion.undone(bits)),
+                _ => convert(team, from, narrow, count, |bits| conversion.undone(bits) as u32),
             }
             store_flags(team, valid, destination, first, count);
         }

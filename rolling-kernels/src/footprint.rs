@@ -30,8 +30,8 @@ pub enum Memory {
     Tiled { fixed: Option<Crews>, outputs: usize },
     /// The same for the scan.
     Scan { outputs: usize },
-    /// The shared memory of the other kernels.
-    Untiled { lowered: bool, outputs: usize },
+    /// The same for the kernel that asks the whole-column tables.
+    Summarised { outputs: usize },
     /// The whole-column tables.
     Tables { with_plan: bool },
 }
@@ -64,9 +64,7 @@ impl<U: Udf> Visitor<U> for Measure<'_> {
             Memory::Scan { outputs } => {
                 Arena::measure(|arena| ScanLayout::<U, P>::new(arena, launch, BlockOutputs::of(outputs)))
             }
-            Memory::Untiled { lowered, outputs } => {
-                Arena::measure(|arena| WholeColumn::<U, P>::shared(arena, outputs, lowered))
-            }
+            Memory::Summarised { outputs } => Arena::measure(|arena| WholeColumn::<U, P>::shared(arena, outputs)),
             Memory::Tables { with_plan: true } => Arena::measure(|arena| WholeColumn::<U, P>::new(arena, launch)),
             Memory::Tables { with_plan: false } => Arena::measure(|arena| WholeColumn::<U, ()>::new(arena, launch)),
         }

@@ -101,8 +101,10 @@ pub struct Launch {
     pub reach: Reach,
     /// No window has more rows than this.
     pub longest: usize,
-    /// The outputs of each thread of a tiled kernel: a whole number of its crews.
+    /// The outputs of each thread of a kernel. In a tiled one, that is a whole number of its crews.
     pub rows_per_thread: usize,
+    /// See `Variant::is_alone`.
+    pub is_alone: bool,
     /// Whether every frame is at fixed offsets, without groups.
     pub fixed: bool,
     /// Whether any frame's start, and any frame's end, is more than an offset in rows.

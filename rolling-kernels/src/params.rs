@@ -70,6 +70,7 @@ pub struct Site {
     pub row: usize,
     /// The number of values in the window, if it is the same for every window parameter.
     pub count: Option<usize>,
+    pub nominal_len: usize,
 }
 
 /// Shortens the `'static` lifetime of a window or a slice to that of `_call`, so that the function cannot keep it.
@@ -138,7 +139,7 @@ impl<T: Element> Param for WindowOf<T> {
                 site.start,
                 operand.read(site.row, Read::Checked),
             );
-            Window::over(rows, site.len, site.count, site.row as isize - site.start as isize)
+            Window::over(rows, site.len, site.nominal_len, site.count, site.row as isize - site.start as isize)
         }
     }
 

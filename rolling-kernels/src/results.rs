@@ -155,6 +155,12 @@ unsafe fn pack_flags(flags: *mut bool, word: usize, count: usize) -> u32 {
     bits
 }
 
+/// What a column holds for a result. NaN under a null float lets the values stand alone, for libraries without bitmaps.
+#[inline(always)]
+pub(crate) fn stored<T: Element>(value: Option<T>) -> T {
+    value.unwrap_or(downcast(&f64::NAN).or(downcast(&f32::NAN)).unwrap_or_default())
+}
+
 struct Slot<O>(Results<O>, usize);
 
 impl<O> Clone for Slot<O> {
@@ -171,11 +177,9 @@ impl<O: Output> Sink for Slot<O> {
     fn put<T: Element>(self, column: usize, value: Option<T>) {
         let Self(results, slot) = self;
         let (values, valid) = column_in(const { &O::COLUMNS }, (results.base, results.rows), column);
-        // NaN under a null float lets the values stand alone, for libraries that have no bitmaps.
-        let fill = downcast(&f64::NAN).or(downcast(&f32::NAN)).unwrap_or_default();
         // SAFETY: only `Results::put` makes a slot.
         unsafe {
-            *values.cast::<T>().add(slot) = value.unwrap_or(fill);
+            *values.cast::<T>().add(slot) = stored(value);
             *valid.add(slot) = value.is_some();
         }
     }

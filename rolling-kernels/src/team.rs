@@ -113,6 +113,12 @@ pub trait Block: Team {
     /// Runs `test` in each thread, synchronises, and tells whether all of them passed.
     fn every_thread(self, test: impl Fn(u32) -> bool) -> bool;
 
+    /// Stores bit `index` of a bitmap.
+    ///
+    /// # Safety
+    /// All the threads of a warp call this together, with the indices of one word, which exists and is theirs alone.
+    unsafe fn pack_warp(self, words: *mut u32, index: usize, bit: bool);
+
     /// Whether `condition` holds in this thread and in all of its warp that are running with it. A warp whose threads
     /// branch differently pays for both paths, so this makes them take the same one. Use it only to choose between
     /// paths that give the same result.

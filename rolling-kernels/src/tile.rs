@@ -8,7 +8,7 @@ use core::marker::PhantomData;
 use core::ops::{Deref, Range};
 
 use rolling_core::ElementType;
-use rolling_core::window::Validity;
+use rolling_core::window::{NO_NOMINAL_LEN, Validity};
 
 use crate::arena::Arena;
 use crate::bitmap::{Bitmap, CountedBits};
@@ -45,6 +45,8 @@ pub struct AnyTile<I> {
     /// Whether `observed` exists.
     has_nulls: bool,
     pub extent: Extent<I>,
+    /// That of the frame whose windows are being cut from the tile.
+    pub nominal_rows: usize,
     shape: TileShape,
 }
 
@@ -94,7 +96,7 @@ impl<I: Index> AnyTile<I> {
         }
         let keys = launch.keys.wrapping_add(rows.start);
         let extent = Extent { origin: rows.start, len: I::new(rows.end - rows.start), keys, column_rows: launch.rows };
-        Self { params, operands, observed, has_nulls, extent, shape }
+        Self { params, operands, observed, has_nulls, extent, nominal_rows: NO_NOMINAL_LEN, shape }
     }
 
     /// Fills the tile, and synchronises. `meanwhile` is other work to do while the values are on their way.
@@ -302,7 +304,13 @@ impl<P: Params, I: Index> Tile<P, I> {
     #[inline(always)]
     pub unsafe fn args(&self, span: Span<I>, observations: I) -> P::Args {
         let count = (P::WINDOWS == 1 || !self.shape.nulls).then_some(observations.get());
-        let site = Site { start: span.start.get(), len: span.size().get(), row: span.row.get(), count };
+        let site = Site {
+            start: span.start.get(),
+            len: span.size().get(),
+            row: span.row.get(),
+            count,
+            nominal_len: self.nominal_rows,
+        };
         // SAFETY: the operands are of `P`'s types, and hold the site's rows.
         unsafe { P::args(self.operands.as_ptr(), site) }
     }

@@ -15,6 +15,9 @@ pub struct KernelTraits {
     pub maps: bool,
     /// Whether rows gain from running together.
     pub runs_crews: bool,
+    /// Whether lockstep could well be slower than rows that run alone: loops are entered again, have large bodies, or
+    /// keep their rows in local memory.
+    pub doubts_lockstep: bool,
     /// For any windows, and for fixed ones without nulls and with.
     pub general: Crews,
     pub fixed: [Crews; 2],
@@ -47,6 +50,7 @@ impl KernelTraits {
             sorts: P::SORTS,
             maps: P::MAPS,
             runs_crews: Form::<U, P, F>::RUNS_CREWS,
+            doubts_lockstep: Form::<U, P, F>::LOCKSTEP && (U::REPEATS || U::IS_BULKY),
             general: Form::<U, P, F>::crews(false, false),
             fixed: [Form::<U, P, F>::crews(true, false), Form::<U, P, F>::crews(true, true)],
             summarised_rows: Form::<U, P, F>::SUMMARISED,
@@ -55,7 +59,7 @@ impl KernelTraits {
         }
     }
 
-    const fn pack(self) -> Packed {
+    pub const fn pack(self) -> Packed {
         let (general, [dense, nulls]) = (self.general, self.fixed);
         let numbers =
             [general.size, general.most, dense.size, dense.most, nulls.size, nulls.most, self.summarised_rows];
@@ -67,6 +71,7 @@ impl KernelTraits {
             packed[4 + index] = numbers[index] as u8;
             index += 1;
         }
+        packed[11] = self.doubts_lockstep as u8;
         let (table_sizes, registers) = packed.split_at_mut(12).1.split_at_mut(4);
         table_sizes.copy_from_slice(&self.table_sizes.to_le_bytes());
         registers.copy_from_slice(&self.registers);
@@ -81,6 +86,7 @@ impl KernelTraits {
             sorts,
             maps,
             runs_crews,
+            doubts_lockstep: packed[11] != 0,
             general: crews(4),
             fixed: [crews(6), crews(8)],
             summarised_rows: packed[10].into(),

@@ -13,21 +13,34 @@ const MAX_PAGED: usize = 64;
 pub struct Variant {
     /// Whether any input can hold a null.
     pub nulls: bool,
-    /// Whether a tile must search for the edges of its windows.
+    /// Whether a kernel must search for the edges of its windows.
     pub searches: bool,
     /// Whether a tile's reductions need a tree.
     pub has_tree: bool,
     /// Whether a tile's rankings use pages.
     pub is_paged: bool,
+    /// Whether a crew's rows share only the plan's work, and go through their loops one by one.
+    pub is_alone: bool,
 }
 
 impl Variant {
     /// Stands in PTX for `bits`.
     pub const PLACEHOLDER: &str = "ROLLING_VARIANT";
 
-    pub fn bits(self) -> u32 {
-        let facts = [self.nulls, self.searches, self.has_tree, self.is_paged];
-        facts.into_iter().rev().fold(0, |bits, fact| bits << 1 | u32::from(fact))
+    /// Calls `each` for every fact, with the number of its bit.
+    #[inline(always)]
+    fn for_each_fact(&mut self, mut each: impl FnMut(u32, &mut bool)) {
+        each(0, &mut self.nulls);
+        each(1, &mut self.searches);
+        each(2, &mut self.has_tree);
+        each(3, &mut self.is_paged);
+        each(4, &mut self.is_alone);
+    }
+
+    pub fn bits(mut self) -> u32 {
+        let mut bits = 0;
+        self.for_each_fact(|bit, fact| bits |= u32::from(*fact) << bit);
+        bits
     }
 
     /// Clears the facts that this kernel never asks for, so that it is not compiled again when they change.
@@ -35,9 +48,10 @@ impl Variant {
         let is_tiled = matches!(entry, Entry::Fixed | Entry::FixedNulls | Entry::General);
         Self {
             nulls: self.nulls,
-            searches: self.searches && entry == Entry::General,
+            searches: self.searches && matches!(entry, Entry::General | Entry::Direct),
             has_tree: self.has_tree && is_tiled && traits.folds,
             is_paged: self.is_paged && is_tiled && traits.sorts,
+            is_alone: self.is_alone && is_tiled,
         }
     }
 }
@@ -51,6 +65,7 @@ impl Launch {
             searches: self.searched != [false; 2],
             has_tree: self.reach.width().min(self.longest) > crate::tables::UNSUMMARISED,
             is_paged: self.longest <= MAX_PAGED,
+            is_alone: self.is_alone,
         }
     }
 
@@ -61,6 +76,8 @@ impl Launch {
         let bits: u32;
         // SAFETY: this only sets a register.
         unsafe { core::arch::asm!("mov.u32 {}, ROLLING_VARIANT;", out(reg32) bits, options(pure, nomem, nostack)) };
-        Variant { nulls: bits & 1 != 0, searches: bits & 2 != 0, has_tree: bits & 4 != 0, is_paged: bits & 8 != 0 }
+        let mut variant = Variant::default();
+        variant.for_each_fact(|bit, fact| *fact = bits >> bit & 1 != 0);
+        variant
     }
 }

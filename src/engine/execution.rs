@@ -141,6 +141,7 @@ pub(super) fn describe(call: &AnyCall, first: &AnyColumn, windows: &[Arc<Resolve
         longest: windows.iter().map(|window| window.frame.longest()).max().unwrap_or_default(),
         searched: [0, 1].map(|side| windows.iter().any(|window| window.frame.searched()[side])),
         rows_per_thread: 1,
+        is_alone: false,
         tables: std::ptr::null_mut(),
         done: std::ptr::null_mut(),
         report: Report { failed: std::ptr::null(), lowest: std::ptr::null() },

@@ -8,6 +8,7 @@ mod cpu;
 mod execution;
 mod executor;
 mod gpu;
+mod race;
 mod rerun;
 mod strategy;
 mod tasks;
@@ -33,7 +34,8 @@ pub(crate) fn strategy(
     first: &AnyColumn,
     windows: &[Arc<Resolved>],
 ) -> (Strategy, Option<&'static str>) {
-    let choice = Executor::new(call, first).choose(&execution::describe(call, first, windows), call.as_written);
+    let choice =
+        Executor::new(call, first).expected_choice(&execution::describe(call, first, windows), call.as_written);
     (choice.strategy, choice.reason.map(strategy::Reason::text))
 }
 

@@ -25,7 +25,7 @@ impl Execution {
         if self.use_callers_order()? {
             outcome = self.rerun(0..end, self.call.as_written)?;
         }
-        if let Outcome::Suspect(suspects) = outcome {
+        while let Outcome::Suspect(suspects) = outcome {
             outcome = self.rerun(suspects.clone(), true)?;
             // If none of them panics, the lowered form had given up by itself, so it cannot compute the rest either.
             if matches!(outcome, Outcome::Done) && suspects.end < end {

@@ -28,6 +28,8 @@ pub(super) struct Choice {
     pub strategy: Strategy,
     /// Why the strategy is not tiles, if it is not.
     pub reason: Option<Reason>,
+    /// Whether a GPU's tiles do without lockstep.
+    pub is_alone: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,6 +42,7 @@ pub(super) enum Reason {
     TooFewRows,
     TooLong,
     NoVectors,
+    TimedSlower,
 }
 
 impl Reason {
@@ -53,6 +56,7 @@ impl Reason {
             Self::TooFewRows => "there are too few rows to fill the GPU with tiles of such long windows",
             Self::TooLong => "the longest windows do not fit in a tile",
             Self::NoVectors => "this processor has no AVX2, which a tile's tables need",
+            Self::TimedSlower => "tiles were timed beside it, and were slower",
         }
     }
 }
@@ -62,11 +66,11 @@ pub(super) fn choose(function: &Footprint, launch: &Launch, as_written: bool, gp
     let (width, step) = (launch.reach.width(), launch.step);
     let (has_loops, has_tables) = (function.loops > 0, function.tables > 0);
 
-    let per_row = |reason| Choice { strategy: PerRow, reason: Some(reason) };
+    let per_row = |reason| Choice { strategy: PerRow, reason: Some(reason), is_alone: false };
     let untiled = |reason| {
         // The CPU runs loops in lockstep even without tiles. A GPU then gains only from the plan's tables.
         let gains = gpu.map_or(has_loops || has_tables, |gpu| gpu.can_use_tables(reason));
-        Choice { strategy: if gains { WholeColumn } else { PerRow }, reason: Some(reason) }
+        Choice { strategy: if gains { WholeColumn } else { PerRow }, reason: Some(reason), is_alone: false }
     };
     match gpu {
         _ if as_written => per_row(Reason::Asked),
@@ -88,6 +92,6 @@ pub(super) fn choose(function: &Footprint, launch: &Launch, as_written: bool, gp
         None if has_tables && !vectors::has_narrow() => untiled(Reason::NoVectors),
         None if width > MAX_CPU_WIDTH => untiled(Reason::TooLong),
         Some(gpu) if !gpu.fits_in_tiles() => untiled(Reason::TooLong),
-        _ => Choice { strategy: Tiles, reason: None },
+        _ => Choice { strategy: Tiles, reason: None, is_alone: false },
     }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use rolling_core::window::NO_NOMINAL_LEN;
 use rolling_kernels::{CheckBounds, Edge, Findings, Frame, GRANULE, MeasureReach, Reach};
 
 use super::offset::FAR;
@@ -106,7 +107,13 @@ impl Rolling {
             Kind::Custom(..) => 0,
             _ => 1,
         });
-        let frame = Frame { start, end, groups: Groups::starts(groups.as_ref()), min_periods };
+        let frame = Frame {
+            start,
+            end,
+            groups: Groups::starts(groups.as_ref()),
+            min_periods,
+            nominal_rows: self.nominal_rows()?,
+        };
         let starts_by_own_row = matches!(start, Edge::Rows(..=0) | Edge::Key(..=0));
         let holds_own_row = starts_by_own_row && matches!(end, Edge::Rows(1..) | Edge::Key(1..));
         // Interleaved groups scatter a range over the whole column.
@@ -126,6 +133,17 @@ impl Rolling {
         // The reach was measured at the ends of granules of rows, and with a step a tile's last row is not at one.
         let slack = if self.step > 1 { GRANULE } else { 0 };
         Ok(Reach { before: before as usize, after: after as usize + slack })
+    }
+
+    /// The rows of a window in a column that has no ends, if that is the same for every row.
+    fn nominal_rows(&self) -> Result<usize> {
+        const ENDLESS: i64 = 1 << 60;
+        Ok(match self.edges(ENDLESS as usize)? {
+            (Edge::Rows(start), Edge::Rows(end)) if start.abs().max(end.abs()) < ENDLESS => {
+                (end - start).max(0) as usize
+            }
+            _ => NO_NOMINAL_LEN,
+        })
     }
 
     /// The edges of any window but a custom one, over a column of `rows` rows.

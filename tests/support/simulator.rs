@@ -227,6 +227,14 @@ impl Block for SimulatedBlock<'_> {
         all_pass.get()
     }
 
+    unsafe fn pack_warp(self, words: *mut u32, index: usize, bit: bool) {
+        // SAFETY: the word exists. The warp's last thread runs first, so the word is written before it is read.
+        unsafe {
+            let word = words.add(index / 32);
+            *word = if index % 32 == 31 { 0 } else { *word } | u32::from(bit) << (index % 32);
+        }
+    }
+
     fn agree(self, condition: bool) -> bool {
         condition
     }

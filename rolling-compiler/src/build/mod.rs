@@ -57,7 +57,7 @@ impl Module {
 }
 
 /// Which loops a function has over its windows. The options that suit its kernels depend on that.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Loops {
     /// Only reductions and rankings.
     InPlan,
@@ -106,7 +106,7 @@ impl Builder {
         let dependencies = crates.iter().map(|name| self.dependency(name)).collect::<Result<Vec<_>, _>>()?;
         let dependencies = Vec::from_iter(dependencies.iter().map(Arc::as_ref));
         let versions = Vec::from_iter(dependencies.iter().map(|dependency| &dependency.versions));
-        let built = self.cached((source, &flags, versions), |toolchain, entry| {
+        let built = self.cached((source, &flags, versions, loops), |toolchain, entry| {
             fs::write(entry.join("source.rs"), source)?;
             toolchain.build(
                 cache.workspace()?.path(),

@@ -38,7 +38,12 @@ struct Place {
     offset: usize,
     len: usize,
     current_row: isize,
+    nominal_len: usize,
 }
+
+/// Stands for the nominal length of windows that have none.
+#[doc(hidden)]
+pub const NO_NOMINAL_LEN: usize = usize::MAX;
 
 impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
     /// # Safety
@@ -46,8 +51,8 @@ impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
     /// readable.
     #[inline(always)]
     #[doc(hidden)]
-    pub unsafe fn over(source: S, len: usize, count: Option<usize>, current_row: isize) -> Self {
-        Self { source, place: Place { offset: 0, len, current_row }, count, values: PhantomData }
+    pub unsafe fn over(source: S, len: usize, nominal_len: usize, count: Option<usize>, current_row: isize) -> Self {
+        Self { source, place: Place { offset: 0, len, current_row, nominal_len }, count, values: PhantomData }
     }
 
     /// The indices that this window's rows have in the window that the function was given.
@@ -61,6 +66,13 @@ impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
     #[inline(always)]
     pub fn len(self) -> usize {
         self.place.len
+    }
+
+    /// The rows that the function's window has where no end of the column or of a group cuts it short: 20 for
+    /// `Rolling::rows(20)`. It is `None` for time, range, expanding and custom windows.
+    #[inline(always)]
+    pub fn nominal_len(self) -> Option<usize> {
+        Some(self.place.nominal_len).filter(|&len| len != NO_NOMINAL_LEN)
     }
 
     /// Whether there are no rows.
@@ -165,12 +177,12 @@ impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
 
 macro_rules! from_slices {
     ($($row:ty => $source:path),*) => {$(
-        /// The last row is the current one.
+        /// The last row is the current one, and the window is taken to be whole.
         #[cfg(not(target_arch = "nvptx64"))]
         impl<'a, T: crate::Element> From<&'a [$row]> for Window<'a, T> {
             fn from(rows: &'a [$row]) -> Self {
                 // SAFETY: the source borrows all of `rows`.
-                unsafe { Self::over($source(rows), rows.len(), None, rows.len() as isize - 1) }
+                unsafe { Self::over($source(rows), rows.len(), rows.len(), None, rows.len() as isize - 1) }
             }
         }
 

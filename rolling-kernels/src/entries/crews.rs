@@ -42,6 +42,10 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
     pub const LOCKSTEP: bool = !U::LOOPS.is_empty() && size_of::<F>() <= MAX_LOCKSTEP_BYTES;
     pub const FOLDS: bool = <P::Folds>::ANY;
 
+    /// Whether its tiled kernels have a variant without lockstep. Other functions can run as written instead, since that
+    /// gives the same bits and loses nothing but lockstep.
+    pub const MAY_RUN_ALONE: bool = Self::LOCKSTEP && (Self::FOLDS || P::SORTS);
+
     /// Whether a thread's rows gain from running together.
     pub const RUNS_CREWS: bool = Self::LOCKSTEP || Self::FOLDS;
 

@@ -45,15 +45,17 @@ impl<U: Udf, B: Block, const NULLS: bool> Visitor<U> for Fixed<'_, B, NULLS> {
             let Some(outputs) = BlockOutputs::claim(block, launch, per_thread as usize, false) else { return };
             let frame = outputs.frame(launch);
             let (start, end) = frame.offsets().map_or((0, 0), |(start, end)| (start as i32, end as i32));
-            let TiledLayout::<U, P> { results, tile, tables, .. } =
+            let TiledLayout::<U, P> { results, mut tile, tables, .. } =
                 TiledLayout::new(&mut Arena::new(block.shared()), launch, Some(crews), NULLS, outputs, end - 1);
+            tile.0.nominal_rows = frame.nominal_rows;
             tile.load(block, launch, || {});
             tables.build(block, plan, &tile);
             let (results, first_row) =
                 (Results::new(results, outputs.capacity), (launch.origin + outputs.first - tile.extent.origin) as u32);
             let scene = Scene::in_block(&tile, results, frame.min_periods);
+            let is_alone = launch.variant().is_alone;
             let (rows, len) = (
-                ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin },
+                ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin, is_alone },
                 tile.extent.len as i32,
             );
             // Whether all the rows of the thread that starts at this slot have whole windows that are not empty.

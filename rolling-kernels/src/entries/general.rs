@@ -46,7 +46,7 @@ impl<U: Udf, B: Block> Visitor<U> for General<'_, B> {
         unsafe {
             let per_thread = crews.rows(launch);
             let Some(outputs) = BlockOutputs::claim(block, launch, per_thread as usize, true) else { return };
-            let TiledLayout::<U, P> { results, tile, tables, frame, left_over: (listed, list) } =
+            let TiledLayout::<U, P> { results, mut tile, tables, frame, left_over: (listed, list) } =
                 TiledLayout::new(&mut Arena::new(block.shared()), launch, None, launch.variant().nulls, outputs, 0);
             let frame = TileFrame::new(frame, tile.extent, launch, outputs.first, outputs.count);
             tile.load(
@@ -71,11 +71,13 @@ impl<U: Udf, B: Block> Visitor<U> for General<'_, B> {
                 },
             );
             frame.search(block, launch);
+            tile.0.nominal_rows = frame.frame().nominal_rows;
             tables.build(block, plan, &tile);
             let results = Results::new(results, outputs.capacity);
             let scene = Scene::in_block(&tile, results, frame.frame().min_periods);
+            let is_alone = launch.variant().is_alone;
             let (rows, is_only_pass) = (
-                ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin },
+                ThreadRows::<U, u32, P, G> { scene, summaries: tables.summaries(plan, &tile), begin, is_alone },
                 launch.done.is_null(),
             );
 

@@ -5,6 +5,7 @@
 //! then copies them to the result columns.
 
 mod crews;
+mod direct;
 mod fixed;
 mod general;
 mod layout;
@@ -14,11 +15,12 @@ mod scan;
 mod untiled;
 
 pub use crews::{Crews, Form, MAX_THREAD_ROWS};
+pub use direct::direct;
 pub use fixed::Fixed;
 pub use general::General;
 pub use layout::TiledLayout;
 pub use scan::{SCANNED_ROWS, Scan, ScanLayout};
-pub use untiled::{Prepare, Summarised, WholeColumn, direct, whole_column_shapes};
+pub use untiled::{Prepare, Summarised, WholeColumn, whole_column_shapes};
 
 use crate::frame::Frame;
 use crate::launch::{GRANULE, Launch};
@@ -40,7 +42,7 @@ pub enum Entry {
     Summarised,
     /// Like `Summarised`, for reductions over expanding windows.
     Scan,
-    /// The function as written, a thread per row.
+    /// The function as written.
     Direct,
 }
 

@@ -23,6 +23,8 @@ pub(super) struct ThreadRows<'a, U: Udf, I, P: Plan<U::Params>, B> {
     pub scene: Scene<'a, U, I>,
     pub summaries: Summaries<'a, U::Params, I, P>,
     pub begin: B,
+    /// See `Variant::is_alone`.
+    pub is_alone: bool,
 }
 
 /// # Safety
@@ -121,7 +123,8 @@ where
                     let Admitted { span, observations, .. } = membership.rows[r];
                     Admitted { span, observations, totals: self.summaries.totals(states[r].assume_init(), span) }
                 };
-                if const { Form::<U, P, F>::LOCKSTEP } {
+                if const { Form::<U, P, F>::LOCKSTEP } && (const { !Form::<U, P, F>::MAY_RUN_ALONE } || !self.is_alone)
+                {
                     ThreadCrew::<U, P, F, false, true, false>::run(
                         block,
                         &self.scene,
@@ -152,7 +155,7 @@ where
         let (size, scene, begin) = (const { Form::<U, P, F>::crews(true, NULLS).size }, &self.scene, || self.future());
         // SAFETY: the tile is loaded and holds every row's span, and the crew's slots are this thread's.
         unsafe {
-            if const { !Form::<U, P, F>::LOCKSTEP } {
+            if const { !Form::<U, P, F>::LOCKSTEP } || const { Form::<U, P, F>::MAY_RUN_ALONE } && self.is_alone {
                 for r in 0..size {
                     scene.run_alone(begin, row(r), first_slot + r);
                 }

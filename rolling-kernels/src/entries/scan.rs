@@ -77,7 +77,8 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
         // shared memory has room. Each thread fills its own slots, and syncs separate loading, computing and storing.
         unsafe {
             let Some(outputs) = BlockOutputs::claim(block, launch, MAX_THREAD_ROWS, false) else { return };
-            let column = WholeColumn::<U, P>::new(&mut Arena::new(launch.tables), launch);
+            let mut column = WholeColumn::<U, P>::new(&mut Arena::new(launch.tables), launch);
+            column.tile.0.nominal_rows = outputs.frame(launch).nominal_rows;
             let ScanLayout::<U, P> { results, before, has_holes, tile, tables } =
                 ScanLayout::new(&mut Arena::new(block.shared()), launch, outputs);
             tile.load(

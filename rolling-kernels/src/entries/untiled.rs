@@ -1,8 +1,6 @@
 //! The kernels for windows that are too long or too far apart for tiles in shared memory. They treat the whole column
 //! as one tile, which stays in global memory, and build the plan's tables over all of it.
 
-use core::convert::identity;
-
 use super::rows::ThreadRows;
 use super::{BlockOutputs, Form, SCANNED_ROWS};
 use crate::arena::Arena;
@@ -14,7 +12,7 @@ use crate::lockstep::Scene;
 use crate::results::Results;
 use crate::routine::routine;
 use crate::tables::{Plan, PlanShape, State, Tables};
-use crate::team::{Block, Index, Team};
+use crate::team::{Block, Team};
 use crate::tile::{AnyTile, Tile, TileShape};
 use crate::udf::{Start, Udf, Visitor};
 
@@ -46,17 +44,17 @@ impl<U: Udf, P: Plan<U::Params>> WholeColumn<U, P> {
     }
 
     #[inline(always)]
-    fn with_nulls(arena: &mut Arena, launch: &Launch, nulls: bool) -> Self {
+    pub(super) fn with_nulls(arena: &mut Arena, launch: &Launch, nulls: bool) -> Self {
         let (tile_shape, plan_shape) = whole_column_shapes(launch, nulls, launch.conversions_for::<U>().columns);
         let tile = Tile::layout(arena, launch, tile_shape, 0..launch.rows);
         let tables = Tables::layout(arena, plan_shape);
         Self { tile, tables, prefixes: arena.take(launch.rows.div_ceil(SCANNED_ROWS)) }
     }
 
-    /// A block's shared memory: its results and, for the lowered function, its windows.
+    /// A block's shared memory: its results and its windows.
     #[inline(always)]
-    pub fn shared(arena: &mut Arena, capacity: usize, lowered: bool) -> (*mut u8, *mut [usize; 2]) {
-        (Results::<U::Output>::layout(arena, capacity), arena.take(if lowered { capacity } else { 0 }))
+    pub fn shared(arena: &mut Arena, capacity: usize) -> (*mut u8, *mut [usize; 2]) {
+        (Results::<U::Output>::layout(arena, capacity), arena.take(capacity))
     }
 }
 
@@ -139,9 +137,10 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
             if !block.every_thread(|_| !launch.report.is_hopeless()) {
                 return;
             }
-            let WholeColumn::<U, P> { tile, tables, .. } = WholeColumn::new(&mut Arena::new(launch.tables), launch);
-            let (results, spans) = WholeColumn::<U, P>::shared(&mut Arena::new(block.shared()), outputs.capacity, true);
+            let WholeColumn::<U, P> { mut tile, tables, .. } = WholeColumn::new(&mut Arena::new(launch.tables), launch);
+            let (results, spans) = WholeColumn::<U, P>::shared(&mut Arena::new(block.shared()), outputs.capacity);
             let (results, frame) = (Results::new(results, outputs.capacity), outputs.frame(launch));
+            tile.0.nominal_rows = frame.nominal_rows;
             block.each_thread(
                 #[inline(always)]
                 |thread| {
@@ -167,69 +166,18 @@ impl<U: Udf, B: Block> Visitor<U> for Summarised<'_, B> {
                         Span { start, end, row: row(r) }
                     };
                     let scene = Scene { tile: &tile, results, min_periods: frame.min_periods };
-                    let rows = ThreadRows::<U, usize, P, G> { scene, summaries: tables.summaries(plan, &tile), begin };
+                    let rows = ThreadRows::<U, usize, P, G> {
+                        scene,
+                        summaries: tables.summaries(plan, &tile),
+                        begin,
+                        is_alone: true,
+                    };
                     rows.run_summarised(span, first_slot);
                 },
             );
             block.sync();
             outputs.store::<U>(block, launch, results);
         }
-    }
-}
-
-/// The function as written, a thread per row. It handles every launch, and after a panic in another kernel it finds the
-/// row that really failed.
-///
-/// # Safety
-/// The launch meets the terms of `Launch`, its tables are built, and shared memory has room.
-#[inline(always)]
-pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
-    // SAFETY: a cursor keeps spans inside the column, and each thread fills its own slot.
-    unsafe {
-        let Some(outputs) = BlockOutputs::claim(block, launch, 1, true) else { return };
-        let (results, _) = WholeColumn::<U, ()>::shared(&mut Arena::new(block.shared()), outputs.capacity, false);
-        let (results, frame) = (Results::new(results, outputs.capacity), outputs.frame(launch));
-        let tile = |nulls| WholeColumn::<U, ()>::with_nulls(&mut Arena::new(launch.tables), launch, nulls).tile;
-        block.sync();
-        block.each_thread(
-            #[inline(always)]
-            |thread| {
-                if thread >= outputs.count {
-                    return;
-                }
-                let row = launch.row_of(outputs.first + thread as usize);
-                let span = match frame.offsets() {
-                    // The usual window needs no search, and so no call.
-                    Some((start, end)) if launch.fixed => {
-                        let [start, end] = [start, end].map(|offset| row.moved_within(offset, &(0..launch.rows)));
-                        Span { start, end: end.max(start), row }
-                    }
-                    _ => find_window(block, frame, tile(false).extent, row),
-                };
-                let run = identity(
-                    #[inline(always)]
-                    |tile: Tile<U::Params, usize>| {
-                        Scene::<U, usize> { tile: &tile, results, min_periods: frame.min_periods }
-                            .run_as_written(span, thread as usize);
-                    },
-                );
-                // The function's own loops are up to twice as fast if LLVM, and not just the assembler, knows this.
-                if launch.variant().nulls { run(tile(true)) } else { run(tile(false)) }
-            },
-        );
-        block.sync();
-        outputs.store::<U>(block, launch, results);
-    }
-}
-
-routine! {
-    /// The window of one row. Each thread calls it by itself.
-    ///
-    /// # Safety
-    /// `row` is within the extent, and the frame and the extent's keys are for this column.
-    unsafe fn find_window(_team, frame: Frame, extent: Extent<usize>, row: usize) -> Span<usize> {
-        // SAFETY: the row is within the extent, and the frame is for this column.
-        unsafe { Cursor::new(&frame, extent).window(row) }
     }
 }
 

@@ -12,6 +12,7 @@ pub use tiled::{FrameTables, TileFrame};
 use crate::launch::Reach;
 use crate::team::Index;
 use rolling_core::internal::Arithmetic;
+use rolling_core::window::NO_NOMINAL_LEN;
 
 /// Where a window starts, or the row past its end.
 #[derive(Clone, Copy, Debug)]
@@ -55,10 +56,18 @@ pub struct Frame {
     pub end: Edge,
     pub groups: GroupStarts,
     pub min_periods: usize,
+    /// The rows of a window that nothing cuts short, or `NO_NOMINAL_LEN` if that varies.
+    pub nominal_rows: usize,
 }
 
 impl Frame {
-    pub const NONE: Self = Self { start: Edge::Rows(0), end: Edge::Rows(0), groups: GroupStarts::NONE, min_periods: 0 };
+    pub const NONE: Self = Self {
+        start: Edge::Rows(0),
+        end: Edge::Rows(0),
+        groups: GroupStarts::NONE,
+        min_periods: 0,
+        nominal_rows: NO_NOMINAL_LEN,
+    };
 
     /// The offsets of both edges, if they are the same for every row of a group.
     #[inline(always)]

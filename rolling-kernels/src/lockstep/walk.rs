@@ -108,7 +108,7 @@ impl<
 
     /// Takes the steps `step..end`, which every row's loop must cover. `first` gives the step at which a row's starts.
     #[inline(always)]
-    unsafe fn steady<const WALKING: u32>(
+    unsafe fn steady<const WALKING: u32, const BURSTS: bool>(
         &mut self,
         course: Course,
         mut step: u32,
@@ -117,7 +117,7 @@ impl<
     ) {
         // SAFETY: the steps lie within the tile, and within the loop of every row that is walking.
         unsafe {
-            while const { !U::IS_BULKY } && step + BURST <= end && self.wants_more() {
+            while const { BURSTS && !U::IS_BULKY } && step + BURST <= end && self.wants_more() {
                 keep_rolled();
                 let value = self.values(course, step, BURST);
                 let values = [value(self, 0), value(self, 1), value(self, 2), value(self, 3)];
@@ -210,7 +210,7 @@ impl<
                 |crew: &mut Self, value, r, step| crew.offer::<WALKING>(r, value, step - Self::delay(course, r)),
             );
             self.taper(course, 0, true, feed);
-            self.steady::<WALKING>(course, Self::LAST, len, |r| Self::delay(course, r));
+            self.steady::<WALKING, true>(course, Self::LAST, len, |r| Self::delay(course, r));
             self.taper(course, len, false, feed);
         }
     }
@@ -257,7 +257,12 @@ impl<
             } else {
                 self.singly(course, first_start, last_start.min(first_end), head);
             }
-            self.steady::<WALKING>(course, last_start, first_end, |r| firsts[r]);
+            // A crew of equal windows seldom comes here, so it is not worth the copies that bursts take to compile.
+            if const { REGULAR } {
+                self.steady::<WALKING, false>(course, last_start, first_end, |r| firsts[r]);
+            } else {
+                self.steady::<WALKING, true>(course, last_start, first_end, |r| firsts[r]);
+            }
             if const { !FIXED } && block.agree(tail_tapers & overlap) {
                 self.taper(course, first_end, false, tail);
             } else {

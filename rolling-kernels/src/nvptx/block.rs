@@ -231,6 +231,12 @@ impl Block for GpuBlock {
     }
 
     #[inline(always)]
+    unsafe fn pack_warp(self, words: *mut u32, index: usize, bit: bool) {
+        // SAFETY: the whole warp is here, with the indices of one word, which exists.
+        unsafe { pack_warp(words, index, bit) }
+    }
+
+    #[inline(always)]
     fn agree(self, condition: bool) -> bool {
         // SAFETY: the vote is among the threads that are here.
         unsafe {

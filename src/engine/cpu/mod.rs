@@ -5,7 +5,6 @@ mod sheet;
 mod spans;
 mod summarise;
 mod tile;
-mod timing;
 mod vector_crew;
 
 use std::cell::{Cell, RefCell, RefMut};
@@ -17,9 +16,10 @@ use rolling_kernels::{Arena, GRANULE, Launch, Memory};
 pub(crate) use tile::run_tile;
 
 use super::executor::{Outcome, Panic};
+use super::race::{self, Case};
 use super::team::HostTeam;
 use crate::buffer::Buffer;
-use crate::host::{cores, memory};
+use crate::host::{cores, interrupt, memory};
 use crate::{Error, Program, Result, Strategy};
 
 /// A tile of this many outputs stays in the nearest caches. A call with no more never leaves its own thread.
@@ -88,7 +88,7 @@ pub(super) unsafe fn run(
         unsafe { (program.prepare)(HostTeam { runs_users_code: lowered, failure }, &launch, lowered) };
     }
     let tiles = Tiles { program, launch: &launch, whole, failure };
-    let walk = lowered.then(|| walk.unwrap_or_else(|| timing::fastest(&tiles)));
+    let walk = lowered.then(|| walk.unwrap_or_else(|| tiles.fastest_walk()));
 
     let (width, outputs) = (launch.reach.width(), launch.outputs - launch.first);
     let size = if whole || function.tables == 0 {
@@ -121,6 +121,22 @@ struct Tiles<'a> {
 }
 
 impl Tiles<'_> {
+    /// It depends on whether the optimiser vectorised the function's loops.
+    fn fastest_walk(&self) -> Walk {
+        const WALKS: [Walk; 3] = [Walk::Alone, Walk::Abreast, Walk::Staggered];
+        let Self { program, launch, .. } = *self;
+        if program.footprint.loops == 0 || launch.outputs < 4 * GRANULE || !vector_crew::are_available() {
+            return Walk::Alone;
+        }
+        // The middle rows are timed, since the windows of the first ones are cut short.
+        let (case, first) = (Case::of(program, launch, None), launch.outputs / 2 / GRANULE * GRANULE);
+        let finishes = |walk: usize| {
+            let panic = self.run(first..first + GRANULE, Some(WALKS[walk]));
+            panic.is_none() && self.failure.get().is_none() && !interrupt::is_requested()
+        };
+        WALKS[race::winner(case).unwrap_or_else(|| race::run(case, WALKS.len(), finishes))]
+    }
+
     /// Computes one tile. `outputs` start at a multiple of `GRANULE`, and end at one or with the launch's. No other
     /// thread may be computing them.
     fn run(&self, outputs: Range<usize>, walk: Option<Walk>) -> Option<Panic> {

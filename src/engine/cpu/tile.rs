@@ -169,6 +169,7 @@ unsafe fn run_in_chunks(job: &TileJob, stages: &dyn Stages, outputs: Range<usize
             }
         }
         for window in launch.jobs().filter(|&window| only.is_none_or(|only| std::ptr::eq(only, window))) {
+            tile.nominal_rows = window.frame.nominal_rows;
             let room = std::slice::from_raw_parts_mut(room, outputs.len());
             let spans = Spans::find(launch, &window.frame, tile.extent, outputs.clone(), room);
             if walk.is_some() {
@@ -222,6 +223,7 @@ unsafe fn run_sheet(job: &TileJob, stages: &dyn Stages, cut: Cut, window: &Job) 
     // run in their order, and the outputs are this thread's own.
     unsafe {
         load(&mut tile, launch);
+        tile.nominal_rows = window.frame.nominal_rows;
         tile.transpose_into(&mut transposed, order);
         stages.build_tables(&transposed);
         let sheet = Sheet { cut, rows: transposed, first, min_periods: window.frame.min_periods, results, look_ahead };

@@ -4,6 +4,7 @@
 mod backend;
 mod cuda;
 mod ptx;
+mod rival;
 mod schedule;
 
 use std::ffi::c_void;
@@ -14,8 +15,9 @@ use rolling_kernels::{ANNOUNCEMENT_BYTES, Conversion, Entry, GRANULE, Job, Launc
 
 pub use self::backend::{Backend, Kernel};
 pub(super) use self::cuda::Cuda;
-use self::schedule::MAX_BLOCK_OUTPUTS;
+pub(super) use self::rival::Rival;
 pub(super) use self::schedule::Scheduler;
+use self::schedule::{MAX_BLOCK_OUTPUTS, Pass};
 use super::strategy::Choice;
 use crate::program::Kernels;
 use crate::{Result, Strategy};
@@ -26,7 +28,7 @@ const GRID_THREADS: usize = 256;
 /// The most such blocks for each processor. Past that, each thread takes several pieces, and sets up only once.
 const GRID_BLOCKS: usize = 64;
 
-/// Queues the launch's kernels.
+/// Queues the launch's kernels. It tells whether a failure will be reported at its own output.
 ///
 /// # Safety
 /// The launch is sound for the back end's function, whose `kernels` these are, and `choice` was made for the two.
@@ -36,10 +38,11 @@ pub(super) unsafe fn enqueue(
     kernels: &Kernels,
     launch: &Launch,
     choice: Choice,
-) -> Result<()> {
+) -> Result<bool> {
     let function = &kernels.footprint;
     let passes = Scheduler::new(backend, function, launch).schedule(choice);
-    let mut launch = Launch { report: backend.report()?, conversions: kernels.conversions, ..*launch };
+    let mut launch =
+        Launch { report: backend.report()?, conversions: kernels.conversions, is_alone: choice.is_alone, ..*launch };
     let traits = backend.traits();
     let kernel = |entry: Entry, launch: &Launch| Kernel {
         name: entry.name(),
@@ -72,13 +75,14 @@ pub(super) unsafe fn enqueue(
         unsafe { backend.clear(_done.pointer, flags) }?;
         launch.done = _done.pointer.cast();
     }
+    let is_exact = matches!(passes[..], [Pass { entry: Entry::Direct, rows_per_thread: 1, .. }]);
     for pass in passes {
         (launch.reach, launch.rows_per_thread) = (pass.reach, pass.rows_per_thread);
         // SAFETY: the launch is the kernel's one parameter, the scheduler has sized the block and its shared memory
         // for it, and the tables that an untiled pass reads were queued above.
         unsafe { backend.launch(kernel(pass.entry, &launch), pass.shape, &mut [param(&launch)]) }?;
     }
-    Ok(())
+    Ok(is_exact)
 }
 
 /// The outputs that a block may have had, given that it reported a failure at `output`, in a launch of `outputs`.

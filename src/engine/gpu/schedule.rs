@@ -21,6 +21,11 @@ pub(super) const MAX_BLOCK_OUTPUTS: usize = THREADS[1] * MAX_THREAD_ROWS;
 /// to hide the loads are worth more than the setup that is saved.
 const MAX_BRIEF_WIDTH: usize = 16;
 
+/// A thread that runs the function as written takes up to this many rows, with about this many values in their windows.
+/// Starting a block costs as much as a short window does.
+const MAX_DIRECT_ROWS: usize = 8;
+const DIRECT_READS: usize = 1024;
+
 /// A reduction costs as much for a row of the halo as for one of the tile. Past this width the whole-column tables,
 /// which have no halo, are faster.
 const MAX_REDUCED_WIDTH: usize = 3072;
@@ -89,7 +94,7 @@ impl<'a> Scheduler<'a> {
         let last = match choice.strategy {
             Strategy::Tiles => self.tiled(launch.reach),
             Strategy::WholeColumn => self.summarised(),
-            Strategy::PerRow => Some(self.untiled(Entry::Direct, 1)),
+            Strategy::PerRow => Some(self.direct()),
         };
         let with_halo = |halo: usize| {
             self.tiled(Reach { before: launch.reach.before.min(halo), after: launch.reach.after.min(halo) })
@@ -117,10 +122,12 @@ impl<'a> Scheduler<'a> {
         Pass { entry, shape: Shape { blocks, threads, shared_bytes, is_cooperative: false }, reach, rows_per_thread }
     }
 
-    /// With one row for each thread, its results fit in the shared memory of any GPU.
-    fn untiled(&self, entry: Entry, rows_per_thread: usize) -> Pass {
-        let memory = Memory::Untiled { lowered: entry != Entry::Direct, outputs: GRANULE * rows_per_thread };
-        self.pass(entry, GRANULE, rows_per_thread, self.shared_bytes(self.launch, memory))
+    fn direct(&self) -> Pass {
+        let outputs = self.launch.outputs - self.launch.first;
+        let rows = (DIRECT_READS / self.launch.reach.width()).clamp(1, MAX_DIRECT_ROWS);
+        // The outputs of a block that has failed are so few that each gets a thread, which finds the row to blame.
+        let fills_gpu = outputs > MAX_BLOCK_OUTPUTS.max(16 * self.limits.processors * GRANULE * rows);
+        self.pass(Entry::Direct, GRANULE, if fills_gpu { rows } else { 1 }, ANNOUNCEMENT_BYTES)
     }
 
     fn summarised(&self) -> Option<Pass> {
@@ -128,8 +135,9 @@ impl<'a> Scheduler<'a> {
         // Lowered loops count their steps in 32 bits.
         let suits =
             function.tables > 0 && width > self.launch.step && (function.loops == 0 || u32::try_from(width).is_ok());
-        let pass = suits.then(|| self.untiled(Entry::Summarised, self.traits.summarised_rows));
-        pass.filter(|pass| pass.shape.shared_bytes <= self.limits.shared_bytes)
+        let rows = self.traits.summarised_rows;
+        let bytes = suits.then(|| self.shared_bytes(self.launch, Memory::Summarised { outputs: GRANULE * rows }))?;
+        (bytes <= self.limits.shared_bytes).then(|| self.pass(Entry::Summarised, GRANULE, rows, bytes))
     }
 
     fn scan(&self) -> Option<Pass> {

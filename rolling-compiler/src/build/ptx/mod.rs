@@ -65,7 +65,10 @@ pub fn link_function(ptx: &str, loops: Loops, runtime: &Object, libraries: &[&Ob
     if let Some(name) = declared.flat_map(|line| line.split(|character| !is_in_word(character))).find(is_foreign) {
         return Err(Failure::Code(format!("error: it needs the foreign symbol `{name}`")));
     }
-    for (entry, registers) in Entry::ALL.into_iter().zip(KernelTraits::unpack(traits).registers) {
+    let mut traits = KernelTraits::unpack(traits);
+    let frame_bytes = |entry: Entry| linker.definitions.get(entry.name()).map_or(0, Definition::frame_bytes);
+    traits.doubts_lockstep |= frame_bytes(Entry::Fixed) > frame_bytes(Entry::Direct);
+    for (entry, registers) in Entry::ALL.into_iter().zip(traits.registers) {
         if let Some(kernel) = linker.definitions.get_mut(entry.name()).filter(|_| registers > 0) {
             kernel.add_directive(&format!(".maxnreg {registers}"));
         }
@@ -78,7 +81,7 @@ pub fn link_function(ptx: &str, loops: Loops, runtime: &Object, libraries: &[&Ob
         linker.definitions.get_mut(entry.name()).into_iter().for_each(|kernel| kernel.add_directive(KEEP_ROLLED));
     }
     let recursive_stack_bytes = linker.guard_recursion();
-    Ok(Linked { ptx: linker.write(), traits, recursive_stack_bytes })
+    Ok(Linked { ptx: linker.write(), traits: traits.pack(), recursive_stack_bytes })
 }
 
 /// The definitions that some roots need, under names that are unique among all the objects.

@@ -11,6 +11,7 @@ use std::time::{Duration, SystemTime};
 use tinyjson::JsonValue;
 
 use super::libraries::COMPILE_WITH_CALLER;
+use super::probe::{Target, flags_for};
 use super::{FLAGS, Failure, TARGET, Toolchain, has_float_remainder};
 use crate::build::cache::{Cache, entry_name};
 use crate::build::ptx::Object;
@@ -67,7 +68,7 @@ impl Toolchain {
         // The others come from `RUSTFLAGS`, and so hold in the host's build of the dependency too.
         let is_packages_own = |cfg: &str| cfg == "test" || cfg.starts_with("feature=");
         flags.extend(settings.cfgs.iter().filter(|cfg| !is_packages_own(cfg)).map(|cfg| format!("--cfg={cfg}")));
-        flags.extend(self.tuning()?.lines().map(String::from));
+        flags.extend(flags_for(&self.tuning, Target::Dependency).cloned());
         let target = cache.entry(&entry_name("crates", (&package.directory, &flags)), |_| Ok(()))?;
 
         let build = |features: &[&str]| {

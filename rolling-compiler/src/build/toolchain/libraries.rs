@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use include_dir::{Dir, DirEntry};
 
-use super::probe::{FOR_KERNELS_CRATE, FOR_REDUCTIONS, Probe};
+use super::probe::{Probe, Target, flags_for};
 use super::{Failure, Rustc, TARGET, Toolchain, run};
 use crate::build::in_parallel;
 
@@ -85,10 +85,8 @@ pub fn build_own_crates(rustc: &Rustc, out: &Path) -> Result<(), Failure> {
         source.extract(out.join(name))?;
     }
     let probe = Probe { rustc, core: &out.join(CRATES[0].0) };
-    let (mut tuning, aids) = (probe.tuning()?, probe.aids()?);
-    let for_kernels = Vec::from_iter(tuning.extract_if(.., |flag| *flag == FOR_KERNELS_CRATE));
+    let (tuning, aids) = (probe.tuning()?, probe.aids()?);
     fs::write(out.join(TUNING_FILE), tuning.join("\n"))?;
-    tuning.retain(|flag| *flag != FOR_REDUCTIONS);
     // Two aids may need one feature, and naming it twice is an error.
     let features: BTreeSet<String> = aids.iter().map(|aid| aid.attribute()).collect();
     let root = probe.core.join("lib.rs");
@@ -96,8 +94,8 @@ pub fn build_own_crates(rustc: &Rustc, out: &Path) -> Result<(), Failure> {
     let build = |(name, dependency, _): &(&str, &str, _), flags: &[&str]| {
         let mut command = rustc.command(out);
         command.arg(format!("{name}/lib.rs")).args(["--edition=2024", "-L.", "--crate-name", name]);
-        command.args(for_kernels.iter().filter(|_| *name == CRATES[1].0));
-        run(command.args(["--extern", dependency]).args(flags).args(&tuning).args(aids.iter().map(|aid| aid.flag())))
+        command.args(flags_for(&tuning, if *name == CRATES[0].0 { Target::Core } else { Target::Kernels }));
+        run(command.args(["--extern", dependency]).args(flags).args(aids.iter().map(|aid| aid.flag())))
     };
     // Functions are compiled against the libraries and linked with the PTX. Only the PTX has a panic handler, and only
     // it needs optimising.

@@ -98,6 +98,8 @@ pub struct Toolchain {
     /// The PTX of `rolling-kernels`, and that of the crates below it.
     runtime: Object,
     libraries: Vec<Object>,
+    /// The optional flags that it accepts.
+    tuning: Vec<String>,
 }
 
 /// One function's crate for the GPU.
@@ -114,7 +116,8 @@ impl Toolchain {
         let sysroot = libraries::directory_in(&rustc.sysroot);
         let libraries = [directory.join("rolling_core.s"), sysroot.join("libm.s"), sysroot.join("core.s")];
         let libraries = libraries.into_iter().map(read).collect::<io::Result<_>>()?;
-        Ok(Self { runtime: read(directory.join("rolling_kernels.s"))?, libraries, rustc, directory })
+        let tuning = fs::read_to_string(directory.join(libraries::TUNING_FILE))?.lines().map(String::from).collect();
+        Ok(Self { runtime: read(directory.join("rolling_kernels.s"))?, libraries, tuning, rustc, directory })
     }
 
     /// The cache's entries that hold its libraries.
@@ -158,15 +161,6 @@ impl Toolchain {
         rustc.arg("-L").arg(&self.directory);
         rustc.arg(format!("--extern=rolling={}", self.directory.join("librolling_kernels.rlib").display()));
         rustc.args(device_crate.dependencies.iter().flat_map(|dependency| &dependency.flags));
-        let applies = |flag: &&str| match *flag {
-            probe::FOR_REDUCTIONS => device_crate.loops == Loops::InPlan,
-            probe::FOR_LOWERED => device_crate.loops != Loops::AsWritten,
-            _ => true,
-        };
-        run(rustc.args(self.tuning()?.lines().filter(applies)))
-    }
-
-    fn tuning(&self) -> io::Result<String> {
-        fs::read_to_string(self.directory.join(libraries::TUNING_FILE))
+        run(rustc.args(probe::flags_for(&self.tuning, probe::Target::Function(device_crate.loops))))
     }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::{Failure, Rustc, run};
-use crate::build::in_parallel;
+use crate::build::{Loops, in_parallel};
 
 /// A `cfg(aid = name)` of `rolling-core`'s `aids.rs`, and the feature that the code behind it needs.
 pub struct Aid {
@@ -31,20 +31,32 @@ const AIDS: &[Aid] = &[
     Aid { name: "intrinsic_as_c", feature: "link_llvm_intrinsics" },
 ];
 
-/// Rewriting loops' counters slows both the build and the code of reductions. Lowered loops over nulls gain from it.
-pub const FOR_REDUCTIONS: &str = "-Cllvm-args=-disable-lsr";
+/// What is being compiled.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Target {
+    Core,
+    Kernels,
+    Dependency,
+    Function(Loops),
+}
 
-/// That pass takes a call for one instruction, and so copies whole loops of the engine. Users' iterators need it.
-pub const FOR_KERNELS_CRATE: &str = "-Zmir-enable-passes=-JumpThreading";
+/// Flags that suit only some targets, each with the test for those.
+const FOR_SOME: &[(&str, fn(Target) -> bool)] = &[
+    // Rewriting loops' counters slows both the build and the code of reductions. Lowered loops over nulls gain from it.
+    ("-Cllvm-args=-disable-lsr", |target| target == Target::Function(Loops::InPlan)),
+    // That pass takes a call for one instruction, and so copies whole loops of the engine. Users' iterators need it.
+    ("-Zmir-enable-passes=-JumpThreading", |target| target == Target::Kernels),
+    // Only the highest level moves the test for nulls out of loops that run as written. The engine's have no need of it.
+    ("-Copt-level=2", |target| target != Target::Function(Loops::AsWritten)),
+];
 
-/// Only the highest level moves the test for nulls out of loops that run as written. The engine's loops have no need of it.
-pub const FOR_LOWERED: &str = "-Copt-level=2";
+/// Those of a compiler's `accepted` flags that suit the target.
+pub fn flags_for(accepted: &[String], target: Target) -> impl Iterator<Item = &String> {
+    accepted.iter().filter(move |flag| FOR_SOME.iter().all(|(limited, suits)| limited != flag || suits(target)))
+}
 
-const TUNING: &[&str] = &[
-    FOR_REDUCTIONS,
-    FOR_KERNELS_CRATE,
+const FOR_ALL: &[&str] = &[
     // These passes take a tenth of the build, and a GPU's thread has no vectors to gain from.
-    FOR_LOWERED,
     "-Cno-vectorize-loops",
     "-Cno-vectorize-slp",
     // Unrolling a crew's loops exposes tests and masks that the usual passes have already gone by.
@@ -77,12 +89,15 @@ impl Probe<'_> {
         passing(AIDS, |aid| self.compiles(&aid.attribute(), &[&aid.flag()]))
     }
 
-    /// The flags to give to each module.
-    pub fn tuning(&self) -> Result<Vec<&'static str>, Failure> {
-        if self.compiles("", TUNING)? {
-            return Ok(TUNING.to_vec());
-        }
-        Ok(passing(TUNING, |flag| self.compiles("", &[flag]))?.into_iter().copied().collect())
+    /// The optional flags that this compiler accepts.
+    pub fn tuning(&self) -> Result<Vec<String>, Failure> {
+        let all = Vec::from_iter(FOR_SOME.iter().map(|(flag, _)| *flag).chain(FOR_ALL.iter().copied()));
+        let accepted = if self.compiles("", &all)? {
+            all.iter().collect()
+        } else {
+            passing(&all, |flag| self.compiles("", &[flag]))?
+        };
+        Ok(accepted.into_iter().map(ToString::to_string).collect())
     }
 
     fn compiles(&self, attribute: &str, flags: &[&str]) -> Result<bool, Failure> {
