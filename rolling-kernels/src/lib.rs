@@ -77,7 +77,7 @@ pub mod generated {
     pub use crate::params::{CurrentOf, ScalarOf, SliceOf, WindowOf, lent};
     pub use crate::report::Reruns;
     pub use crate::tables::{
-        Checked, CheckedReduction, CheckedTotal, HoistedValues, Inferred, Total, Unchecked, fold, hoisted, picked,
+        Checked, CheckedReduction, CheckedTotal, HoistedValues, Inferred, Margins, Total, Unchecked, fold, hoisted, paired, picked, with_margins,
         ranking,
     };
     pub use crate::udf::{Args, Udf, Visitor};

@@ -13,6 +13,8 @@ pub struct KernelTraits {
     pub folds: bool,
     pub sorts: bool,
     pub maps: bool,
+    /// See `Form::ONLY_FOLDS`.
+    pub only_folds: bool,
     /// Whether rows gain from running together.
     pub runs_crews: bool,
     /// Whether lockstep could well be slower than rows that run alone: loops are entered again, have large bodies, or
@@ -47,6 +49,7 @@ impl KernelTraits {
         registers[Entry::Summarised as usize] = if Form::<U, P, F>::IS_LIGHT { 80 } else { 0 };
         Self {
             folds: Form::<U, P, F>::FOLDS,
+            only_folds: Form::<U, P, F>::ONLY_FOLDS,
             sorts: P::SORTS,
             maps: P::MAPS,
             runs_crews: Form::<U, P, F>::RUNS_CREWS,
@@ -71,7 +74,7 @@ impl KernelTraits {
             packed[4 + index] = numbers[index] as u8;
             index += 1;
         }
-        packed[11] = self.doubts_lockstep as u8;
+        packed[11] = self.doubts_lockstep as u8 | (self.only_folds as u8) << 1;
         let (table_sizes, registers) = packed.split_at_mut(12).1.split_at_mut(4);
         table_sizes.copy_from_slice(&self.table_sizes.to_le_bytes());
         registers.copy_from_slice(&self.registers);
@@ -86,7 +89,8 @@ impl KernelTraits {
             sorts,
             maps,
             runs_crews,
-            doubts_lockstep: packed[11] != 0,
+            doubts_lockstep: packed[11] & 1 != 0,
+            only_folds: packed[11] & 2 != 0,
             general: crews(4),
             fixed: [crews(6), crews(8)],
             summarised_rows: packed[10].into(),

@@ -7,6 +7,7 @@ mod extremes;
 pub(crate) mod mean;
 mod moments;
 mod sums;
+mod trend;
 
 pub use comoments::{Corr, Cov};
 pub use ends::{First, Last};
@@ -14,6 +15,7 @@ pub use extremes::{ArgMax, ArgMin, Max, Min};
 pub use mean::Mean;
 pub use moments::{Kurt, Skew, Std, Var};
 pub use sums::{Count, Product, Sum};
+pub use trend::{Line, LinearMean, Trend};
 
 use crate::Masked;
 

@@ -168,6 +168,14 @@ impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
         Window { source: Zipped(self.source, other.source), place, count: None, values: PhantomData }
     }
 
+    /// Pairs each row with the one `lag` rows before it, as `(earlier, later)`. The first `lag` rows have no such pair,
+    /// and a pair is null if either side is. `w.pairs(1).map(|(a, b)| b - a)` is a window of differences.
+    #[inline(always)]
+    pub fn pairs(self, lag: usize) -> Window<'a, (T, T), Zipped<S, S>> {
+        let later = self.slice(lag.min(self.len())..);
+        Window { source: Zipped(self.source, later.source), place: later.place, count: None, values: PhantomData }
+    }
+
     /// Applies `f` to each value that is not null, when it is read.
     #[inline(always)]
     pub fn map<U: Copy, F: Fn(T) -> U + Copy>(self, f: F) -> Window<'a, U, Mapped<S, F>> {

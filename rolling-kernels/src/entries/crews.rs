@@ -42,6 +42,10 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
     pub const LOCKSTEP: bool = !U::LOOPS.is_empty() && size_of::<F>() <= MAX_LOCKSTEP_BYTES;
     pub const FOLDS: bool = <P::Folds>::ANY;
 
+    /// Whether each row's summary is all that the function needs, and is of its whole window. Such a function can scan
+    /// expanding windows on a GPU, and run in a CPU's sheets.
+    pub const ONLY_FOLDS: bool = Self::FOLDS && U::LOOPS.is_empty() && !P::SORTS && !<P::Folds>::HAS_MARGINS;
+
     /// Whether its tiled kernels have a variant without lockstep. Other functions can run as written instead, since that
     /// gives the same bits and loses nothing but lockstep.
     pub const MAY_RUN_ALONE: bool = Self::LOCKSTEP && (Self::FOLDS || P::SORTS);

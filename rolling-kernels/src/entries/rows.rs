@@ -8,7 +8,7 @@ use super::{Form, MAX_THREAD_ROWS};
 use crate::frame::Span;
 use crate::hint::{keep_rolled, opaque, small, varying};
 use crate::lockstep::{Admitted, Pause, Scene, ThreadCrew};
-use crate::tables::{Plan, State, Summaries};
+use crate::tables::{Folds, Plan, State, Summaries};
 use crate::team::{Block, Index};
 use crate::udf::{Start, Udf};
 use rolling_core::internal::low_bits;
@@ -49,7 +49,8 @@ where
             if const { U::TABLES == 0 } {
                 self.scene.run_as_written(span, slot);
             } else {
-                let totals = self.summaries.totals(self.summaries.of(span.start, span.end), span);
+                let core = self.summaries.core(span);
+                let totals = self.summaries.totals(self.summaries.of(core.start, core.end), span);
                 self.scene.run_alone(|| self.future(), self.scene.count(span, totals), slot);
             }
         }
@@ -60,8 +61,9 @@ where
     #[inline(always)]
     pub unsafe fn run_summarised(&self, span: impl Fn(usize) -> Span<I>, first_slot: usize) {
         let (size, mut can_sweep) = (Form::<U, P, F>::SUMMARISED, Form::<U, P, F>::FOLDS);
+        let core = |r: usize| self.summaries.core(span(r));
         for r in 1..size {
-            can_sweep &= overlaps(span(0), span(r - 1), span(r)) & is_near(span(0), span(r));
+            can_sweep &= overlaps(core(0), core(r - 1), core(r)) & is_near(core(0), core(r));
         }
         let mut states = [MaybeUninit::<State<U::Params, P>>::uninit(); MAX_THREAD_ROWS];
         // SAFETY: the tables are built over the tile, which holds the spans, and the slots are this thread's. The sweep
@@ -76,7 +78,7 @@ where
                 }
                 return;
             }
-            self.summaries.sweep(&span, size, states.as_mut_ptr().cast());
+            self.summaries.sweep(&core, size, states.as_mut_ptr().cast());
             for r in 0..size {
                 let row = self.scene.count(span(r), self.summaries.totals(states[r].assume_init(), span(r)));
                 self.scene.run_alone(|| self.future(), row, first_slot + r);
@@ -106,7 +108,12 @@ where
         if span(0).size() < MIN_SHARED {
             return (1 << size) - 1;
         }
-        let may_join = |first, last, next| overlaps(first, last, next) & (!folds | is_near(first, next));
+        let core = |span| self.summaries.core(span);
+        let may_join = |first, last, next| {
+            // A window's core may be empty, and still the window is in a crew of its own.
+            let cores_follow = const { !P::Folds::HAS_MARGINS } || follows(core(first), core(last), core(next));
+            overlaps(first, last, next) & cores_follow & (!folds | is_near(first, next))
+        };
         let mut states = [MaybeUninit::<State<U::Params, P>>::uninit(); MAX_THREAD_ROWS];
         // SAFETY: the tables are built over the tile, which holds the spans, and the slots are this thread's. The sweep
         // fills the states, unless the plan has no reductions, and then they have no size.
@@ -117,7 +124,7 @@ where
             }
             if membership.members != 0 {
                 if folds {
-                    self.summaries.sweep(|r| membership.rows[r].span, size, states.as_mut_ptr().cast());
+                    self.summaries.sweep(|r| core(membership.rows[r].span), size, states.as_mut_ptr().cast());
                 }
                 let row = |r: usize| {
                     let Admitted { span, observations, .. } = membership.rows[r];
@@ -205,7 +212,8 @@ where
                 let mut states = [MaybeUninit::<State<U::Params, P>>::uninit(); MAX_THREAD_ROWS];
                 if const { Form::<U, P, F>::FOLDS } {
                     // Hiding the length keeps the optimiser from making a copy of the loop for each case.
-                    let len = varying(len);
+                    let (first, crew) = (self.summaries.core(first), self.summaries.core(crew));
+                    let len = varying(if const { P::Folds::HAS_MARGINS } { crew.size() } else { len });
                     if len < size as u32 {
                         self.summaries.abreast(crew, size, states.as_mut_ptr().cast());
                     } else {
@@ -233,6 +241,12 @@ where
 #[inline(always)]
 fn overlaps<I: Index>(first: Span<I>, last: Span<I>, next: Span<I>) -> bool {
     (last.start <= next.start) & (next.start < first.end) & (last.end <= next.end)
+}
+
+/// Like `overlaps`, but `next` may also start at the end of the first window.
+#[inline(always)]
+fn follows<I: Index>(first: Span<I>, last: Span<I>, next: Span<I>) -> bool {
+    overlaps(Span { end: first.end + I::ONE, ..first }, last, next)
 }
 
 #[inline(always)]

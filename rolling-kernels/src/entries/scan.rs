@@ -70,7 +70,7 @@ impl<U: Udf, B: Block> Visitor<U> for Scan<'_, B> {
         G: Fn(Start<U, P>) -> F + Copy,
     {
         let Self(block, launch) = self;
-        if const { !Form::<U, P, F>::FOLDS || P::SORTS } {
+        if const { !Form::<U, P, F>::ONLY_FOLDS } {
             return;
         }
         // SAFETY: only `run` makes this visitor, so the launch is valid, its tables have a prefix for each block, and

@@ -83,7 +83,7 @@ impl<U: Udf, T: Team> Visitor<U> for Prepare<'_, T> {
             load_column(team, &tile, launch);
             if with_plan {
                 tables.build(team, plan, &tile);
-                if Form::<U, P, F>::FOLDS && launch.is_expanding() {
+                if const { Form::<U, P, F>::ONLY_FOLDS } && launch.is_expanding() {
                     let prefix = |block: usize| tables.summaries(plan, &tile).of(0, block * SCANNED_ROWS);
                     team.spread(launch.rows.div_ceil(SCANNED_ROWS), |block| prefixes.add(block).write(prefix(block)));
                     team.sync();

@@ -106,7 +106,7 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
         };
         // SAFETY: the table is built and the tile holds `row`. The value is taken as initialised only if it is valid.
         unsafe {
-            let valid = observed || (V::SOURCES.count_ones() as usize) < P::WINDOWS && tile.is_valid(V::SOURCES, row);
+            let valid = self.values.is_valid(tile, row, observed);
             let (value, may_branch) = (self.values.at(tile, table, row), tile.has_nulls());
             // A GPU can predicate a small combine at no cost. A larger one would need a branch, and it is quicker to
             // combine with the empty state.

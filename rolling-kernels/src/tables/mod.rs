@@ -8,6 +8,7 @@ mod checked;
 mod fold;
 mod hoisted;
 mod inferred;
+mod margins;
 mod ranking;
 mod summaries;
 mod tree;
@@ -17,11 +18,12 @@ pub use checked::{Checked, CheckedReduction, CheckedTotal, Unchecked};
 pub use fold::{Total, fold};
 pub use hoisted::{HoistedValues, hoisted};
 pub use inferred::Inferred;
+pub use margins::{Margins, with_margins};
 pub use ranking::{MAX_RANKED_ROWS, ranking, suits_pages};
 pub use summaries::{Summaries, Tables};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use tree::UNSUMMARISED;
-pub use values::{Values, picked};
+pub use values::{Values, paired, picked};
 
 use crate::arena::Arena;
 use crate::frame::Span;
@@ -121,6 +123,14 @@ pub trait Folds: Copy {
     /// Whether there is at least one.
     const ANY: bool;
 
+    /// Whether they leave out some rows of each window, and which. See `margins`.
+    const HAS_MARGINS: bool = false;
+
+    #[inline(always)]
+    fn margins(self) -> Margins {
+        Margins::default()
+    }
+
     fn empty(self) -> Self::State;
 
     /// With `few`, `later` has no more rows than a tile.
@@ -147,6 +157,12 @@ impl Folds for () {
 impl<A: Folds, B: Folds> Folds for (A, B) {
     type State = (A::State, B::State);
     const ANY: bool = A::ANY || B::ANY;
+    const HAS_MARGINS: bool = A::HAS_MARGINS || B::HAS_MARGINS;
+
+    #[inline(always)]
+    fn margins(self) -> Margins {
+        if const { A::HAS_MARGINS } { self.0.margins() } else { self.1.margins() }
+    }
 
     #[inline(always)]
     fn empty(self) -> Self::State {

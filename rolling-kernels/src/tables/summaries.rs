@@ -96,7 +96,13 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
         L::totals(self.tables.entries, self.folds, state, self.tile.extent.len, span)
     }
 
-    /// The summary of one window.
+    /// The rows of a window that its summary is to cover.
+    #[inline(always)]
+    pub fn core(self, span: Span<I>) -> Span<I> {
+        if const { L::Folds::HAS_MARGINS } { self.folds.margins().core(span) } else { span }
+    }
+
+    /// The summary of some rows.
     ///
     /// # Safety
     /// The tables are built, and the tile holds `start..end`.

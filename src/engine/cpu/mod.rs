@@ -93,7 +93,7 @@ pub(super) unsafe fn run(
     let (width, outputs) = (launch.reach.width(), launch.outputs - launch.first);
     let size = if whole || function.tables == 0 {
         TILE_OUTPUTS
-    } else if function.loops == 0 && launch.searched == [false; 2] && !(function.traits)().sorts {
+    } else if launch.searched == [false; 2] && (function.traits)().only_folds {
         sheet::tile_outputs(launch.longest.min(width))
     } else {
         TILE_OUTPUTS.max((WINDOWS_PER_TILE * width).next_multiple_of(GRANULE))

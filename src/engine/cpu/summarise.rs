@@ -22,6 +22,7 @@ pub(super) unsafe fn slide<P: Params, L: Plan<P>>(
     count: usize,
     out: *mut State<P, L>,
 ) {
+    let first = summaries.core(first);
     let is_short = first.size() <= MAX_UNSHARED;
     let run = if is_short { 32 } else { first.size() - 1 };
     for done in (0..count).step_by(run) {
@@ -56,21 +57,26 @@ pub(super) unsafe fn sweep<P: Params, L: Plan<P>>(
     let mut done = 0;
     while done < count {
         let spans = spans.skip(done);
-        let run = run_length(spans, count - done, has_tree);
+        let core = |index| summaries.core(spans.at(index));
+        let run = run_length(core, count - done, has_tree);
         // SAFETY: the run's windows start inside its first and move forward, and `out` has room for them.
-        unsafe { summaries.sweep(|index| spans.at(index), run, out.add(done)) };
+        unsafe { summaries.sweep(core, run, out.add(done)) };
         done += run;
     }
 }
 
 /// How many of the first `count` windows can be swept together.
-fn run_length(spans: Spans, count: usize, has_tree: bool) -> usize {
-    let Spans::Listed(spans) = spans else { return spans.at(0).size().clamp(1, count) };
+#[inline(always)]
+fn run_length(span: impl Fn(usize) -> Span<usize>, count: usize, has_tree: bool) -> usize {
     let max_jump = if has_tree { MAX_JUMP } else { isize::MAX as usize };
-    let follows = |[before, next]: &&[Span<usize>; 2]| {
-        next.start < spans[0].end
-            && next.start.wrapping_sub(before.start) <= max_jump
-            && next.end.wrapping_sub(before.end) <= max_jump
-    };
-    1 + spans[..count].array_windows().take_while(follows).count()
+    let (first, mut last, mut run) = (span(0), span(0), 1);
+    while run < count {
+        let next = span(run);
+        let follows = next.start.wrapping_sub(last.start) <= max_jump && next.end.wrapping_sub(last.end) <= max_jump;
+        if !follows || next.start >= first.end {
+            break;
+        }
+        (last, run) = (next, run + 1);
+    }
+    run
 }

@@ -141,7 +141,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn scan(&self) -> Option<Pass> {
-        let suits = self.traits.folds && !self.traits.sorts && self.function.loops == 0 && self.launch.is_expanding();
+        let suits = self.traits.only_folds && self.launch.is_expanding();
         let bytes = suits.then(|| self.shared_bytes(self.launch, Memory::Scan { outputs: SCANNED_ROWS }))?;
         self.has_room_for_two(bytes).then(|| self.pass(Entry::Scan, GRANULE, SCANNED_ROWS / GRANULE, bytes))
     }

@@ -137,7 +137,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F + C
 }
 
 impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F + Copy> Lowered<U, P, B> {
-    const RUNS_SHEETS: bool = Form::<U, P, F>::FOLDS && U::LOOPS.is_empty() && !P::SORTS;
+    const RUNS_SHEETS: bool = Form::<U, P, F>::ONLY_FOLDS;
 
     /// # Safety
     /// `lay_out` has run.
