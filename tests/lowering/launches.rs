@@ -2,7 +2,7 @@
 
 use rolling::prelude::*;
 
-use crate::support::{assert_same_bits, device};
+use crate::support::{assert_panics_at, assert_same_bits, device};
 
 /// Its futures have different sizes on the host and on the GPU, which once gave each a layout of its own.
 #[rolling_udf]
@@ -29,4 +29,14 @@ fn wide_results_fit_the_shared_memory_of_the_oldest_card() {
     for window in [Rolling::rows(20), Rolling::rows(9000), Rolling::expanding()] {
         assert_same_bits("multiples", |device| multiples::call(&device.upload(&values).unwrap(), &window));
     }
+}
+
+/// Launches this large are timed in two forms first, and as written each thread takes several rows.
+#[test]
+fn a_timed_launch_gives_the_same_results_and_the_same_panic() {
+    let (mut values, window) = (Vec::from_iter((0..33_001).map(|row| 1 + row % 4)), Rolling::rows(260));
+    assert_same_bits("two counts", |device| two_counts::call(&device.upload(&values).unwrap(), &window));
+    values[20_300] = 0;
+    let other_case = Rolling::rows(520);
+    assert_panics_at(20_300, "two counts", |device| two_counts::call(&device.upload(&values).unwrap(), &other_case));
 }

@@ -14,6 +14,9 @@ pub const MAX_THREAD_ROWS: usize = 15;
 /// Past this, several rows' locals would not fit in registers, and lockstep would only add traffic.
 const MAX_LOCKSTEP_BYTES: usize = 256;
 
+/// With wider results than this, a crew for each thread would not fit in the shared memory of the oldest cards.
+const MAX_CREW_RESULT_BYTES: usize = 128;
+
 /// With more shared memory than this for each row, several crews to a thread would leave room for too few threads.
 const MAX_ROW_BYTES: usize = 26;
 
@@ -39,7 +42,8 @@ impl Crews {
 pub struct Form<U, P, F>(PhantomData<(U, P, F)>);
 
 impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
-    pub const LOCKSTEP: bool = !U::LOOPS.is_empty() && size_of::<F>() <= MAX_LOCKSTEP_BYTES;
+    pub const LOCKSTEP: bool = !U::LOOPS.is_empty() && size_of::<F>() <= MAX_LOCKSTEP_BYTES && !Self::HAS_WIDE_RESULTS;
+    const HAS_WIDE_RESULTS: bool = <U::Output>::COLUMNS.row_bytes() > MAX_CREW_RESULT_BYTES;
     pub const FOLDS: bool = <P::Folds>::ANY;
 
     /// Whether each row's summary is all that the function needs, and is of its whole window. Such a function can scan
@@ -65,6 +69,7 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
         let results = <U::Output>::COLUMNS;
         let is_lean = Self::LOCKSTEP && !Self::FOLDS && results.row_bytes() <= 8 && <U::Params>::WINDOWS == 1;
         let size = match (results.row_bytes(), size_of::<State<U::Params, P>>()) {
+            _ if Self::HAS_WIDE_RESULTS => 1,
             (33.., _) | (_, 97..) => 3,
             // Loads are a small part of such a function, and each copy of it takes long to compile.
             _ if U::IS_BULKY || Self::LOCKSTEP && P::SORTS => 3,
