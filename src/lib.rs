@@ -48,16 +48,17 @@ pub use rolling_gpu::GpuError;
 /// # Ok::<(), rolling::Error>(())
 /// ```
 pub use rolling_macros::rolling_closure;
-pub use rolling_macros::rolling_helper;
 /// Compiles a function for the GPU and the CPU, and adds `name::apply` and `name::call`.
 #[cfg_attr(doc, doc = include_str!("../docs/language.md"))]
 pub use rolling_macros::rolling_udf;
+pub use rolling_macros::{Output, rolling_helper};
 pub use stream::{Stream, Streamed};
 pub use windows::{Closed, Groups, Offset, Order, Overlap, Rolling};
 
 /// Everything needed to write a function and to run it.
 pub mod prelude {
     pub use rolling_core::prelude::*;
+    pub use rolling_macros::Output;
 
     pub use crate::{
         Closed, Column, Device, Groups, Offset, Order, Rolling, rolling_closure, rolling_helper, rolling_udf,

@@ -6,7 +6,7 @@ use rolling_kernels::{Conversion, Conversions, Footprint, Launch, ParamKind, Pre
 
 use crate::engine::{HostTeam, TileJob, run_tile};
 use crate::generated::{Code, Compiled, DeviceCode};
-use crate::{AnyCall, Argument, ElementType, Error, Result, Rolling};
+use crate::{AnyCall, Argument, ElementType, Error, Output, Result, Rolling};
 
 /// A rolling function, compiled for one choice of types, that describes itself and takes untyped arguments.
 ///
@@ -36,6 +36,7 @@ use crate::{AnyCall, Argument, ElementType, Error, Result, Rolling};
 pub struct Program {
     pub(crate) code: &'static Code,
     pub(crate) footprint: Footprint,
+    result_names: Option<&'static [&'static str]>,
     pub(crate) kernels: Kernels,
     pub(crate) reruns: fn() -> &'static Reruns,
     /// Builds the whole-column tables on the CPU: those of the nulls, and the plan's if the flag is set.
@@ -103,6 +104,7 @@ impl Program {
         Self {
             code: U::CODE,
             footprint: Footprint::of::<U>(),
+            result_names: U::Output::NAMES,
             kernels: Kernels::of::<U>(),
             reruns: U::reruns,
             prepare: prepare::<U>,
@@ -130,6 +132,11 @@ impl Program {
     /// The type of each result column. Nested tuples are flattened.
     pub fn results(&self) -> &[ElementType] {
         &self.footprint.results.list[..self.footprint.results.len]
+    }
+
+    /// The name of each result column, if the function returns a struct, or an `Option` or `Masked` of one.
+    pub fn result_names(&self) -> Option<&'static [&'static str]> {
+        self.result_names
     }
 
     /// Describes a call. It is an error unless each argument has its parameter's kind and type, and `window` is given

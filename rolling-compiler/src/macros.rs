@@ -9,7 +9,7 @@ use syn::{Error, Item};
 
 use crate::analyse::names::{item_name, word};
 use crate::emit::{self, errors};
-use crate::parse::{Closure, Mistakes, Unit};
+use crate::parse::{Closure, Mistakes, Unit, result_fields};
 use crate::pipeline::Problem;
 use crate::{Compiler, DeviceBuild};
 
@@ -41,6 +41,14 @@ impl Compiler {
             }
         });
         checked.unwrap_or_else(|error| [error.into_compile_error(), item].into_iter().collect())
+    }
+
+    /// Expands `#[derive(Output)] item`.
+    pub fn expand_output(item: TokenStream) -> TokenStream {
+        syn::parse2(item).map_or_else(Error::into_compile_error, |item| match result_fields(&item) {
+            Ok(fields) => emit::output(&item, &fields),
+            Err(error) => errors::output_stub(&item, &error.into_compile_error()),
+        })
     }
 
     /// Expands `rolling_closure!(input)`.

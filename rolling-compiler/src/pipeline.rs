@@ -91,7 +91,7 @@ impl Compiler {
         match validate(unit, trusts_names) {
             Err(Mistakes::InSignature(_)) => {
                 let item = with_listed_types(&unit.item, &unit.functions);
-                unit.add_aliases(&self.krate.reached_from(&item, unit.site, &HashSet::new()).items());
+                unit.add_helpers(&self.krate.reached_from(&item, unit.site, &HashSet::new()).items());
                 validate(unit, trusts_names)
             }
             verdict => verdict,
@@ -107,7 +107,7 @@ impl Compiler {
     ) -> Result<Vec<Vec<Module>>, Problem> {
         let mut jobs = Vec::new();
         for (index, (of, device_crate)) in functions.iter().zip(device_crates).enumerate() {
-            let instances = of.function.instances().into_iter().filter(|types| of.function.stand_in(types).is_none());
+            let instances = of.function.built_instances().into_iter();
             let loops = loops_of(&of.lowered);
             jobs.extend(instances.map(|types| (index, device_crate.text_for(&types), &of.reached.crates, loops)));
         }

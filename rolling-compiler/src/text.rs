@@ -111,10 +111,12 @@ fn units(source: &str) -> syn::Result<Vec<Unit>> {
             use ::rolling::prelude::*;
         )];
         items.extend_from_slice(contents(&item));
-        // The caller's code, which stands outside the module, must be able to name the functions.
-        for item in items.iter_mut().filter(|item| is_function(item)) {
-            if let Item::Fn(function) = item {
-                function.vis = parse_quote!(pub);
+        // The caller's code, which stands outside the module, must be able to name the functions and their results.
+        for item in &mut items {
+            match item {
+                Item::Fn(function) if is_marked(&function.attrs) => function.vis = parse_quote!(pub),
+                Item::Struct(declared) => declared.vis = parse_quote!(pub),
+                _ => {}
             }
         }
         if let Item::Mod(syn::ItemMod { attrs, vis, content: Some((_, content)), .. }) = &mut item {

@@ -66,3 +66,12 @@ fn a_float_remainder_that_cannot_be_made_exact_is_refused() {
     let error = only_error(DeviceBuild::Full, &source);
     assert!(error.starts_with("4:8: ") && error.contains("float remainder"), "{error}");
 }
+
+#[test]
+fn a_function_can_return_a_struct() {
+    let source = "#[derive(Output)] struct Ends { low: Masked<f64>, high: Masked<f64> }
+        #[rolling_udf] fn ends(w: Window<f64>) -> Ends { Ends { low: w.first(), high: w.last() } }";
+    assert!(compile(DeviceBuild::Check, source).unwrap().host_code.contains("derive (Output)"));
+    let error = only_error(DeviceBuild::Check, &source.replace("low: Masked<f64>", "low: String"));
+    assert!(error.starts_with("1:38: a field of a result is one column"), "{error}");
+}

@@ -54,7 +54,7 @@ pub mod internal {
     pub use crate::fault::{Fault, raise};
     pub use crate::number::Arithmetic;
     pub use crate::order::{Sorted, median, quantile, rank};
-    pub use crate::output::{Family, MAX_RESULTS, Sink, Types};
+    pub use crate::output::{Family, Field, MAX_RESULTS, Sink, Types};
     pub use crate::overflow::Overflow;
     pub use crate::portable::{FloatRemainder, Widen, downcast, same_type};
 

@@ -3,19 +3,28 @@
 use crate::{Element, ElementType, Masked};
 
 /// The most columns that a function may return.
-pub const MAX_RESULTS: usize = 12;
+pub const MAX_RESULTS: usize = 64;
 
-/// A function's return type: an [`Element`], or an `Option`, a [`Masked`] or a tuple of return types.
+/// A function's return type: an [`Element`], a struct that derives this trait, or an `Option`, a [`Masked`] or a tuple
+/// of return types.
+///
+/// # Safety
+/// Derive it; its items are not stable. The kernels rely on `split` giving each of the `COLUMNS` one value, of that
+/// column's type.
 #[diagnostic::on_unimplemented(
     message = "a rolling function cannot return `{Self}`",
-    label = "return a number or `bool`, an `Option` or `Masked` of one, or a tuple of those"
+    label = "return a number or `bool`, an `Option` or `Masked` of one, a tuple, or a struct with `#[derive(Output)]`"
 )]
-pub trait Output: Sized + sealed::Sealed {
+pub unsafe trait Output: Sized {
     #[doc(hidden)]
     const COLUMNS: Types;
 
     #[doc(hidden)]
     const NULLABLE: bool;
+
+    /// A name for each column, if this is a struct, or one that may be null.
+    #[doc(hidden)]
+    const NAMES: Option<&'static [&'static str]> = None;
 
     /// This type with each value of type `T` replaced by `F::Of<T>`: for a pair of numbers, a pair of columns, say.
     #[doc(hidden)]
@@ -32,8 +41,22 @@ pub trait Output: Sized + sealed::Sealed {
     fn split(result: Option<Self>, column: usize, sink: impl Sink);
 }
 
-mod sealed {
-    pub trait Sealed {}
+/// The type of a field of a struct that a function returns. It fills one column.
+pub trait Field: Copy {
+    type Element: Element;
+    const NULLABLE: bool;
+
+    fn value(self) -> Option<Self::Element>;
+}
+
+impl<T: Element> Field for T {
+    type Element = T;
+    const NULLABLE: bool = false;
+
+    #[inline(always)]
+    fn value(self) -> Option<T> {
+        Some(self)
+    }
 }
 
 /// A type that is generic over its element, such as `Column<T>` (`Of`), together with its untyped form (`Any`).
@@ -51,9 +74,8 @@ pub trait Sink: Copy {
     fn put<T: Element>(self, column: usize, value: Option<T>);
 }
 
-impl<T: Element> sealed::Sealed for T {}
-
-impl<T: Element> Output for T {
+// SAFETY: there is one column, and one value of its type.
+unsafe impl<T: Element> Output for T {
     const COLUMNS: Types = Types::EMPTY.with(T::TYPE);
     const NULLABLE: bool = false;
     type Each<F: Family> = F::Of<T>;
@@ -74,11 +96,21 @@ impl<T: Element> Output for T {
 
 macro_rules! nullable {
     ($($wrapper:ident),*) => {$(
-        impl<O: Output> sealed::Sealed for $wrapper<O> {}
+        impl<T: Field> Field for $wrapper<T> {
+            type Element = T::Element;
+            const NULLABLE: bool = true;
 
-        impl<O: Output> Output for $wrapper<O> {
+            #[inline(always)]
+            fn value(self) -> Option<T::Element> {
+                Option::<T>::from(self)?.value()
+            }
+        }
+
+        // SAFETY: the columns and their values are those of `O`.
+        unsafe impl<O: Output> Output for $wrapper<O> {
             const COLUMNS: Types = O::COLUMNS;
             const NULLABLE: bool = true;
+            const NAMES: Option<&'static [&'static str]> = O::NAMES;
             type Each<F: Family> = O::Each<F>;
 
             fn collect<F: Family>(members: &mut impl Iterator<Item = F::Any>) -> O::Each<F> {
@@ -105,10 +137,9 @@ macro_rules! tuples {
         tuples!($($rest)*);
     };
     (@one $($part:ident)*) => {
-        impl<$($part: Output),*> sealed::Sealed for ($($part,)*) {}
-
+        // SAFETY: each part fills its own columns, which follow those of the parts before it.
         #[allow(non_snake_case, unused_assignments, reason = "each part is named for its type")]
-        impl<$($part: Output),*> Output for ($($part,)*) {
+        unsafe impl<$($part: Output),*> Output for ($($part,)*) {
             const COLUMNS: Types = Types::EMPTY$(.and($part::COLUMNS))*;
             const NULLABLE: bool = $($part::NULLABLE)||*;
             type Each<F: Family> = ($($part::Each<F>,)*);
@@ -143,16 +174,16 @@ pub struct Types {
     pub list: [ElementType; MAX_RESULTS],
     pub len: usize,
     /// Entry `n` is the bytes per row of the first `n` types.
-    bytes: [usize; MAX_RESULTS + 1],
+    bytes: [u16; MAX_RESULTS + 1],
 }
 
 impl Types {
     pub const EMPTY: Self = Self { list: [ElementType::Bool; MAX_RESULTS], len: 0, bytes: [0; _] };
 
     pub const fn with(mut self, element: ElementType) -> Self {
-        assert!(self.len < MAX_RESULTS, "a rolling function may have at most 12 results");
+        assert!(self.len < MAX_RESULTS, "a rolling function may have at most 64 results");
         self.list[self.len] = element;
-        self.bytes[self.len + 1] = self.bytes[self.len] + element.size();
+        self.bytes[self.len + 1] = self.bytes[self.len] + element.size() as u16;
         self.len += 1;
         self
     }
@@ -174,6 +205,6 @@ impl Types {
     /// The bytes per row of the first `count` types.
     #[inline(always)]
     pub const fn bytes(&self, count: usize) -> usize {
-        self.bytes[count]
+        self.bytes[count] as usize
     }
 }

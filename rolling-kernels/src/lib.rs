@@ -69,6 +69,7 @@ pub use self::variant::Variant;
 
 /// All that the code written by `#[rolling_udf]` names on both devices.
 pub mod generated {
+    pub use rolling_core::internal::{Family, Field, Sink, Types};
     pub use rolling_core::internal::{FloatRemainder, Overflow, Widen, median, quantile, rank};
 
     pub use crate::lockstep::{Counter, RowByRow, Stepwise, both, by_key, keyed, scan};

@@ -29,6 +29,12 @@ pub fn rolling_closure(input: TokenStream) -> TokenStream {
     COMPILER.expand_closure(input.into()).into()
 }
 
+/// Lets a rolling function return this struct. Each field becomes a column of that name.
+#[proc_macro_derive(Output)]
+pub fn derive_output(item: TokenStream) -> TokenStream {
+    Compiler::expand_output(item.into()).into()
+}
+
 /// The device code that involves no user function.
 #[doc(hidden)]
 #[proc_macro]

@@ -2,6 +2,7 @@ from rolling_udf import Function
 
 drawdown: Function
 spread: Function
+bar: Function
 above: Function
 weighted: Function
 age: Function

@@ -42,6 +42,12 @@ impl Programs {
         self.0[0].parameters().iter().map(|param| (param.name, format!("{:?}", param.kind).to_lowercase())).collect()
     }
 
+    /// The results' names, if the function returns a struct.
+    #[getter]
+    fn result_names(&self) -> Option<&'static [&'static str]> {
+        self.0[0].result_names()
+    }
+
     /// For each program, the type codes of its parameters and those of its results.
     #[getter]
     fn instances(&self) -> Vec<(Vec<&'static str>, Vec<&'static str>)> {

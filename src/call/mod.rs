@@ -38,6 +38,7 @@ impl<U: Udf + Compiled> Function for U {
 }
 
 /// What a function that returns `O` gives over whole columns: a [`Column`] for each value, in tuples as in `O`.
+/// For a struct, it is a struct with a public column under each field's name.
 pub type Columns<O> = <O as Output>::Each<ColumnOf>;
 
 /// Maps an element type `T` to `Column<T>`.

@@ -6,5 +6,6 @@ mod math;
 mod operators;
 mod portable;
 mod signatures;
+mod structs;
 #[path = "../support/mod.rs"]
 mod support;

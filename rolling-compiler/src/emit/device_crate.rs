@@ -8,9 +8,9 @@ use quote::{ToTokens, quote};
 use syn::{Item, Type, Visibility};
 
 use super::device_code::Place;
-use super::kernel::conditions;
 use super::portable::make_portable;
 use crate::analyse::Analysed;
+use crate::analyse::names::conditions;
 use crate::analyse::reach::{Excerpt, Part, with_real_spans};
 use crate::parse::hygiene::needs_parentheses;
 
@@ -67,7 +67,7 @@ impl DeviceCrate {
         this.written = this.origins.len();
 
         lowered.copies.iter().for_each(|copy| this.write_item(copy.clone()));
-        this.write(conditions(function), &Origin::Token);
+        this.write(conditions(&function.item), &Origin::Token);
         this.line("const _: () = {", &generated);
         // Parsing takes time, and most functions have nothing to rewrite.
         let may_need_rewriting = this.text.contains('%') || this.text.contains("128");
@@ -110,10 +110,10 @@ impl DeviceCrate {
         let origin = |span: Span| Origin::Helper(Place::new(excerpt.file.clone(), excerpt.locate(span.start())));
         self.write(item.to_token_stream(), &origin);
         // A constant cannot refer to a temporary value of a type that has interior mutability.
-        if let Item::Static(syn::ItemStatic { attrs, ident, .. }) = &item {
-            let conditions = attrs.iter().filter(|attribute| attribute.path().is_ident("cfg"));
+        if let Item::Static(syn::ItemStatic { ident, .. }) = &item {
+            let conditions = conditions(&item);
             let none = quote!({ const fn __none<T>(_: &T) -> Option<T> { None } __none(&#ident) });
-            self.write(quote!(#(#conditions)* const _: &dyn Sync = &#none;), &|_| origin(ident.span()));
+            self.write(quote!(#conditions const _: &dyn Sync = &#none;), &|_| origin(ident.span()));
         }
     }
 

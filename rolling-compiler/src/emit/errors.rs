@@ -52,6 +52,28 @@ pub fn stub(function: &Function) -> TokenStream {
     interface(function, &kernel(function, &lowered), &lowered, Vec::new())
 }
 
+/// A type that could not derive `Output` still implements it. The type of its columns is an array of length
+/// `failed`, which silences their uses if it is an error.
+pub fn output_stub(item: &syn::DeriveInput, failed: &TokenStream) -> TokenStream {
+    let (name, (params, arguments, bounds)) = (&item.ident, item.generics.split_for_impl());
+    let generated = quote!(::rolling::generated);
+    quote! {
+        #[allow(warnings)]
+        unsafe impl #params ::rolling::Output for #name #arguments #bounds {
+            const COLUMNS: #generated::Types = <bool as ::rolling::Output>::COLUMNS;
+            const NULLABLE: bool = true;
+            type Each<__F: #generated::Family> = [(); #failed];
+
+            fn collect<__F: #generated::Family>(_: &mut impl Iterator<Item = __F::Any>) -> Self::Each<__F> { loop {} }
+            fn list<'__a, __F: #generated::Family>(
+                _: &'__a mut Self::Each<__F>,
+                _: &mut impl FnMut(&'__a mut __F::Any),
+            ) {}
+            fn split(_: Option<Self>, column: usize, sink: impl #generated::Sink) { sink.put::<bool>(column, None) }
+        }
+    }
+}
+
 /// Where not even `apply` can be declared, a name whose type is an error silences its uses.
 pub fn unusable(functions: &[Function], error: &TokenStream) -> TokenStream {
     let (first, failed) = (functions[0].item.sig.ident.to_token_stream(), quote!([(); #error]));

@@ -6,12 +6,12 @@ use rolling_kernels::ParamKind;
 use syn::parse_quote;
 
 use super::device_code::{Place, no_device_code};
-use super::kernel::{conditions, generics};
+use super::kernel::of_elements;
 use crate::analyse::lower::Lowered;
+use crate::analyse::names::conditions;
 use crate::parse::Function;
 
-/// `built` has a `DeviceCode` expression for each of the function's lists of types that has kernels of its own. It is
-/// empty if there is no device code.
+/// `built` has a `DeviceCode` expression for each of [`Function::built_instances`], or none if there is no device code.
 pub fn interface(
     function: &Function,
     kernel: &TokenStream,
@@ -19,7 +19,7 @@ pub fn interface(
     built: Vec<TokenStream>,
 ) -> TokenStream {
     let (visibility, name, output) = (&function.item.vis, &function.item.sig.ident, function.output());
-    let (conditions, mut generics, mut built) = (conditions(function), generics(function), built.into_iter());
+    let (conditions, mut generics) = (conditions(&function.item), of_elements(&function.item.sig.generics));
     let text = name.to_string();
     let (place, params) =
         (Place::of(name.span()), Vec::from_iter(function.params.iter().map(|param| param.name.to_string())));
@@ -28,10 +28,11 @@ pub fn interface(
         .map(|(span, reason)| (Place::of(*span), reason))
         .map(|(place, reason)| quote!((#place, #reason)))
         .collect();
-    let instances = function.instances().into_iter().map(|instance| {
-        let stand_in = function.stand_in(&instance);
-        let device = if stand_in.is_none() { built.next() } else { None }.unwrap_or_else(no_device_code);
-        let on_gpu = stand_in.map_or(quote!(Self), |other| quote!(__Kernel<#other>));
+    let devices = built.into_iter().chain(std::iter::repeat_with(no_device_code));
+    let own = function.built_instances().into_iter().zip(devices).map(|(types, device)| (types, quote!(Self), device));
+    let others =
+        function.stood_in_instances().map(|(types, other)| (types, quote!(__Kernel<#other>), no_device_code()));
+    let instances = own.chain(others).map(|(instance, on_gpu, device)| {
         quote! {
             unsafe impl ::rolling::generated::Compiled for __Kernel<#(#instance),*> {
                 type OnGpu = #on_gpu;

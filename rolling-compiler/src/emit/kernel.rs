@@ -1,7 +1,7 @@
 //! Writes a function's implementation of `Udf`, through which the kernels call it. Host and device get the same one.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, format_ident, quote};
+use quote::{format_ident, quote};
 use rolling_kernels::ParamKind;
 use syn::{Generics, parse_quote};
 
@@ -9,20 +9,9 @@ use super::any_lint;
 use crate::analyse::lower::{Lowered, nth};
 use crate::parse::Function;
 
-/// The function's `cfg`s, which the items that are written for it need too.
-pub fn conditions(function: &Function) -> TokenStream {
-    function
-        .item
-        .attrs
-        .iter()
-        .filter(|attribute| attribute.path().is_ident("cfg"))
-        .map(ToTokens::to_token_stream)
-        .collect()
-}
-
-/// The function's type parameters, each of which must be an element.
-pub fn generics(function: &Function) -> Generics {
-    let mut generics = function.item.sig.generics.clone();
+/// The same type parameters, each of which must be an element.
+pub fn of_elements(generics: &Generics) -> Generics {
+    let mut generics = generics.clone();
     generics.type_params_mut().for_each(|param| param.bounds.push(parse_quote!(::rolling::Element)));
     generics
 }
@@ -30,7 +19,8 @@ pub fn generics(function: &Function) -> Generics {
 /// Declares the type `__Kernel`, which stands for the function, and implements `Udf` for it.
 pub fn kernel(function: &Function, lowered: &Lowered) -> TokenStream {
     let Lowered { body, loops, repeats, is_bulky, may_overrun, tables, .. } = lowered;
-    let (name, output, generics) = (&function.item.sig.ident, function.output(), generics(function));
+    let (name, output, generics) =
+        (&function.item.sig.ident, function.output(), of_elements(&function.item.sig.generics));
     let (impl_generics, types, bounds) = generics.split_for_impl();
     let turbofish = types.as_turbofish();
     let params = function.params.iter().rev().fold(quote!(()), |rest, param| {
@@ -47,7 +37,11 @@ pub fn kernel(function: &Function, lowered: &Lowered) -> TokenStream {
     let (lints, stands_in) = (any_lint(), !function.stand_ins.is_empty());
     let params_of_type = generics.type_params().map(|param| &param.ident).collect::<Vec<_>>();
     quote! {
-        pub struct __Kernel<#(#params_of_type),*>(::core::marker::PhantomData<(#(#params_of_type,)*)>);
+        // With the result among its arguments, the type is no more public than a struct that the function returns.
+        // Otherwise Rust would not let a private struct be its `Output`.
+        pub struct __Function<Types, Output>(::core::marker::PhantomData<fn() -> (Types, Output)>);
+        #[allow(#lints, type_alias_bounds)]
+        type __Kernel #impl_generics #bounds = __Function<(#(#params_of_type,)*), #output>;
 
         #[automatically_derived]
         #[allow(#lints)]

@@ -7,6 +7,7 @@ mod device_crate;
 pub mod errors;
 mod interface;
 mod kernel;
+mod output;
 mod portable;
 
 use proc_macro2::TokenStream;
@@ -18,6 +19,7 @@ pub use self::device_code::{device_code, no_device_code, places};
 pub use self::device_crate::DeviceCrate;
 pub use self::interface::interface;
 pub use self::kernel::kernel;
+pub use self::output::output;
 use crate::analyse::Analysed;
 use crate::analyse::names::conditions;
 

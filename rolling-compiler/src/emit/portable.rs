@@ -7,11 +7,15 @@ use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
 use syn::{Attribute, BinOp, Expr, Ident, Item, Lit, Token, parse_quote};
 
-use crate::parse::{MARKS, is_mark, is_test_module, named_type};
+use super::errors::output_stub;
+use super::output;
+use crate::analyse::names::conditions;
+use crate::parse::{MARKS, is_mark, is_test_module, named_type, result_fields, take_output_derive};
 
 pub fn make_portable(item: &mut Item) {
     Portable.visit_item_mut(item);
     NeededAttributes.visit_item_mut(item);
+    Derives.visit_item_mut(item);
 }
 
 /// Removes our marks, which the GPU's build does not have, and doc comments, so that editing one rebuilds nothing.
@@ -20,6 +24,20 @@ struct NeededAttributes;
 impl VisitMut for NeededAttributes {
     fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
         attributes.retain(|attribute| !MARKS.iter().chain(&["doc"]).any(|name| is_mark(attribute, name)));
+    }
+}
+
+/// Expands `#[derive(Output)]`, since the GPU's build has no procedural macros.
+struct Derives;
+
+impl VisitMut for Derives {
+    fn visit_item_mut(&mut self, item: &mut Item) {
+        let Some(declared) = take_output_derive(item) else { return visit_mut::visit_item_mut(self, item) };
+        // The host's build reports any mistake.
+        let implementation = result_fields(&declared)
+            .map_or_else(|_| output_stub(&declared, &quote!(0)), |fields| output(&declared, &fields));
+        let conditions = conditions(item);
+        *item = Item::Verbatim(quote!(#item #conditions #implementation));
     }
 }
 

@@ -3,6 +3,7 @@
 
 mod closure;
 pub mod hygiene;
+mod output;
 mod syntax;
 mod validate;
 
@@ -15,6 +16,7 @@ use syn::visit_mut::VisitMut;
 use syn::{Attribute, Error, FnArg, Ident, Item, ItemFn, ItemType, Meta, Pat, Result, Token, Type};
 
 pub use self::closure::Closure;
+pub use self::output::{ResultField, result_fields, take_output_derive};
 pub use self::syntax::*;
 pub use self::validate::{MUTABLE_STATIC, Mistakes, refusals, validate};
 
@@ -28,6 +30,8 @@ pub struct Unit {
     pub functions: Vec<Function>,
     /// The type aliases that its signatures can use.
     pub aliases: Vec<ItemType>,
+    /// The structs that its functions can return.
+    pub outputs: Vec<syn::DeriveInput>,
     /// The item's name, which tells where in its crate it stands.
     pub site: Span,
 }
@@ -83,11 +87,13 @@ impl Unit {
                 return Err(Error::new_spanned(other, advice));
             }
         };
-        Ok(Self { item, functions, aliases, site })
+        let outputs = output::outputs_among(contents(&item));
+        Ok(Self { item, functions, aliases, outputs, site })
     }
 
-    /// Reads the signatures again, knowing the aliases among these `helpers` too.
-    pub fn add_aliases(&mut self, helpers: &[Item]) {
+    /// Reads the signatures again, knowing the aliases and the structs among these `helpers` too.
+    pub fn add_helpers(&mut self, helpers: &[Item]) {
+        self.outputs.extend(output::outputs_among(helpers));
         self.aliases.extend(aliases_among(helpers));
         self.functions = self.functions.iter().map(|old| old.with_item(old.item.clone(), &self.aliases)).collect();
     }
@@ -108,7 +114,8 @@ impl Unit {
             let Item::Fn(renamed) = renamed else { unreachable!("renaming keeps a function a function") };
             function.with_item(renamed, &self.aliases)
         });
-        Self { item, functions: functions.collect(), aliases: self.aliases.clone(), site: self.site }
+        let (aliases, outputs) = (self.aliases.clone(), self.outputs.clone());
+        Self { item, functions: functions.collect(), aliases, outputs, site: self.site }
     }
 }
 
@@ -217,8 +224,17 @@ impl Function {
         if self.listed.is_empty() { vec![Vec::new()] } else { self.listed.iter().map(arguments).collect() }
     }
 
-    /// The type whose kernels run this instance, if it has none of its own.
-    pub fn stand_in(&self, instance: &[Type]) -> Option<&Type> {
+    /// The instances that have kernels of their own.
+    pub fn built_instances(&self) -> Vec<Vec<Type>> {
+        self.instances().into_iter().filter(|instance| self.stand_in(instance).is_none()).collect()
+    }
+
+    /// Each of the other instances, with the type whose kernels run it.
+    pub fn stood_in_instances(&self) -> impl Iterator<Item = (Vec<Type>, &Type)> {
+        self.instances().into_iter().filter_map(|instance| self.stand_in(&instance).map(|other| (instance, other)))
+    }
+
+    fn stand_in(&self, instance: &[Type]) -> Option<&Type> {
         let name = |ty: &Type| ungrouped(ty).to_token_stream().to_string();
         self.stand_ins.iter().find(|(own, _)| instance.iter().map(name).eq([name(own)])).map(|(_, other)| other)
     }

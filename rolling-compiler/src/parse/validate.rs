@@ -4,13 +4,17 @@ use quote::ToTokens;
 use rolling_core::internal::MAX_RESULTS;
 use rolling_kernels::{MAX_PARAMS, ParamKind};
 use syn::visit::{self, Visit};
-use syn::{Error, GenericParam, Item, Type};
+use syn::{Error, GenericParam, Generics, Item, Type};
 
-use super::{Function, Unit, contents, is_cfg_test, named_type, ungrouped};
-use crate::analyse::names::{INTEGERS, is_primitive, word, words};
+use super::output::{BAD_FIELD, as_output, outputs_among, value_type};
+use super::{Function, Unit, contents, is_cfg_test, named_type, result_fields, ungrouped};
+use crate::analyse::names::{INTEGERS, is_conditional, is_primitive, word, words};
 
 /// The modules of `std` that are `core`'s, apart from those named after a number's type.
 const CORE_MODULES: &str = "array borrow cell char clone cmp convert default fmt hint iter marker mem num ops option primitive result slice str";
+
+/// The longest tuple that implements `Output`.
+const MAX_TUPLE_PARTS: usize = 12;
 
 const ALLOCATION: &str =
     "a rolling function cannot allocate; use an array, or collect into a `Scratch<T, N>`, which holds up to `N` values";
@@ -30,7 +34,8 @@ pub fn validate(unit: &Unit, trusts_names: bool) -> Result<(), Mistakes> {
     let aliases =
         contents(&unit.item).iter().filter_map(|item| if let Item::Type(alias) = item { Some(alias) } else { None });
     let aliases = aliases.chain(&unit.aliases).map(|alias| alias.ident.to_string()).collect();
-    let mut checker = Checker { aliases, trusts_names, ..Checker::default() };
+    let mut checker = Checker { aliases, outputs: unit.outputs.clone(), trusts_names, ..Checker::default() };
+    checker.errors.extend(outputs_among(contents(&unit.item)).iter().filter_map(|output| result_fields(output).err()));
     unit.functions.iter().for_each(|function| checker.signature(function));
     if !checker.errors.is_empty() {
         return Err(Mistakes::InSignature(checker.errors));
@@ -51,6 +56,7 @@ struct Checker {
     errors: Vec<Error>,
     /// The names of aliases, which may stand for anything.
     aliases: Vec<String>,
+    outputs: Vec<syn::DeriveInput>,
     trusts_names: bool,
     allocates: bool,
 }
@@ -61,8 +67,7 @@ impl Checker {
     }
 
     fn refuse_type(&mut self, ty: &Type, message: &str) {
-        let advice = may_be_alias(ty).map(|name| format!(". If `{name}` is an alias, mark it `#[rolling_helper]`"));
-        self.refuse(ty, format!("{message}{}", advice.unwrap_or_default()));
+        self.refuse(ty, format!("{message}{}", alias_advice(ty)));
     }
 
     /// One vector is usually named more than once, and is one mistake.
@@ -95,7 +100,7 @@ impl Checker {
             if words(&param.ty).iter().any(|word| word == "static") {
                 self.refuse(&param.ty, "an argument lives only as long as the call; leave `'static` out");
             }
-            if self.is_element(function, &param.element) {
+            if self.is_element(&function.item.sig.generics, &param.element) {
                 continue;
             }
             let message = match param.kind {
@@ -144,17 +149,16 @@ impl Checker {
                     listed,
                     format!("the function has {count} type parameters; list a tuple for more than one"),
                 );
-            } else if let Some(ty) = instance.iter().find(|ty| !self.is_element(function, ty)) {
+            } else if let Some(ty) = instance.iter().find(|ty| !self.is_element(&function.item.sig.generics, ty)) {
                 self.refuse_type(ty, "the listed types must be numbers, `bool`, `Date` or `Timestamp`");
             }
         }
     }
 
-    fn is_element(&self, function: &Function, ty: &Type) -> bool {
+    fn is_element(&self, generics: &Generics, ty: &Type) -> bool {
         let (Type::Path(path), Some((name, _))) = (ungrouped(ty), named_type(ty)) else { return false };
         let first = &path.path.segments[0].ident;
-        let is_generic =
-            path.qself.is_some() || function.item.sig.generics.type_params().any(|param| param.ident == *first);
+        let is_generic = path.qself.is_some() || generics.type_params().any(|param| param.ident == *first);
         let name = word(name);
         let is_listed = INTEGERS.contains(&&*name) || matches!(&*name, "bool" | "f32" | "f64" | "Date" | "Timestamp");
         is_generic || is_listed || self.aliases.contains(&name) || self.trusts_names && may_be_alias(ty).is_some()
@@ -163,19 +167,44 @@ impl Checker {
     /// Counts the columns of a return type.
     fn results(&mut self, function: &Function, ty: &Type) -> usize {
         match (ungrouped(ty), named_type(ty)) {
+            (Type::Tuple(tuple), _) if tuple.elems.len() > MAX_TUPLE_PARTS => {
+                self.refuse(
+                    ty,
+                    format!("a tuple has at most {MAX_TUPLE_PARTS} parts; return a struct with `#[derive(Output)]`"),
+                );
+                0
+            }
             (Type::Tuple(tuple), _) if !tuple.elems.is_empty() => {
                 tuple.elems.iter().map(|part| self.results(function, part)).sum()
             }
             (_, Some((name, Some(inner)))) if name == "Option" || name == "Masked" => self.results(function, inner),
-            _ if self.is_element(function, ty) => 1,
+            (_, Some((name, _))) if let Some(output) = self.outputs.iter().find(|output| output.ident == *name) => {
+                self.fields(&output.clone(), ty)
+            }
+            _ if self.is_element(&function.item.sig.generics, ty) => 1,
             _ => {
-                self.refuse_type(
-                    ty,
-                    "return a number, `bool` or time, an `Option` or `Masked` of one, or a tuple of those",
-                );
+                let message = match may_be_alias(ty) {
+                    Some(name) => format!(
+                        "to return `{name}`, mark it `#[rolling_helper]`; a struct also needs `#[derive(Output)]`"
+                    ),
+                    None => "return a number, `bool` or time, an `Option` or `Masked` of one, or a tuple or a struct \
+                             of those"
+                        .into(),
+                };
+                self.refuse(ty, message);
                 0
             }
         }
+    }
+
+    /// Counts the columns of a struct that is `returned`. Its derive reports the mistakes that can be seen in it alone.
+    fn fields(&mut self, output: &syn::DeriveInput, returned: &Type) -> usize {
+        let fields = result_fields(output).unwrap_or_default();
+        if let Some(field) = fields.iter().find(|field| !self.is_element(&output.generics, value_type(field.ty))) {
+            let message = format!("in `{}`: {BAD_FIELD}{}", field.name, alias_advice(value_type(field.ty)));
+            self.refuse(returned, message);
+        }
+        fields.len()
     }
 
     fn std_module(&mut self, module: &syn::Ident, tokens: impl ToTokens) {
@@ -192,8 +221,12 @@ impl Checker {
 }
 
 /// The name of a type that is not known, and so may be an alias of one that would do.
-fn may_be_alias(ty: &Type) -> Option<&syn::Ident> {
+pub fn may_be_alias(ty: &Type) -> Option<&syn::Ident> {
     named_type(ty).map(|(name, _)| name).filter(|name| !is_one_of(name, &["String", "Vec", "char", "str", "Option"]))
+}
+
+fn alias_advice(ty: &Type) -> String {
+    may_be_alias(ty).map(|name| format!(". If `{name}` is an alias, mark it `#[rolling_helper]`")).unwrap_or_default()
 }
 
 fn is_one_of(ident: &syn::Ident, names: &[&str]) -> bool {
@@ -206,6 +239,16 @@ impl Visit<'_> for Checker {
         if !module.attrs.iter().any(is_cfg_test) {
             visit::visit_item_mod(self, module);
         }
+    }
+
+    fn visit_item(&mut self, item: &Item) {
+        // A derive is not shown the fields that are configured out, so it cannot refuse them.
+        if let Some(syn::Data::Struct(output)) = as_output(item).map(|output| output.data)
+            && let Some(field) = output.fields.iter().find(is_conditional)
+        {
+            self.refuse(&field.ident, "a field of a result cannot have a `cfg`; declare a struct for each case");
+        }
+        visit::visit_item(self, item);
     }
 
     fn visit_path(&mut self, path: &syn::Path) {

@@ -18,7 +18,7 @@ def apply(
     library, names = library_of(frame), list(frame.columns)
     if library not in ("pandas", "polars", "dask"):
         raise TypeError(f"a DataFrame of {library} is not supported; pass its columns")
-    if len(function._columns) > 1 or len(function._instances[0][1]) > 1:
+    if len(function._columns) > 1 or len(function._instances[0][1]) > 1 or function._result_names:
         raise TypeError(f"{function.__name__}() has several columns or results, so it takes series, not a DataFrame")
     if len(set(names)) < len(names):
         raise ValueError("the DataFrame's column names must be unique")

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _exact, _frames
+from . import _exact, _frames, _results
 from ._containers import Container, DType, Place, container_of, library_of
 from ._scalars import as_fill, as_scalar, as_slice
 from ._window import Closed, Extent, Window, parse
@@ -36,6 +36,7 @@ class Function:
             ([np.dtype(code) for code in parameters], [np.dtype(code) for code in results])
             for parameters, results in programs.instances
         ]
+        self._result_names: list[str] | None = programs.result_names
         self._chosen: dict[tuple[DType, ...], int] = {}
         self._defaults: dict[str, Any] = {}
 
@@ -62,6 +63,8 @@ class Function:
     ) -> Any:
         """Computes the function for every row. A result is of the first column's kind; several make a tuple.
 
+        The fields of a struct make a DataFrame if that column is a series, and otherwise a named tuple.
+
         Args:
             window: A number of rows, a duration such as "5min", a `Span` of integer keys, or "expanding".
             min_periods: The fewest values that give a result: by default all of a row window, and 1 of any other.
@@ -71,7 +74,7 @@ class Function:
             on: The sorted keys of a duration or a `Span`: by default, the index.
             by: A column of group keys, or a list of them. Results stay in the input's order.
             device: "cpu", "gpu", "gpu:1" or "auto": by default, where the first column is.
-            fill: The value for null results, or a tuple with one for each result.
+            fill: The value for null results, a tuple with one for each result, or a dict by their names.
         """
         arguments = self._bind(args, kwargs)
         if "window" not in self._kinds:
@@ -112,8 +115,7 @@ class Function:
             from . import _dask
 
             return _dask.apply(self, arguments, window, on, by, device, fill)
-        results = self._run(arguments, window, on, by, device, fill)
-        return results[0] if len(results) == 1 else tuple(results)
+        return _results.together(self._run(arguments, window, on, by, device, fill), self._result_names)
 
     def _run(
         self,
@@ -132,9 +134,7 @@ class Function:
             first.admit(column)
         instance = self._choose(tuple([column.dtype for column in columns]))
         dtypes, result_dtypes = self._instances[instance]
-        fills = fill if isinstance(fill, tuple) else (fill,) * len(result_dtypes)
-        if len(fills) != len(result_dtypes):
-            raise ValueError(f"fill has {len(fills)} values, but {self.__name__}() has {len(result_dtypes)} results")
+        fills = self._fills(fill, len(result_dtypes))
 
         lent = list(arguments)
         for index in self._scalars:
@@ -162,6 +162,19 @@ class Function:
                 own = first.in_zone(own, next((column.zone for column in columns if _is_timestamp(column.dtype)), None))
             wrapped.append(own)
         return wrapped
+
+    def _fills(self, fill: Any, count: int) -> tuple[Any, ...]:
+        """The value for each result's nulls, or `None`."""
+        if isinstance(fill, dict):
+            names = self._result_names or []
+            for name in fill:
+                if name not in names:
+                    raise ValueError(f"fill names {name!r}, but {self.__name__}() has no result of that name")
+            fill = tuple(fill.get(name) for name in names) or None
+        fills = fill if isinstance(fill, tuple) else (fill,) * count
+        if len(fills) != count:
+            raise ValueError(f"fill has {len(fills)} values, but {self.__name__}() has {count} results")
+        return fills
 
     def _choose(self, given: tuple[DType, ...]) -> int:
         """Picks the program for columns of these types: an exact match, or else one to which NumPy casts them safely.

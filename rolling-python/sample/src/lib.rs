@@ -3,7 +3,9 @@
 use rolling::prelude::*;
 use rolling::time::{Microseconds, Nanoseconds, Time, Timestamp};
 
-rolling_python::export!(rolling_sample: drawdown, spread, above, weighted, age, peak_time, not_before, share, midpoint);
+rolling_python::export!(
+    rolling_sample: drawdown, spread, bar, above, weighted, age, peak_time, not_before, share, midpoint
+);
 
 /// The deepest fall from an earlier peak.
 #[rolling_udf]
@@ -20,6 +22,20 @@ fn drawdown(prices: Window<f64>) -> f64 {
 #[rolling_udf(types(f64, i64))]
 fn spread<T: Number>(values: Window<T>) -> (Masked<T>, Masked<T>) {
     (values.min(), values.max())
+}
+
+/// A struct's fields name the columns of a DataFrame, or the arrays of a named tuple.
+#[rolling_helper]
+#[derive(Output)]
+struct Bar {
+    low: Masked<f64>,
+    high: Masked<f64>,
+    count: i64,
+}
+
+#[rolling_udf]
+fn bar(prices: Window<f64>) -> Bar {
+    Bar { low: prices.min(), high: prices.max(), count: prices.count() as i64 }
 }
 
 /// A scalar is given by position or by name.

@@ -12,6 +12,7 @@ import pandas as pd
 from dask.dataframe.dask_expr._collection import new_collection
 from dask.dataframe.dask_expr._expr import Assign
 
+from .._results import together
 from .._window import Window
 from . import arrays, groups
 from . import optimiser as optimiser  # Importing it adds its rules to Dask.
@@ -45,11 +46,15 @@ def apply(
     meta = replace(job, device="cpu").run(rows._meta)
     computed = new_collection(Results(series["x0"].expr, rows, job, meta, groups.shuffle_method()))
 
+    names = function._result_names
     if is_array:
         results = [arrays.as_array(computed[name], first, window.step if window else 1) for name in meta.columns]
+    elif names:
+        named = meta.set_axis(names, axis=1)
+        return computed.map_partitions(pd.DataFrame.set_axis, names, axis=1, meta=named, enforce_metadata=False)
     else:
         results = [_named(computed[name], first.name) for name in meta.columns]
-    return results[0] if len(results) == 1 else tuple(results)
+    return together(results, names)
 
 
 def _named(series: Any, name: Any) -> Any:

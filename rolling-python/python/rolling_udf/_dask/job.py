@@ -3,8 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
-
+from .._results import together
 from .._window import Window
 
 if TYPE_CHECKING:
@@ -29,5 +28,4 @@ class Job:
             arguments[index] = frame[f"x{number}"]
         window, by = self.window and self.window._replace(step=1), [frame[name] for name in self.by]
         results = self.function._run(arguments, window, frame.get("on"), by, self.device, self.fill, only)
-        columns = {f"r{number}": result.array for number, result in enumerate(results)}
-        return pd.DataFrame(columns, index=results[0].index, copy=False)
+        return together(results, [f"r{number}" for number in range(len(results))])
