@@ -53,7 +53,7 @@ pub mod internal {
     pub use crate::fault::fail;
     pub use crate::fault::{Fault, raise};
     pub use crate::number::Arithmetic;
-    pub use crate::order::{Sorted, median, quantile, rank};
+    pub use crate::order::{InOrder, Ranks, Selects};
     pub use crate::output::{Family, MAX_RESULTS, Sink, Types};
     pub use crate::overflow::Overflow;
     pub use crate::portable::{FloatRemainder, Widen, downcast, same_type};

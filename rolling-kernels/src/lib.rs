@@ -55,7 +55,7 @@ pub use self::params::{ParamKind, ParamType, Params};
 pub use self::report::{Failure, Report, Reruns};
 pub use self::results::{Results, store_results};
 pub use self::routine::FOR_SM_80;
-pub use self::tables::{Inferred, MAX_RANKED_ROWS, Plan, PlanShape, State, Summaries, Tables, suits_pages};
+pub use self::tables::{Inferred, Lookup, MAX_RANKED_ROWS, Plan, PlanShape, State, Summaries, Tables};
 pub use self::task::{
     CheckBounds, CheckOrder, Findings, Gather, GroupTables, KeyColumn, LinkStarts, MarkStarts, MeasureReach, Task,
 };
@@ -69,14 +69,14 @@ pub use self::variant::Variant;
 
 /// All that the code written by `#[rolling_udf]` names on both devices.
 pub mod generated {
-    pub use rolling_core::internal::{FloatRemainder, Overflow, Widen, median, quantile, rank};
+    pub use rolling_core::internal::{FloatRemainder, InOrder, Overflow, Widen};
 
     pub use crate::lockstep::{Counter, RowByRow, Stepwise, both, by_key, keyed, scan};
     pub use crate::params::{CurrentOf, ScalarOf, SliceOf, WindowOf, lent};
     pub use crate::report::Reruns;
     pub use crate::tables::{
-        Checked, CheckedReduction, CheckedTotal, HoistedValues, Inferred, Total, Unchecked, fold, hoisted, picked,
-        ranking,
+        Checked, CheckedReduction, CheckedTotal, Distinct, HoistedValues, Inferred, Total, Unchecked, fold, hoisted,
+        picked, ranking, repeats,
     };
     pub use crate::udf::{Args, Udf, Visitor};
 }

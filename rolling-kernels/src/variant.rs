@@ -7,7 +7,7 @@ use crate::launch::Launch;
 use crate::traits::KernelTraits;
 
 /// The longest window that a GPU ranks with pages. Larger ones would leave shared memory for too few blocks at once.
-const MAX_PAGED: usize = 64;
+pub const MAX_PAGED: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Variant {

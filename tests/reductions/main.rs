@@ -1,5 +1,6 @@
 //! Shared reductions, rankings and the built-ins, against plain calculations.
 
+mod order;
 mod stand_ins;
 #[path = "../support/mod.rs"]
 mod support;

@@ -1,6 +1,7 @@
 //! `Window`, the rows of a column that a rolling function is called with, and the views and iterators over it.
 
 mod iter;
+mod sorted;
 mod source;
 mod statistics;
 
@@ -9,6 +10,7 @@ use core::marker::PhantomData;
 use core::ops::{Bound, RangeBounds};
 
 pub use iter::{Iter, Unpaired, Valid};
+pub use sorted::{Ascending, Sorted};
 pub use source::{Mapped, Source, Stored, Validity, Zipped};
 
 use crate::Masked;

@@ -2,8 +2,8 @@
 //! these calls with work that overlapping windows share. The bodies here define the results, and run wherever it
 //! cannot.
 
-use super::{Source, Window};
-use crate::order::{self, Sorted};
+use super::{Sorted, Source, Window};
+use crate::order::{InOrder, Median, Ranks, Selects};
 use crate::reduce::{self, Reduction};
 use crate::{Masked, Number};
 
@@ -62,11 +62,16 @@ shorthands! { [X: Number, Y: Number] (X, Y):
     corr = reduce::Corr => X::Real;
 }
 
-impl<T: Number, S: Source<Value = T>> Window<'_, T, S> {
+impl<'a, T: Number, S: Source<Value = T>> Window<'a, T, S> {
+    #[inline(always)]
+    fn in_order(self) -> InOrder<Self> {
+        InOrder::new(self, self.count())
+    }
+
     /// The middle value, or the mean of the middle two; null without values.
     #[inline(always)]
     pub fn median(self) -> Masked<T::Real> {
-        order::median(self, self.count())
+        self.in_order().median()
     }
 
     /// The quantile `q`, interpolated linearly; null without values.
@@ -76,17 +81,77 @@ impl<T: Number, S: Source<Value = T>> Window<'_, T, S> {
     #[inline(always)]
     #[track_caller]
     pub fn quantile(self, q: f64) -> Masked<T::Real> {
-        order::quantile(self, self.count(), q)
+        self.in_order().quantile(q)
+    }
+
+    /// The median of the values' distances from their median, not scaled; null without values.
+    #[inline(always)]
+    pub fn median_deviation(self) -> Masked<T::Real> {
+        self.in_order().median_deviation()
+    }
+
+    /// The value that has `n` others before it in sorted order; null unless there are more than `n`.
+    #[inline(always)]
+    pub fn nth_smallest(self, n: usize) -> Masked<T> {
+        self.in_order().nth_smallest(n)
+    }
+
+    /// The values from least to greatest.
+    #[inline(always)]
+    pub fn sorted(self) -> Sorted<'a, T, Self> {
+        self.in_order().sorted()
     }
 
     /// The rank of the newest row among the values, from 1, with ties sharing their mean rank; null if that row is.
     #[inline(always)]
     pub fn rank(self) -> Masked<T::Real> {
-        order::rank(self, self.count(), self.last())
+        self.in_order().rank(self.last())
     }
-}
 
-impl<T: Number, S: Source<Value = T>> Window<'_, T, S> {
+    /// The rank that `value` has among the values, as for [`rank`](Self::rank), or would have if it were added.
+    #[inline(always)]
+    pub fn rank_of(self, value: T) -> T::Real {
+        self.in_order().rank_of(value)
+    }
+
+    /// The number of values that sort before `value`.
+    #[inline(always)]
+    pub fn count_below(self, value: T) -> usize {
+        self.in_order().count_below(value)
+    }
+
+    /// The number of values that tie with `value`. NaNs tie with each other.
+    #[inline(always)]
+    pub fn count_equal(self, value: T) -> usize {
+        self.in_order().count_equal(value)
+    }
+
+    /// The number of different values. All NaNs are one value, and so are -0 and 0.
+    #[inline]
+    pub fn distinct(self) -> usize {
+        /// Each pass over the window finds this many more, from the least up.
+        const BATCH: usize = 32;
+        let (mut found, mut counted_up_to) = (0, None);
+        loop {
+            let (mut least, mut len) = ([0; BATCH], 0);
+            for key in self.valid().map(T::key).filter(|&key| Some(key) > counted_up_to) {
+                if len == BATCH && key >= least[BATCH - 1] || least[..len].contains(&key) {
+                    continue;
+                }
+                len = BATCH.min(len + 1);
+                let mut place = len - 1;
+                while place > 0 && least[place - 1] > key {
+                    (least[place], place) = (least[place - 1], place - 1);
+                }
+                least[place] = key;
+            }
+            if len < BATCH {
+                return found + len;
+            }
+            (found, counted_up_to) = (found + BATCH, Some(least[BATCH - 1]));
+        }
+    }
+
     /// The `n`th least key. It bisects the range of keys, with a pass over the window for each step, so it needs no
     /// memory. Each pass also narrows the range to keys that occur.
     #[inline]
@@ -102,20 +167,54 @@ impl<T: Number, S: Source<Value = T>> Window<'_, T, S> {
         }
         low
     }
+
+    /// The same in one pass, given the key just before or just after it.
+    #[inline]
+    fn nth_key_from(self, n: usize, neighbour: u64) -> u64 {
+        let (mut below, mut up_to, mut previous, mut next) = (0, 0, 0, u64::MAX);
+        for key in self.valid().map(T::key) {
+            (below, up_to) = (below + usize::from(key < neighbour), up_to + usize::from(key <= neighbour));
+            previous = previous.max(if key < neighbour { key } else { 0 });
+            next = next.min(if key > neighbour { key } else { u64::MAX });
+        }
+        match n {
+            _ if n < below => previous,
+            _ if n < up_to => neighbour,
+            _ => next,
+        }
+    }
 }
 
-impl<T: Number, S: Source<Value = T>> Sorted for Window<'_, T, S> {
+impl<T: Number, S: Source<Value = T>> Ranks for Window<'_, T, S> {
     type Value = T;
-
-    #[inline(always)]
-    fn nth_keys(self, n: usize, with_next: bool) -> (u64, u64) {
-        let key = self.nth_key(n);
-        (key, if with_next { self.nth_key(n + 1) } else { key })
-    }
 
     #[inline]
     fn count_below_and_equal(self, key: u64) -> (usize, usize) {
         let tally = |(below, equal), other| (below + usize::from(other < key), equal + usize::from(other == key));
         self.valid().map(T::key).fold((0, 0), tally)
+    }
+}
+
+impl<T: Number, S: Source<Value = T>> Selects for Window<'_, T, S> {
+    type Trail = u64;
+
+    #[inline(always)]
+    fn nth_keys(self, n: usize, with_next: bool) -> (u64, u64) {
+        let key = self.nth_key(n);
+        (key, if with_next { self.nth_key_from(n + 1, key) } else { key })
+    }
+
+    #[inline(always)]
+    fn nth_key_along(self, n: usize, latest: Option<(usize, u64)>) -> (u64, u64) {
+        let key = match latest {
+            Some((index, neighbour)) if index.abs_diff(n) == 1 => self.nth_key_from(n, neighbour),
+            _ => self.nth_key(n),
+        };
+        (key, key)
+    }
+
+    #[inline(always)]
+    fn middle_distances(self, count: usize, median: Median<T>) -> (u64, u64) {
+        self.map(move |value| median.distance(value)).nth_keys((count - 1) / 2, count.is_multiple_of(2))
     }
 }

@@ -6,7 +6,7 @@ use crate::arena::Arena;
 use crate::frame::FrameTables;
 use crate::launch::Launch;
 use crate::results::Results;
-use crate::tables::{Plan, PlanShape, Tables};
+use crate::tables::{Lookup, Plan, PlanShape, Tables};
 use crate::tile::{Tile, TileShape};
 use crate::udf::Udf;
 use crate::variant::Variant;
@@ -71,6 +71,7 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
         let Variant { has_tree, is_paged, .. } = launch.variant();
         let (longest, leaf) = (launch.longest, own_rows.unwrap_or(LEAF));
         let usual = if has_tree { launch.reach.width().min(longest) } else { 0 };
+        let lookup = Lookup::in_block(is_paged, launch.reach.width());
         let frame = if fixed {
             FrameTables::layout(arena, launch, 0, 0)
         } else {
@@ -81,7 +82,7 @@ impl<U: Udf, P: Plan<U::Params>> TiledLayout<U, P> {
             tile,
             frame,
             left_over,
-            tables: Tables::layout(arena, PlanShape { capacity, usual, longest, is_paged, leaf, first_leaf }),
+            tables: Tables::layout(arena, PlanShape { capacity, usual, longest, lookup, leaf, first_leaf }),
         }
     }
 }

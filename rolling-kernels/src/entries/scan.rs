@@ -8,7 +8,7 @@ use crate::hint::{keep_rolled, opaque, small};
 use crate::launch::{GRANULE, Launch};
 use crate::lockstep::{Admitted, Pause, Scene};
 use crate::results::Results;
-use crate::tables::{Folds, Plan, PlanShape, State, Tables};
+use crate::tables::{Folds, Lookup, Plan, PlanShape, State, Tables};
 use crate::team::Block;
 use crate::tile::{Tile, TileShape};
 use crate::udf::{Start, Udf, Visitor};
@@ -37,7 +37,7 @@ impl<U: Udf, P: Plan<U::Params>> ScanLayout<U, P> {
             capacity,
             usual: capacity,
             longest: usize::MAX,
-            is_paged: false,
+            lookup: Lookup::ANYWHERE,
             leaf: MAX_THREAD_ROWS,
             first_leaf: 0,
         };

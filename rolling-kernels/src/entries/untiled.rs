@@ -13,7 +13,7 @@ use crate::launch::{Launch, OutputRows};
 use crate::lockstep::Scene;
 use crate::results::Results;
 use crate::routine::routine;
-use crate::tables::{Plan, PlanShape, State, Tables};
+use crate::tables::{Lookup, Plan, PlanShape, State, Tables};
 use crate::team::{Block, Index, Team};
 use crate::tile::{AnyTile, Tile, TileShape};
 use crate::udf::{Start, Udf, Visitor};
@@ -27,7 +27,7 @@ pub fn whole_column_shapes(launch: &Launch, nulls: bool, conversion: Conversion)
     let (capacity, usual) = (launch.rows, launch.reach.width());
     (
         TileShape { capacity, nulls, copied: false, conversion, counted: true },
-        PlanShape { capacity, usual, longest: usize::MAX, is_paged: false, leaf: LEAF, first_leaf: 0 },
+        PlanShape { capacity, usual, longest: usize::MAX, lookup: Lookup::ANYWHERE, leaf: LEAF, first_leaf: 0 },
     )
 }
 

@@ -17,7 +17,7 @@ pub use checked::{Checked, CheckedReduction, CheckedTotal, Unchecked};
 pub use fold::{Total, fold};
 pub use hoisted::{HoistedValues, hoisted};
 pub use inferred::Inferred;
-pub use ranking::{MAX_RANKED_ROWS, ranking, suits_pages};
+pub use ranking::{Distinct, Lookup, MAX_RANKED_ROWS, ranking, repeats};
 pub use summaries::{Summaries, Tables};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use tree::UNSUMMARISED;
@@ -38,8 +38,8 @@ pub struct PlanShape {
     pub usual: usize,
     /// No window has more rows than this.
     pub longest: usize,
-    /// Whether rankings use pages, which `suits_pages` must allow. It always does for a GPU's short windows.
-    pub is_paged: bool,
+    /// How rankings find a window's values.
+    pub lookup: Lookup,
     /// The rows in a leaf of the tree, and the row at which the first leaf starts.
     pub leaf: usize,
     pub first_leaf: usize,

@@ -7,8 +7,8 @@ use std::mem::MaybeUninit;
 
 use rolling_core::internal::{MAX_RESULTS, Types};
 use rolling_kernels::{
-    Alone, AnyTile, Arena, Conversion, Edge, Job, Launch, ParamType, PlanShape, Span, TileShape, Udf, store_results,
-    suits_pages, whole_column_shapes,
+    Alone, AnyTile, Arena, Conversion, Edge, Job, Launch, Lookup, ParamType, PlanShape, Span, TileShape, Udf,
+    store_results, whole_column_shapes,
 };
 
 use super::spans::Spans;
@@ -167,8 +167,8 @@ fn lay_out(arena: &mut Arena, job: &TileJob, stages: &dyn Stages) -> (AnyTile<us
             TileShape { capacity, nulls: launch.nulls, copied: false, conversion: Conversion::None, counted: true };
         // Windows that only move forward are swept in runs as long as themselves, which needs no tree.
         let usual = if moves_back(launch) { launch.reach.width() } else { 0 };
-        let (longest, is_paged) = (launch.longest, suits_pages(capacity, launch.longest));
-        let plan_shape = PlanShape { capacity, usual, longest, is_paged, leaf: LEAF, first_leaf: 0 };
+        let lookup = Lookup::on_one_core(capacity, launch.longest, launch.reach.width(), moves_back(launch));
+        let plan_shape = PlanShape { capacity, usual, longest: launch.longest, lookup, leaf: LEAF, first_leaf: 0 };
         (AnyTile::layout(arena, launch, params, tile_shape, rows), plan_shape)
     };
     if walk.is_some() {

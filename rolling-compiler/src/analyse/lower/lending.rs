@@ -15,7 +15,8 @@ use crate::parse::bare;
 /// Methods whose result holds none of the closures that were given to them, or to the calls before them.
 const EAGER: &str = "sum product count last min max min_by max_by min_by_key max_by_key reduce fold for_each any all \
     find find_map position mean argmin argmax var std skew kurt cov corr median quantile rank try_fold collect then \
-    map_or map_or_else and_then unwrap_or unwrap_or_else is_some_and is_none_or sort_unstable_by";
+    map_or map_or_else and_then unwrap_or unwrap_or_else is_some_and is_none_or sort_unstable_by \
+    median_deviation nth_smallest rank_of count_below count_equal distinct";
 
 #[derive(Default)]
 pub struct Lent {
@@ -32,7 +33,7 @@ impl Lent {
     pub fn in_body(body: &Block, survey: &Survey) -> Self {
         let mut finder = Finder { survey, lent: Self::default() };
         finder.visit_block(body);
-        finder.lent.totals = EAGER.split(' ').any(|method| finder.lent.captured.contains(method));
+        finder.lent.totals = EAGER.split(' ').chain(["sorted"]).any(|method| finder.lent.captured.contains(method));
         finder.lent
     }
 

@@ -12,6 +12,7 @@ mod chain;
 mod hoist;
 mod lending;
 mod loops;
+mod order;
 mod overrun;
 mod recipe;
 mod scope;

@@ -7,6 +7,7 @@ use syn::visit::{self, Visit};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMethodCall, Ident, parse_quote};
 
+use super::order::{Question, hides_its_type, question};
 use super::recipe::{Recipe, meaning_in_plan};
 use super::view::View;
 use super::{Entry, Lowerer, nth, slot_name};
@@ -38,10 +39,6 @@ fn explicit_reduction(call: &ExprMethodCall) -> Option<&Expr> {
     call.args.first().filter(|_| call.method == "reduce" && call.args.len() == 1 && call.turbofish.is_none())
 }
 
-fn is_ranked(call: &ExprMethodCall) -> bool {
-    matches!((call.method.to_string().as_str(), call.args.len()), ("median" | "rank", 0) | ("quantile", 1))
-}
-
 /// The values of an entry: a closure like a recipe's, and the view that it is for.
 pub fn picked(view: &View, closure: TokenStream, is_stored: bool) -> TokenStream {
     let sources: u32 = view.params().iter().map(|param| 1 << param).sum();
@@ -50,10 +47,6 @@ pub fn picked(view: &View, closure: TokenStream, is_stored: bool) -> TokenStream
 
 fn fold(values: &TokenStream, reduction: TokenStream) -> TokenStream {
     quote!(::rolling::generated::fold::<Self::Params, _, _, _>(#values, #[inline(always)] move |__args| { #reduction }))
-}
-
-fn ranking(values: &TokenStream) -> TokenStream {
-    quote!(::rolling::generated::ranking::<Self::Params, _>(#values))
 }
 
 fn passed(total: &TokenStream) -> TokenStream {
@@ -81,7 +74,9 @@ impl Lowerer<'_> {
         let (view, window) = (self.view(&call.receiver)?, &call.receiver);
         let shared = match self.reduction_of(&view, call) {
             Some(reduction) => self.shared_reduction(&view, call, reduction),
-            None if is_ranked(call) && !self.may_be_own_method(&view, call) => self.shared_ranking(&view, call),
+            None if let Some(question) = question(call).filter(|_| !self.may_be_own_method(&view, call)) => {
+                self.shared_ranking(&view, call, question)
+            }
             None if call.method == "count" && call.args.is_empty() && !view.is_sliced() => {
                 let count = self.count(&view);
                 Ok(quote!(match (#window,) { (__window,) => #count }))
@@ -112,11 +107,25 @@ impl Lowerer<'_> {
         let tie =
             is_explicit.then(|| quote!(let __reduction = ::rolling::generated::Inferred::NEW; __reduction.value(__0);));
         let total = if recipe.is_checked { passed(&total) } else { quote!(::core::option::Option::Some(#total)) };
-        Ok(self.in_place(call, quote!(#tie #entry), total, quote!(#finish(__total))))
+        Ok(self.in_place(call, quote!(#tie #entry), Some(total), quote!(#finish(__total))))
     }
 
-    fn shared_ranking(&mut self, view: &View, call: &ExprMethodCall) -> Result<TokenStream, Doubt> {
+    fn shared_ranking(&mut self, view: &View, call: &ExprMethodCall, asked: Question) -> Result<TokenStream, Doubt> {
         let (recipe, method, key) = (self.recipe(view)?, &call.method, self.named_key(view));
+        let is_view = method == "sorted";
+        if is_view && recipe.is_checked {
+            return Err("it sorts a map that may panic; `nth_smallest` can share that");
+        }
+        if is_view && !hides_its_type(call, &self.function.item.block, self.survey) {
+            return Err("this sorted view is handed on, or has its type written; call its methods here instead");
+        }
+        // A function that sorts for a selection answers ranks from the same entry.
+        let selects = asked == Question::Selection || self.has_call(|call| question(call) == Some(Question::Selection));
+        let maker = match asked {
+            Question::Distinct => quote!(repeats::<Self::Params, _>),
+            _ => quote!(ranking::<Self::Params, _, #selects>),
+        };
+        let ranking = |values: &TokenStream| quote!(::rolling::generated::#maker(#values));
         let (mut entries, mut verdict) = (TokenStream::new(), quote!(::core::option::Option::Some(())));
         let total = if !view.is_mapped() {
             self.entry_up_front(ranking(&unmapped_values(view)))
@@ -130,6 +139,7 @@ impl Lowerer<'_> {
                 (entries, verdict) = (entry, passed(&count));
                 closure = quote!(#[inline(always)] move |__args, __items| #closure(__args, __items).map(::core::option::Option::unwrap_or_default));
             }
+            let key = key.map(|name| format!("{name} {maker}"));
             let (entry, total) = self.entry_in_place(key, ranking(&picked(view, closure, true)));
             entries.extend(entry);
             total
@@ -138,30 +148,37 @@ impl Lowerer<'_> {
         call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
         let argument =
             if method == "rank" { Some(quote!(__window.last())) } else { call.args.first().map(|_| quote!(__0)) };
-        let engine = quote_spanned!(method.span()=> ::rolling::generated::#method);
-        Ok(self.in_place(&call, entries, verdict, quote!(#engine(#total, #count, #argument))))
+        let answer = match asked {
+            Question::Distinct => quote!(::rolling::generated::Distinct::count(#total, #count)),
+            _ => quote!(::rolling::generated::InOrder::new(#total, #count).#method(#argument)),
+        };
+        Ok(self.in_place(&call, entries, (!is_view).then_some(verdict), answer))
     }
 
     /// Evaluates the call's window and argument as written, and then declares `entries`, whose types are tied to theirs.
-    /// If `verdict` gives a `__total` the result is `answer`; otherwise the call is made as written.
+    /// The result is `answer`, unless there is a `verdict` that gives no `__total`. The call is then made as written.
     fn in_place(
         &self,
         call: &ExprMethodCall,
         entries: TokenStream,
-        verdict: TokenStream,
+        verdict: Option<TokenStream>,
         answer: TokenStream,
     ) -> TokenStream {
         let (window, method, argument) = (&call.receiver, &call.method, call.args.first());
         let name = argument.map(|_| quote!(__0));
+        let result = match verdict {
+            None => answer,
+            Some(verdict) => quote!(match #verdict {
+                ::core::option::Option::None => __window.#method(#name),
+                ::core::option::Option::Some(__total) => #answer,
+            }),
+        };
         quote!(match (#window, #argument) {
             (__window, #name) => {
                 let __values = ::rolling::generated::Inferred::NEW;
                 __values.window(__window);
                 #entries
-                match #verdict {
-                    ::core::option::Option::None => __window.#method(#name),
-                    ::core::option::Option::Some(__total) => #answer,
-                }
+                #result
             }
         })
     }
@@ -181,13 +198,20 @@ impl Lowerer<'_> {
             return quote!(__observations);
         }
         // Beside a loop, counting bits costs nothing. Beside reductions alone, it is all that grows with the window.
-        let mut reductions = Reductions(false);
-        reductions.visit_block(&self.function.item.block);
-        if !reductions.0 {
+        if !self.has_call(|call| {
+            question(call).is_some() || shorthand(call).is_some() || explicit_reduction(call).is_some()
+        }) {
             return quote!(__window.count());
         }
         let total = self.entry_up_front(fold(&unmapped_values(view), quote!(::rolling::reduce::Count)));
         quote!(#total.finish().unwrap_or(0))
+    }
+
+    /// Whether the function has such a call, on a window or on anything else.
+    fn has_call(&self, test: fn(&ExprMethodCall) -> bool) -> bool {
+        let mut calls = Calls { test, found: false };
+        calls.visit_block(&self.function.item.block);
+        calls.found
     }
 
     /// The place of an entry in the plan, and whether it has just been added.
@@ -211,12 +235,15 @@ impl Lowerer<'_> {
     }
 }
 
-/// Finds a call that may be a window's reduction.
-struct Reductions(bool);
+/// Finds a call that passes a test.
+struct Calls {
+    test: fn(&ExprMethodCall) -> bool,
+    found: bool,
+}
 
-impl Visit<'_> for Reductions {
+impl Visit<'_> for Calls {
     fn visit_expr_method_call(&mut self, call: &ExprMethodCall) {
-        self.0 |= is_ranked(call) || shorthand(call).is_some() || explicit_reduction(call).is_some();
+        self.found |= (self.test)(call);
         visit::visit_expr_method_call(self, call);
     }
 }

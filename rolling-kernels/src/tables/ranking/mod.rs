@@ -1,18 +1,27 @@
-//! The plan entry for quantiles and ranks. A tile's values are sorted once, and each window then finds its own values
-//! in that order: through `pages` if windows are short, and through a `wavelet` matrix if not.
+//! The plan entry for quantiles, ranks and sorted access. A tile's values are sorted once, and each window then finds
+//! its own values in that order, through one of the structures that `orders` chooses among:
+//!
+//! - `pages`, for a GPU's short windows;
+//! - `moving`, for a CPU's tile;
+//! - a `wavelet` matrix, for all other windows;
+//! - `counted`, which sorts nothing, for short windows that are asked only for ranks.
 
+mod counted;
+mod distinct;
+#[cfg(not(target_arch = "nvptx64"))]
+mod moving;
+#[cfg(target_arch = "x86_64")]
+mod network;
+mod orders;
 mod pages;
 #[cfg(not(target_arch = "nvptx64"))]
 mod serial;
 mod sort;
 mod wavelet;
 
-use core::convert::identity;
-use core::marker::PhantomData;
-
-use self::pages::Pages;
-pub use self::pages::suits_pages;
-use self::wavelet::{Matrix, index_matrix};
+pub use self::distinct::{Distinct, repeats};
+pub use self::orders::Lookup;
+use self::orders::{Orders, Ranked};
 use super::{Plan, PlanShape, Values};
 use crate::arena::Arena;
 use crate::frame::Span;
@@ -21,90 +30,30 @@ use crate::team::{Index, Team};
 use crate::tile::Tile;
 use rolling_core::Number;
 use rolling_core::internal::Arithmetic;
-use rolling_core::internal::Sorted;
 
 /// The host refuses to rank more rows than this at once.
 pub const MAX_RANKED_ROWS: usize = 1 << 31;
 
+/// With `SELECTS`, the function may ask for a window's `n`th value, and not only for ranks.
 #[derive(Clone, Copy)]
-pub struct Ranking<V>(V);
+pub struct Ranking<V, const SELECTS: bool>(V);
 
 #[inline(always)]
-pub fn ranking<P: Params, V: Values<P, Value: Number>>(values: V) -> Ranking<V> {
+pub fn ranking<P: Params, V: Values<P, Value: Number>, const SELECTS: bool>(values: V) -> Ranking<V, SELECTS> {
     Ranking(values)
 }
 
-/// A tile's sorted values. Only the structure that `is_paged` chooses has any memory.
-#[derive(Clone, Copy)]
-pub struct Orders {
-    is_paged: bool,
-    pages: Pages,
-    matrix: Matrix,
-}
-
-/// One window of a ranked tile.
-#[derive(Clone, Copy)]
-pub struct Ranked<T> {
-    orders: Orders,
-    rows: u32,
-    start: u32,
-    end: u32,
-    value: PhantomData<T>,
-}
-
-/// Evaluates `$body` with `$window` bound to the window in whichever of the two structures is in use.
-macro_rules! with_window {
-    ($ranked:expr, |$window:ident| $body:expr) => {{
-        let Ranked { orders, rows, start, end, .. } = $ranked;
-        // SAFETY: a `Ranked` is made only for a window of a tile whose tables are built.
-        unsafe {
-            if orders.is_paged {
-                let $window = orders.pages.window(start, end);
-                $body
-            } else {
-                let $window = orders.matrix.window(rows, start, end);
-                $body
-            }
-        }
-    }};
-}
-
-impl<T: Number> Sorted for Ranked<T> {
-    type Value = T;
-
-    #[inline(always)]
-    fn nth_keys(self, n: usize, with_next: bool) -> (u64, u64) {
-        with_window!(self, |window| window.nth_keys(n as u32, with_next))
-    }
-
-    #[inline(always)]
-    fn count_below_and_equal(self, key: u64) -> (usize, usize) {
-        let (below, up_to) = with_window!(self, |window| {
-            let count = |inclusive| {
-                window.count_below(
-                    window.keys().partition_point(|&other| (other < key) | (inclusive & (other == key))) as u32
-                )
-            };
-            (count(false), count(true))
-        });
-        (below as usize, (up_to - below) as usize)
-    }
-}
-
-impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
-    type Tables = (V::Table, Orders);
+impl<P: Params, V: Values<P, Value: Number>, const SELECTS: bool> Plan<P> for Ranking<V, SELECTS> {
+    type Tables = (V::Table, Orders<SELECTS>);
     type Folds = ();
-    type Totals = Ranked<V::Value>;
+    type Totals = Ranked<V::Value, SELECTS>;
     const SORTS: bool = true;
     const MAPS: bool = V::STORED;
     const VALUE_SIZES: usize = size_of::<V::Value>();
 
     #[inline(always)]
-    fn layout(arena: &mut Arena, PlanShape { capacity, longest, is_paged, .. }: PlanShape) -> Self::Tables {
-        let (paged, others) = if is_paged { (capacity, 0) } else { (0, capacity) };
-        let orders =
-            Orders { is_paged, pages: Pages::layout(arena, paged, longest), matrix: Matrix::layout(arena, others) };
-        (V::layout(arena, capacity), orders)
+    fn layout(arena: &mut Arena, shape: PlanShape) -> Self::Tables {
+        (V::layout(arena, shape.capacity), Orders::layout(arena, shape))
     }
 
     #[inline(always)]
@@ -112,27 +61,85 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Ranking<V> {
 
     #[inline(always)]
     unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, (table, orders): Self::Tables) {
-        let (Orders { is_paged, pages, matrix }, rows) = (orders, tile.extent.len.get());
-        // SAFETY: the tables were laid out for this loaded tile, and are this team's. A value is read only for a valid
-        // row of the tile, after the values are built; the sort comes before the indexing.
+        // SAFETY: the tables were laid out for this loaded tile, and are this team's. Keys are made only for rows of the
+        // tile, after the values are built.
         unsafe {
             self.0.build(team, tile, table);
-            let key = identity(
+            orders.build::<I>(
+                team,
+                tile.extent.len.get(),
                 #[inline(always)]
-                |place: usize| {
-                    let row = if is_paged { pages.row_at(place as u32) as usize } else { place };
-                    let is_valid = row < rows && tile.is_valid(V::SOURCES, I::new(row));
-                    if is_valid { self.0.at(tile, table, I::new(row)).assume_init().key() } else { u64::MAX }
-                },
+                |row| key_of(self.0, tile, table, row),
             );
-            sort::sort(team, if is_paged { pages.sorting(rows) } else { matrix.sorting(rows) }, key);
-            if is_paged { pages.index(team, rows) } else { index_matrix(team, matrix, rows) }
         }
     }
 
     #[inline(always)]
     fn totals<I: Index>((_, orders): Self::Tables, (): (), (): (), tile_rows: I, span: Span<I>) -> Self::Totals {
-        let [rows, start, end] = [tile_rows, span.start, span.end].map(|index| index.get() as u32);
-        Ranked { orders, rows, start, end, value: PhantomData }
+        orders.window(tile_rows, span)
+    }
+}
+
+/// The key of a row's value, or the greatest key for a null.
+///
+/// # Safety
+/// The table is built over the tile, which holds `row`.
+#[inline(always)]
+unsafe fn key_of<P: Params, V: Values<P, Value: Number>, I: Index>(
+    values: V,
+    tile: &Tile<P, I>,
+    table: V::Table,
+    row: usize,
+) -> u64 {
+    let row = I::new(row);
+    // SAFETY: the tile holds the row, and its value is read only if it is valid.
+    unsafe { if tile.is_valid(V::SOURCES, row) { values.at(tile, table, row).assume_init().key() } else { u64::MAX } }
+}
+
+#[derive(Clone, Copy)]
+struct Found {
+    rank: u32,
+    next: u32,
+    /// The lowest bit is set if `rank + 1` is in the window, and so on. They may stop short of the window's last.
+    later: u64,
+}
+
+/// A window among some rows that are sorted. A row's *rank* is its place in their order.
+trait SortedWindow: Copy {
+    /// The keys of all those rows, by rank.
+    fn keys(&self) -> &[u64];
+
+    /// Finds the `n`th value, and with `with_next` the one after it. Past the end the ranks are unspecified, but have
+    /// keys.
+    fn find(self, n: u32, with_next: bool) -> Found;
+
+    /// The number of the window's rows whose rank is below `rank`, which is at most the number of keys.
+    fn count_before(self, rank: u32) -> u32;
+
+    /// A rank to try before searching for a key. No later row of the window may have that rank's key.
+    #[inline(always)]
+    fn guess_rank(self) -> Option<u32> {
+        None
+    }
+
+    /// The first rank whose key is at least this one.
+    #[inline(always)]
+    fn first_rank_from(self, key: u64) -> u32 {
+        self.keys().partition_point(|&other| other < key) as u32
+    }
+
+    #[inline(always)]
+    fn count_below_and_equal(self, key: u64) -> (u32, u32) {
+        let has_key = |rank: u32| self.keys().get(rank as usize) == Some(&key);
+        let guessed = self.guess_rank().filter(|&rank| has_key(rank));
+        if let Some(rank) = guessed.filter(|&rank| !has_key(rank.wrapping_sub(1))) {
+            return (self.count_before(rank), 1);
+        }
+        let end = match guessed {
+            Some(rank) => rank + 1,
+            None => self.keys().partition_point(|&other| other <= key) as u32,
+        };
+        let (below, up_to) = (self.count_before(self.first_rank_from(key)), self.count_before(end));
+        (below, up_to - below)
     }
 }

@@ -1,21 +1,20 @@
-//! Ranks for short windows. The tile is cut into *pages*, which overlap so that every window lies whole in one of them.
+//! Ranks for a GPU's short windows. The tile is cut into *pages*, which overlap so that every window lies whole in one of them.
 //! Each page is sorted by itself, and a window is then a *set*: a bit for the rank of each of its rows in that page.
 //!
 //! A *place* is an index into all the pages laid end to end. Each page stores the set of every prefix of its rows, so a
 //! window's set is the XOR of two of those.
 
 use super::sort::{Pairs, SHARE, Sorting};
+use super::{Found, SortedWindow};
 use crate::arena::Arena;
 use crate::hint::keep_rolled;
 use crate::routine::routine;
 use crate::team::Team;
+use crate::variant::MAX_PAGED;
 use rolling_core::internal::low_bits;
 
 /// The rows of the largest page.
-const MAX_SIZE: usize = 32 * SHARE;
-
-/// `Divisor` is exact for dividends below this.
-const MAX_PLACES: usize = 1 << 22;
+const MAX_SIZE: usize = size_for(MAX_PAGED);
 
 #[derive(Clone, Copy)]
 pub struct Pages {
@@ -30,7 +29,8 @@ pub struct Pages {
     per_stride: Divisor,
 }
 
-/// Divides by multiplying with a reciprocal, since a GPU has no instruction for integer division.
+/// Divides by multiplying with a reciprocal, since a GPU has no instruction for integer division. It is exact
+/// below 2^22, which is more places than a block has.
 #[derive(Clone, Copy)]
 struct Divisor(u32);
 
@@ -48,21 +48,17 @@ impl Divisor {
 
 /// The rows in a page, for windows of up to `longest` rows. It is large enough that a row is in under three on average.
 #[inline(always)]
-fn size_for(longest: usize) -> usize {
-    SHARE * (longest.min(MAX_SIZE) as u32).div_ceil(4).next_power_of_two().max(2) as usize
-}
-
-/// Whether pages can rank windows of up to `longest` rows in a tile of this capacity.
-pub fn suits_pages(capacity: usize, longest: usize) -> bool {
-    size_for(longest) <= MAX_SIZE && capacity <= MAX_PLACES / 4
+const fn size_for(longest: usize) -> usize {
+    SHARE * if longest <= 8 { 2 } else { (longest as u32).div_ceil(4).next_power_of_two() as usize }
 }
 
 impl Pages {
     /// With no `capacity`, it takes no memory.
     #[inline(always)]
     pub fn layout(arena: &mut Arena, capacity: usize, longest: usize) -> Self {
+        let longest = longest.clamp(1, MAX_PAGED);
         let size = size_for(longest) as u32;
-        let stride = size + 1 - longest.clamp(1, MAX_SIZE) as u32;
+        let stride = size + 1 - longest as u32;
         let (per_size, per_stride) = (Divisor::new(size), Divisor::new(stride));
         let pages = Self { sorted: Pairs::NONE, spare: Pairs::NONE, size, stride, per_size, per_stride };
         let count = if capacity == 0 { 0 } else { pages.count(capacity) };
@@ -167,12 +163,6 @@ pub struct Window {
 }
 
 impl Window {
-    #[inline(always)]
-    pub fn keys(&self) -> &[u64] {
-        // SAFETY: a page has a key for every place.
-        unsafe { core::slice::from_raw_parts(self.keys, self.size as usize) }
-    }
-
     /// Calls `each` for every word of the window's set, with the rank that the word's lowest bit stands for.
     #[inline(always)]
     fn each_word(self, mut each: impl FnMut(u32, u64)) {
@@ -189,7 +179,7 @@ impl Window {
 
     /// The rank of the `n`th value, and the bits from that one up in its word.
     #[inline(always)]
-    fn find(self, n: u32) -> (u32, u64) {
+    fn search(self, n: u32) -> (u32, u64) {
         let (mut found, mut before) = ((0, 0, n), 0);
         self.each_word(|lowest, bits| {
             found = core::hint::select_unpredictable(n >= before, (lowest, bits, n.wrapping_sub(before)), found);
@@ -199,23 +189,28 @@ impl Window {
         let bit = nth_bit(bits, n);
         (lowest + bit, bits >> bit)
     }
+}
+
+impl SortedWindow for Window {
+    #[inline(always)]
+    fn keys(&self) -> &[u64] {
+        // SAFETY: a page has a key for every place.
+        unsafe { core::slice::from_raw_parts(self.keys, self.size as usize) }
+    }
 
     #[inline(always)]
-    pub fn nth_keys(self, n: u32, with_next: bool) -> (u64, u64) {
-        let (rank, bits) = self.find(n);
+    fn find(self, n: u32, with_next: bool) -> Found {
+        let (rank, bits) = self.search(n);
         let mut next = rank + 1 + (bits >> 1).trailing_zeros();
         if with_next & (bits >> 1 == 0) {
             core::hint::cold_path();
-            next = self.find(n + 1).0;
+            next = self.search(n + 1).0;
         }
-        // SAFETY: the index is within the page.
-        let key = |rank: u32| unsafe { *self.keys.add(rank.min(self.size - 1) as usize) };
-        (key(rank), key(next))
+        Found { rank: rank.min(self.size - 1), next: next.min(self.size - 1), later: bits >> 1 }
     }
 
-    /// The number of the window's rows whose rank is below `rank`.
     #[inline(always)]
-    pub fn count_below(self, rank: u32) -> u32 {
+    fn count_before(self, rank: u32) -> u32 {
         let mut count = 0;
         self.each_word(|lowest, bits| {
             count += (bits & !u64::MAX.unbounded_shl(rank.saturating_sub(lowest))).count_ones()
@@ -227,11 +222,6 @@ impl Window {
 /// The index of the set bit that has `n` set bits below it. The result is below 64 even if there is no such bit.
 #[inline(always)]
 fn nth_bit(bits: u64, n: u32) -> u32 {
-    #[cfg(target_arch = "x86_64")]
-    if std::is_x86_feature_detected!("bmi2") {
-        // SAFETY: the processor has the feature.
-        return unsafe { core::arch::x86_64::_pdep_u64(1 << (n % 64), bits) }.trailing_zeros() % 64;
-    }
     let in_low_half = (bits as u32).count_ones();
     let (half, n, base) = core::hint::select_unpredictable(
         n < in_low_half,

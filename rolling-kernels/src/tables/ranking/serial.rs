@@ -1,73 +1,69 @@
-//! Sorting on one core. A short run is quickest to sort by counting the keys below each, since that vectorises.
+//! Sorting on one core. Each row's number is packed into one word with the leading bits of its key, so that a sort of
+//! plain numbers does nearly all the work. Rows that tie in those bits are then sorted by their whole keys.
 
-use std::vec::Vec;
+use core::slice;
 
 use super::sort::Pairs;
+use crate::vectors;
 
-/// The longest run that is sorted by counting.
-const MAX_COUNTED: usize = 256;
+/// Every packed word is this plus less than this. Read as a float it is then a normal number, in the same order.
+const BASE: u64 = 1 << 61;
 
-/// Keys are counted in blocks of this many.
-const BLOCK: usize = 32;
-
-/// Sorts each `run` of the rows `0..count` by `key`. Without the memory for that, it does nothing and gives `false`.
+/// Sorts `count` rows by their `keys`. Rows with equal keys stay in their order.
 ///
 /// # Safety
-/// `sorted` has room for `count`.
-#[inline(always)]
-pub unsafe fn sort(count: usize, run: usize, key: impl Fn(usize) -> u64, sorted: Pairs) -> bool {
-    if run > MAX_COUNTED {
-        let mut pairs = Vec::new();
-        if pairs.try_reserve_exact(count).is_err() {
-            return false;
-        }
-        pairs.extend((0..count).map(|row| (key(row), row as u32)));
-        pairs.chunks_mut(run).for_each(|run| run.sort_unstable_by_key(|pair| pair.0));
-        // SAFETY: there are `count` pairs, and `sorted` has room for that many.
-        pairs.into_iter().enumerate().for_each(|(place, pair)| unsafe { sorted.put(place, pair) });
-        return true;
-    }
-    // Vector instructions compare signed numbers, so each key's top bit is flipped.
-    let (mut keys, mut below) = ([0; MAX_COUNTED], [0; MAX_COUNTED]);
-    for first in (0..count).step_by(run) {
-        let (len, mut ties) = (run.min(count - first), [0u16; MAX_COUNTED]);
-        for row in 0..len {
-            keys[row] = (key(first + row) ^ 1 << 63) as i64;
-        }
-        count_below(&keys, len, &mut below);
-        for row in 0..len {
-            let tied = &mut ties[below[row]];
-            // SAFETY: equal keys take the places after those below them, so each place of the run is used once.
-            unsafe {
-                sorted.put(first + below[row] + usize::from(*tied), (keys[row] as u64 ^ 1 << 63, (first + row) as u32))
-            };
-            *tied += 1;
-        }
-    }
-    true
-}
-
-/// For each of the first `len` keys, counts those of them that are below it.
-fn count_below(keys: &[i64; MAX_COUNTED], len: usize, below: &mut [usize; MAX_COUNTED]) {
-    crate::vectors::with_widest(
+/// There are `count` keys, which fits in `u32`. `sorted` is from `Pairs::layout` with room for that many, is apart from
+/// them, and is this thread's alone.
+#[inline(never)]
+pub unsafe fn sort(keys: *const u64, count: usize, sorted: Pairs) {
+    let padded = count.next_multiple_of(Pairs::BLOCK);
+    vectors::with_best(
         #[inline(always)]
-        || count_in_blocks(keys, len, below),
+        // SAFETY: the layout has room for the padding, and all the words are written before they are borrowed. Sorting
+        // only permutes them, so each of the first `count` still holds a row below `count`.
+        || unsafe {
+            let keys = slice::from_raw_parts(keys, count);
+            let row_bits = padded.next_power_of_two().trailing_zeros();
+            let (row_mask, leading) = ((1 << row_bits) - 1, leading_bits(keys, BASE.ilog2() - row_bits));
+            for (row, &key) in keys.iter().enumerate() {
+                *sorted.keys.add(row) = BASE | leading(key) << row_bits | row as u64;
+            }
+            (count..padded).for_each(|place| *sorted.keys.add(place) = 2 * BASE);
+            let words = slice::from_raw_parts_mut(sorted.keys, padded);
+            sort_words(words);
+
+            let words = &mut words[..count];
+            let whole_key = |word: u64| *keys.get_unchecked((word & row_mask) as usize);
+            let tie = |a: &u64, b: &u64| a ^ b <= row_mask;
+            if words.windows(2).fold(false, |any, pair| any | tie(&pair[0], &pair[1])) {
+                for tied in words.chunk_by_mut(tie).filter(|tied| !tied.is_sorted_by_key(|&word| whole_key(word))) {
+                    tied.sort_unstable_by_key(|&word| (whole_key(word), word));
+                }
+            }
+            for (place, word) in words.iter_mut().enumerate() {
+                (*sorted.rows.add(place), *word) = ((*word & row_mask) as u32, whole_key(*word));
+            }
+        },
     );
 }
 
+/// Maps these keys, in order, to numbers of so many `bits`. It spends those on the range that the keys really have,
+/// leaving out the greatest possible key, which nulls have.
 #[inline(always)]
-fn count_in_blocks(keys: &[i64; MAX_COUNTED], len: usize, below: &mut [usize; MAX_COUNTED]) {
-    for (own, below) in
-        keys.as_chunks::<BLOCK>().0.iter().zip(below.as_chunks_mut::<BLOCK>().0).take(len.div_ceil(BLOCK))
-    {
-        let mut counts = [0; BLOCK];
-        for other in &keys[..len] {
-            // This keeps the optimiser from vectorising the outer loop, which would need a register for each count.
-            core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::SeqCst);
-            for i in 0..BLOCK {
-                counts[i] += usize::from(*other < own[i]);
-            }
-        }
-        *below = counts;
+fn leading_bits(keys: &[u64], bits: u32) -> impl Fn(u64) -> u64 {
+    let widen = |(least, end): (u64, u64), &key: &u64| (least.min(key), end.max(key.wrapping_add(1)));
+    let (least, end) = keys.iter().fold((u64::MAX, 0), widen);
+    let shift = (u64::BITS - end.saturating_sub(least).leading_zeros()).saturating_sub(bits);
+    move |key| (if key == u64::MAX { key } else { (key - least) >> shift }) & ((1 << bits) - 1)
+}
+
+/// Sorts whole blocks of packed words.
+#[inline(always)]
+fn sort_words(words: &mut [u64]) {
+    #[cfg(target_arch = "x86_64")]
+    if vectors::has_narrow() {
+        // SAFETY: the processor has the vectors.
+        return unsafe { super::network::sort(words) };
     }
+    words.sort_unstable();
 }
