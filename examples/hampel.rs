@@ -5,10 +5,8 @@ use rolling::prelude::*;
 #[rolling_udf]
 fn hampel(w: Window<f64>, sigmas: f64) -> Option<f64> {
     let (reading, median) = (w.current().get()?, w.median().get()?);
-    let mut deviations: Scratch<f64, 1001> = w.valid().map(|x| (x - median).abs()).collect();
-    let middle = deviations.len() / 2;
-    let (_, deviation, _) = deviations.select_nth_unstable_by(middle, f64::total_cmp);
-    Some(if (reading - median).abs() > sigmas * 1.4826 * *deviation { median } else { reading })
+    let limit = sigmas * 1.4826 * w.median_deviation().get()?;
+    Some(if (reading - median).abs() > limit { median } else { reading })
 }
 
 fn main() -> rolling::Result<()> {
@@ -25,15 +23,14 @@ fn main() -> rolling::Result<()> {
     );
 
     // The check sorts every window in full.
-    let sorted = |mut values: Vec<f64>| {
+    let median_of = |mut values: Vec<f64>| {
         values.sort_by(f64::total_cmp);
-        values
+        f64::midpoint(values[(values.len() - 1) / 2], values[values.len() / 2])
     };
     for (i, (reading, got)) in readings.iter().zip(cleaned).enumerate() {
-        let near =
-            sorted(readings[i.saturating_sub(500)..readings.len().min(i + 501)].iter().flatten().copied().collect());
-        let median = f64::midpoint(near[(near.len() - 1) / 2], near[near.len() / 2]);
-        let deviation = sorted(near.iter().map(|x| (x - median).abs()).collect())[near.len() / 2];
+        let near = readings[i.saturating_sub(500)..readings.len().min(i + 501)].iter().flatten().copied();
+        let median = median_of(near.clone().collect());
+        let deviation = median_of(near.map(|x| (x - median).abs()).collect());
         let expected = reading.map(|x| if (x - median).abs() > 3.0 * 1.4826 * deviation { median } else { x });
         assert!(got.zip(expected).map_or(got == expected, |(a, b)| (a - b).abs() < 1e-12 && a < 2.0), "row {i}");
     }

@@ -6,6 +6,7 @@ mod harness;
 mod interfaces;
 mod language;
 mod loops;
+mod order;
 mod reductions;
 mod sweep;
 mod untuned;
@@ -46,11 +47,12 @@ const REDUCTIONS: [Case; 6] = [
 
 type Section = fn(&Device, usize) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 12] = [
+const SECTIONS: [(&str, Section); 13] = [
     ("latency", calls::latency),
     ("loops", |device, rows| row_windows("loops", device, rows, &LOOPS, &[5, 30, 100, 500])),
     ("reductions", |device, rows| row_windows("reductions", device, rows, &REDUCTIONS, &[5, 12, 30, 100, 500, 1000])),
     ("unlowered", |device, rows| row_windows("unlowered", device, rows, &UNLOWERED, &[5, 30, 100, 500])),
+    ("order", order::all),
     ("long", windows::long),
     ("groups", windows::groups),
     ("language", language::forms),
