@@ -10,6 +10,7 @@ use rolling::{Call, Strategy};
 use crate::support::model::{Grouping, Kind, Model, Scenario, for_scenarios};
 use crate::support::{self, Table, Value, assert_matches, device, every_way};
 
+#[allow(clippy::type_complexity, reason = "one function builds sooner than five")]
 #[rolling_udf(types(f64, i64))]
 fn selections<T: Number>(w: Window<T>) -> (Masked<T::Real>, Masked<T>, Masked<T::Real>, Masked<T::Real>, Option<T>) {
     let sorted = w.sorted();
@@ -188,7 +189,6 @@ fn views(w: Window<f64>) -> (f64, f64, f64, Masked<i64>, f64) {
         weighted += x * place as f64 + negated.at(place);
     }
     weighted += sorted.iter().zip(sorted.iter().skip(1)).map(|(low, high)| high - low).sum::<f64>();
-    // Rows in lockstep take turns to ask for their windows, each with an iterator that is part of the way through.
     let mut ascending = sorted.iter();
     for x in w.valid() {
         weighted += x * ascending.next().unwrap_or(f64::NAN);
@@ -216,6 +216,26 @@ fn a_sorted_view_is_shared_unless_its_type_can_be_seen() {
 
     let by_hand = views(Window::from(&[Some(4.0), None, Some(1.0), Some(3.0), Some(2.0)]));
     assert_eq!((by_hand.0, by_hand.1, by_hand.2, by_hand.3.get(), by_hand.4), (40.0, 20.0, 20.0, Some(20), 3.0));
+}
+
+/// Rows in lockstep take turns to ask about their own windows.
+#[rolling_udf]
+fn in_turns(w: Window<f64>) -> f64 {
+    let mut total = 0.0;
+    for x in w.valid() {
+        total += x * w.rank_of(x) + w.nth_smallest(x as usize).unwrap_or(0.5);
+    }
+    total
+}
+
+#[test]
+fn rows_in_lockstep_each_get_their_own_order() {
+    let values = support::rows(9, 401, 0.1, |random| f64::from(random.random_range(0..20)));
+    for window in [7, 30].map(|size| Rolling::rows(size).min_periods(1)) {
+        let call = |device: &Device| in_turns::call(&device.upload(&values).unwrap(), &window);
+        assert_eq!(call(&device()).explain().unwrap().lockstep_loops, 1);
+        support::assert_same_bits(&format!("{window:?}"), call);
+    }
 }
 
 #[rolling_udf]
