@@ -8,8 +8,8 @@ use std::ops::Range;
 
 use rolling_core::internal::{MAX_RESULTS, Types};
 use rolling_kernels::{
-    Alone, AnyTile, Arena, Conversion, Edge, Job, Launch, ParamType, PlanShape, Reach, Span, TileShape, Udf,
-    store_results, suits_pages, whole_column_shapes,
+    Alone, AnyTile, Arena, Conversion, Edge, Job, Launch, Lookup, ParamType, PlanShape, Reach, Span, TileShape, Udf,
+    store_results, whole_column_shapes,
 };
 
 use super::sheet::{self, Cut, Sheet};
@@ -254,8 +254,8 @@ fn lay_out_tile(arena: &mut Arena, launch: &Launch, outline: Outline, rows: Rang
 fn plan_shape(launch: &Launch, capacity: usize) -> PlanShape {
     // Windows that only move forward are swept in runs as long as themselves, which needs no tree.
     let usual = if moves_back(launch) { launch.reach.width() } else { 0 };
-    let (longest, is_paged) = (launch.longest, suits_pages(capacity, launch.longest));
-    PlanShape { capacity, usual, longest, is_paged, leaf: LEAF, first_leaf: 0 }
+    let lookup = Lookup::on_one_core(capacity, launch.longest, launch.reach.width(), moves_back(launch));
+    PlanShape { capacity, usual, longest: launch.longest, lookup, leaf: LEAF, first_leaf: 0 }
 }
 
 /// # Safety
