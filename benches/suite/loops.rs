@@ -14,7 +14,9 @@ macro_rules! functions {
             $(#[rolling_udf]
             pub fn $name($($window: Window<f64>),*) -> $output {
                 fn helper($($window: Window<f64>),*) -> $output $body
-                helper($($window),*)
+                // The macro follows a function's name, but not a variable that holds the function.
+                let opaque = helper;
+                opaque($($window),*)
             })*
         }
     };

@@ -71,7 +71,9 @@ pub use self::variant::Variant;
 pub mod generated {
     pub use rolling_core::internal::{FloatRemainder, Overflow, Widen, median, quantile, rank};
 
-    pub use crate::lockstep::{Counter, RowByRow, Stepwise, both, by_key, keyed, scan};
+    pub use crate::lockstep::{
+        Attempt, Counter, RowByRow, Stepwise, both, by_key, follows, keyed, result_of, scan, uniform,
+    };
     pub use crate::params::{CurrentOf, ScalarOf, SliceOf, WindowOf, lent};
     pub use crate::report::Reruns;
     pub use crate::tables::{

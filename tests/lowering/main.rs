@@ -2,6 +2,7 @@
 
 mod chains;
 mod early;
+mod everyday;
 mod hoisted;
 mod launches;
 mod loops;

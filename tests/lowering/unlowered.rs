@@ -27,7 +27,8 @@ fn handed_on(w: Window<f64>) -> f64 {
     fn total(values: Window<f64>) -> f64 {
         values.valid().sum()
     }
-    total(w)
+    let by_another_name = total;
+    by_another_name(w)
 }
 
 crate::lowered!(by_hand: 0, closure_with_state: 0);

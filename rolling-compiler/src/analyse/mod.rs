@@ -49,6 +49,7 @@ pub fn analyse(unit: &Unit, krate: &Crate, missed: &HashSet<String>, checks_over
             helpers: reached.has_unique_names().then_some((&helpers, &reached.names)),
             survey: &survey,
             checks_overflow,
+            checks_names: !krate.is_cpu_only,
         };
         let lowered = lower::lower(&function, surroundings);
         Analysed { function, item, reached, lowered }

@@ -21,6 +21,13 @@ impl<'a, T: Copy, S: Source<Value = T>> Iter<'a, T, S> {
     pub(super) fn new(window: Window<'a, T, S>) -> Self {
         Self { source: window.source, left: 0..window.len(), values: PhantomData }
     }
+
+    /// The indices of the rows that are left.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn unvisited(self) -> Range<usize> {
+        self.left
+    }
 }
 
 impl<T: Copy, S: Source<Value = T>> Iterator for Iter<'_, T, S> {
@@ -95,6 +102,13 @@ impl<'a, T: Copy, S: Source<Value = T>> Valid<'a, T, S> {
     #[inline(always)]
     pub(super) fn new(window: Window<'a, T, S>) -> Self {
         Self { rows: window.iter(), ahead: 0, unread: 0 }
+    }
+
+    /// The indices of some rows whose values are those that are left.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn unvisited(self) -> Range<usize> {
+        self.rows.unvisited()
     }
 
     /// Like [`Iterator::zip`], but it refuses another window's rows at compile time: each side would skip its own

@@ -34,6 +34,17 @@ pub trait Source: Copy {
         unsafe { if self.is_valid(index) { Masked::new(self.value(index)) } else { Masked::null() } }
     }
 
+    /// `at`, for a source that can also find that row by its index in the tile.
+    ///
+    /// # Safety
+    /// The source has more than `index` rows. It has no maps, and its row `index` is this row of its tile.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn at_tile_row(self, index: usize, _row: usize) -> Masked<Self::Value> {
+        // SAFETY: the source has a row at `index`.
+        unsafe { self.at(index) }
+    }
+
     /// # Safety
     /// The source has at least `rows` rows.
     #[doc(hidden)]
@@ -59,6 +70,17 @@ pub trait Source: Copy {
         }
         // SAFETY: the source has `len` rows, and each word starts below that.
         (0..len.div_ceil(32)).map(|word| unsafe { self.validity(word * 32, len) }.count_ones() as usize).sum()
+    }
+}
+
+impl<T: Copy, S: Source<Value = T>> super::Window<'_, T, S> {
+    /// # Safety
+    /// As for `Source::at_tile_row`.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn at_tile_row(self, index: usize, row: usize) -> Masked<T> {
+        // SAFETY: the source's rows are the window's, so `index` is one of them, and is at `row` of the tile.
+        unsafe { self.source.at_tile_row(index, row) }
     }
 }
 
@@ -150,6 +172,23 @@ impl<T: Copy> Source for Stored<'_, T> {
     }
 
     #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", expect(unused_variables, reason = "a GPU has only columns"))]
+    unsafe fn at_tile_row(self, index: usize, row: usize) -> Masked<T> {
+        // SAFETY: in a tile, `first` is the source's first row, so `row` is `first + index`, which the source has. A tile
+        // holds a value even for a null row.
+        unsafe {
+            match self.rows {
+                Rows::Column(values, Validity { exists, words }, first) => {
+                    let value = *values.sub(first).add(row);
+                    (!exists || bit_at(words, word_and_bit(row))).then_some(value).into()
+                }
+                #[cfg(not(target_arch = "nvptx64"))]
+                Rows::Options(_) => self.at(index),
+            }
+        }
+    }
+
+    #[inline(always)]
     unsafe fn skip(self, skipped: usize) -> Self {
         let rows = match self.rows {
             Rows::Column(values, validity, first) => {
@@ -206,6 +245,12 @@ impl<A: Source, B: Source> Source for Zipped<A, B> {
     unsafe fn value(self, index: usize) -> Self::Value {
         // SAFETY: a pair is valid only if both sides are.
         unsafe { (self.0.value(index), self.1.value(index)) }
+    }
+
+    #[inline(always)]
+    unsafe fn at_tile_row(self, index: usize, row: usize) -> Masked<Self::Value> {
+        // SAFETY: a zipped window is no longer than either side, and neither side has maps.
+        unsafe { self.0.at_tile_row(index, row).zip(self.1.at_tile_row(index, row)) }
     }
 
     #[inline(always)]

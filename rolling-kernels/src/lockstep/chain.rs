@@ -4,9 +4,10 @@
 use core::iter::{Product, Sum, once};
 use core::marker::PhantomData;
 use core::mem::transmute_copy;
-use core::ops::{Add, Mul};
+use core::ops::{Add, ControlFlow, Mul};
 
 use crate::hint::keep_branch;
+use crate::params::Params;
 use rolling_core::internal::{downcast, same_type};
 use rolling_core::{Masked, Reduction};
 
@@ -33,28 +34,112 @@ pub fn by_key<K: Ord, T>(a: &(K, T), b: &(K, T)) -> core::cmp::Ordering {
     a.0.cmp(&b.0)
 }
 
+/// One step of `Iterator::is_sorted_by`: whether `item` may follow the `last` one, whose place it takes.
+#[inline(always)]
+pub fn follows<T>(last: &mut Option<T>, item: T, in_order: impl FnOnce(&T, &T) -> bool) -> bool {
+    let follows = last.as_ref().is_none_or(|last| in_order(last, &item));
+    *last = Some(item);
+    follows
+}
+
+/// What the closure of a `try_fold` gives. std's own trait for this is unstable.
+pub trait Attempt: Sized {
+    type Total;
+
+    /// The total to go on with, or else the result.
+    fn branch(self) -> ControlFlow<Self, Self::Total>;
+
+    fn conclude(state: ControlFlow<Self, Self::Total>) -> Self;
+}
+
+macro_rules! attempts {
+    ($(<$($param:ident),*> $type:ty: $success:path;)*) => {$(
+        impl<$($param),*> Attempt for $type {
+            type Total = T;
+
+            #[inline(always)]
+            fn branch(self) -> ControlFlow<Self, T> {
+                if let $success(total) = self { ControlFlow::Continue(total) } else { ControlFlow::Break(self) }
+            }
+
+            #[inline(always)]
+            fn conclude(state: ControlFlow<Self, T>) -> Self {
+                match state {
+                    ControlFlow::Continue(total) => $success(total),
+                    ControlFlow::Break(result) => result,
+                }
+            }
+        }
+    )*};
+}
+attempts! {
+    <T> Option<T>: Some;
+    <T, E> Result<T, E>: Ok;
+    <B, T> ControlFlow<B, T>: ControlFlow::Continue;
+}
+
+/// Gives its argument's type to a closure that computes a local from the function's scalars.
+#[inline(always)]
+pub fn uniform<P: Params, T, F: Fn(P::Args) -> T>(compute: F) -> F {
+    compute
+}
+
+/// Makes the compiler give that closure's result and the local one type.
+#[inline(always)]
+pub fn result_of<P: Params, T, F: Fn(P::Args) -> T>(_: F, local: T) -> T {
+    local
+}
+
 /// `sum` and `product`, an item at a time. An implementation of `Sum` or `Product` may consume its iterator in any way,
-/// so this is known to match only for primitive numbers. For other types the macro keeps the chain as written.
+/// so this is known to match only for primitive numbers and their `Option`s. For other types the macro keeps the chain
+/// as written.
 pub struct Stepwise<S, A>(PhantomData<fn(A) -> S>);
 
+// The tests of sizes spare the build from looking at most of the types.
 macro_rules! stepwise {
     ($($number:ty),*) => {
         impl<S, A> Stepwise<S, A> {
-            /// `None` unless the result is a primitive number, and the items are that number or references to it.
+            /// `None` unless the result is a primitive number and the items are that number or references to it, or both
+            /// are `Option`s of one.
             #[inline(always)]
             pub fn new() -> Option<Self> {
-                let plain = $(same_type::<S, $number>() && (same_type::<A, $number>() || same_type::<A, &$number>()))||*;
-                plain.then_some(Self(PhantomData))
+                $(if const { size_of::<S>() == size_of::<$number>() } {
+                    if same_type::<S, $number>() && (same_type::<A, $number>() || same_type::<A, &$number>()) {
+                        return Some(Self(PhantomData));
+                    }
+                } else if const { size_of::<S>() == size_of::<Option<$number>>() } {
+                    if same_type::<S, Option<$number>>() && same_type::<A, Option<$number>>() {
+                        return Some(Self(PhantomData));
+                    }
+                })*
+                None
+            }
+
+            /// Whether the total is `None`, after which no more items are taken.
+            #[inline(always)]
+            pub fn has_ended(&self, total: &S) -> bool {
+                $(if const { size_of::<S>() == size_of::<Option<$number>>() } {
+                    if let Some(total) = downcast::<S, Option<$number>>(total) {
+                        return total.is_none();
+                    }
+                })*
+                false
             }
 
             #[inline(always)]
             #[track_caller]
             fn step(total: S, item: A, multiply: bool) -> S {
-                $(if let (Some(a), Some(b)) = (downcast::<S, $number>(&total), downcast::<A, $number>(&item)) {
-                    // Called through the traits, these check for overflow only if the user's crate does.
-                    let total = if multiply { Mul::mul(a, b) } else { Add::add(a, b) };
-                    // SAFETY: `new` has ruled out a reference, so the downcast shows that `S` is `$number`.
-                    return unsafe { transmute_copy(&total) };
+                $(if const { size_of::<S>() == size_of::<$number>() } {
+                    if let (Some(a), Some(b)) = (downcast::<S, $number>(&total), downcast::<A, $number>(&item)) {
+                        // SAFETY: `new` has ruled out a reference, so the downcast shows that `S` is `$number`.
+                        return unsafe { transmute_copy(&combine(a, b, multiply)) };
+                    }
+                } else if const { size_of::<S>() == size_of::<Option<$number>>() } {
+                    if let Some((a, b)) = downcast::<S, Option<$number>>(&total).zip(downcast::<A, Option<$number>>(&item)) {
+                        let total = if let (Some(a), Some(b)) = (a, b) { Some(combine(a, b, multiply)) } else { None };
+                        // SAFETY: `new` has ruled out a reference, so the downcast shows that `S` is this `Option`.
+                        return unsafe { transmute_copy(&total) };
+                    }
                 })*
                 total
             }
@@ -62,6 +147,13 @@ macro_rules! stepwise {
     };
 }
 stepwise!(f64, f32, i64, i32, usize, u64, u32, isize, i16, i8, u16, u8, i128, u128);
+
+/// Called through the traits, these check for overflow only if the user's crate does.
+#[inline(always)]
+#[track_caller]
+fn combine<N: Add<Output = N> + Mul<Output = N>>(a: N, b: N, multiply: bool) -> N {
+    if multiply { a * b } else { a + b }
+}
 
 impl<S: Sum<A>, A> Stepwise<S, A> {
     #[inline(always)]

@@ -10,6 +10,7 @@ use core::pin::Pin;
 use core::task::{Context, Poll, RawWaker, RawWakerVTable, Waker};
 
 use crate::udf::{Args, Items, Udf};
+use rolling_core::Masked;
 use rolling_core::window::{Source, Window};
 
 /// The pause before a function's first statement. It never waits, and a new future is in this state.
@@ -58,6 +59,33 @@ pub struct Step<V> {
     pub position: usize,
 }
 
+impl<V> Step<V> {
+    /// `window.at(index)`, for an index that moves with the loop. It is read by its place in the tile, which the
+    /// optimiser can see is the same for all the rows that are given this step.
+    ///
+    /// # Safety
+    /// A driver gave this step to the row whose `window` this is. That is a parameter, or a `zip` of parameters.
+    #[inline(always)]
+    pub unsafe fn near<T: Copy, S: Source<Value = T>>(self, window: Window<'_, T, S>, index: usize) -> Masked<T> {
+        assert!(index < window.len(), "the index is outside the window");
+        // SAFETY: the step and the window are one row's, and the index has just been checked.
+        unsafe { self.near_unchecked(window, index) }
+    }
+
+    /// # Safety
+    /// As for `near`, and `index` is below the window's length. It is if it is within the margins that were given to
+    /// `Turn::enter_indices`.
+    #[inline(always)]
+    pub unsafe fn near_unchecked<T: Copy, S: Source<Value = T>>(
+        self,
+        window: Window<'_, T, S>,
+        index: usize,
+    ) -> Masked<T> {
+        // SAFETY: the window has this row, and starts at row `position - offset` of the tile.
+        unsafe { window.at_tile_row(index, self.position.wrapping_add(index.wrapping_sub(self.offset))) }
+    }
+}
+
 /// What the driver and the function pass to each other during one turn.
 struct Exchange<G, V> {
     given: G,
@@ -97,14 +125,17 @@ impl<G: Copy, V: Copy> Turn<G, V> {
         unsafe { (*self.0).entered = Some(window.offsets()) }
     }
 
-    /// Starts a loop over the indices `start..end` of the function's window.
+    /// Starts a loop over some `indices` of the function's window, which has at least `before` rows before them and
+    /// `after` rows after them. If it does not, the loop is given no step, and the row runs as written.
     #[inline(always)]
-    pub fn enter_indices<T: Copy>(self, window: Window<'_, T>, start: usize, end: usize) {
+    pub fn enter_indices<T: Copy>(self, window: Window<'_, T>, indices: Range<usize>, [before, after]: [usize; 2]) {
+        let (Range { start, end }, len) = (indices, window.len());
         // Without overflow checks, `len - 1` can wrap around to far past the window.
-        if end > window.len() {
+        if start < end && (end > len || start < before || len - end < after) {
             // SAFETY: the exchange is live until the next pause, and the driver does not touch it during the turn.
             unsafe { (*self.0).gives_up = true }
         } else {
+            let end = end.min(len);
             self.enter(window.slice(start.min(end)..end));
         }
     }

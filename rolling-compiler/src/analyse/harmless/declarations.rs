@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use syn::{Block, Ident, Item, ItemImpl};
 
 use super::Surroundings;
-use crate::analyse::names::{
-    Imports, LIBRARIES, Survey, is_in_preludes, is_primitive, item_name, items_of, last_word, word,
-};
+use crate::analyse::names::{Imports, Survey, is_built_in, item_name, items_of, last_word, word};
 use crate::analyse::reach::HelperNames;
 use crate::parse::named_type;
 
@@ -127,8 +125,4 @@ impl<'a> Declarations<'a> {
         let named = blocks.map(|block| (block.trait_.as_ref().map(|(path, _)| last_word(path)), block));
         named.collect::<Vec<_>>().into_iter()
     }
-}
-
-fn is_built_in(name: &str) -> bool {
-    is_in_preludes(name) || is_primitive(name) || LIBRARIES.contains(&name)
 }

@@ -26,8 +26,9 @@ use std::collections::HashMap;
 use quote::ToTokens;
 use syn::{Expr, Ident, Item, Stmt, Type};
 
-use self::declarations::{Declarations, Level};
-pub use self::types::Ty;
+use self::declarations::Declarations;
+pub use self::declarations::Level;
+pub use self::types::{Ty, literal_integer};
 use self::walk::Walk;
 use crate::analyse::names::Survey;
 use crate::analyse::reach::HelperNames;
@@ -56,6 +57,8 @@ pub struct Surroundings<'a> {
     pub helpers: Option<(&'a [Item], &'a HelperNames)>,
     pub survey: &'a Survey,
     pub checks_overflow: bool,
+    /// Whether the build fails if a name does not lead to the helper that it seems to.
+    pub checks_names: bool,
 }
 
 /// Tells what each name means at the place of the code in question.
@@ -76,6 +79,7 @@ pub struct Analysis<'a> {
     /// The rough types of the rolling function's type parameters.
     generics: Vec<(String, Ty)>,
     checks_overflow: bool,
+    checks_names: bool,
     /// Whether each function that has been met needs a checked copy, by the address of its body.
     verdicts: HashMap<*const syn::Block, Result<bool, Doubt>>,
     /// Those copies, each to be declared at the level of its original.
@@ -86,8 +90,9 @@ impl<'a> Analysis<'a> {
     pub fn new(function: &'a Function, surroundings: Surroundings<'a>) -> Self {
         let declarations = Declarations::new(&function.item.block, surroundings);
         let (verdicts, copies) = Default::default();
-        let Surroundings { survey, checks_overflow, .. } = surroundings;
-        let mut analysis = Self { survey, declarations, generics: Vec::new(), checks_overflow, verdicts, copies };
+        let Surroundings { survey, checks_overflow, checks_names, .. } = surroundings;
+        let mut analysis =
+            Self { survey, declarations, generics: Vec::new(), checks_overflow, checks_names, verdicts, copies };
         let mut generics = types::bounded(&function.item.sig.generics);
         for (index, (_, ty)) in generics.iter_mut().enumerate() {
             let mut listed = function.instances().into_iter().map(|instance| analysis.signature_type(&instance[index]));
@@ -124,6 +129,21 @@ impl<'a> Analysis<'a> {
             Ty::Own(own, _) => self.own_reduction(&own),
             _ => Err("the type of its reduction is not known"),
         }
+    }
+
+    /// The user's own function that this path is sure to name, and where it is declared.
+    pub fn callee(&mut self, path: &syn::Path, around: Around) -> Option<(&'a syn::ItemFn, Level)> {
+        match self.walk(Level::Function, around).resolve(path) {
+            Ok(paths::Target::Function(function, level)) if level != Level::Crate || self.checks_names => {
+                Some((function, level))
+            }
+            _ => None,
+        }
+    }
+
+    /// Where the item is declared that code at the level `from` means by this name.
+    pub fn level_of(&self, name: &str, from: Level) -> Option<Level> {
+        self.declarations.get(name, from).map(|(level, _)| level)
     }
 
     /// Whether the first statements of the function's body are harmless as they stand.

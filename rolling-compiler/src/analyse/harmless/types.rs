@@ -54,6 +54,16 @@ impl Ty {
         matches!(self, Self::Float | Self::Integer | Self::Number)
     }
 
+    /// Whether its values are sure to borrow nothing.
+    pub fn is_owned(&self) -> bool {
+        match self {
+            Self::Float | Self::Integer | Self::Number | Self::Bool | Self::Time | Self::Reduction => true,
+            Self::Tuple(parts) | Self::Own(_, parts) => parts.iter().all(Self::is_owned),
+            Self::Array(item, _) | Self::Option(item) | Self::Masked(item) => item.is_owned(),
+            Self::Plain | Self::Inferred | Self::Ref(_) | Self::Window(_) | Self::Iter(_) | Self::Range(_) => false,
+        }
+    }
+
     /// The type behind any references, and their number.
     pub fn peeled(self) -> (Self, usize) {
         let Self::Ref(inner) = self else { return (self, 0) };

@@ -3,10 +3,10 @@
 use proc_macro2::TokenTree;
 use quote::ToTokens;
 use rolling_kernels::ParamKind;
-use syn::spanned::Spanned;
-use syn::{Expr, ExprForLoop, ExprMethodCall, RangeLimits};
+use syn::{Expr, ExprForLoop, ExprMethodCall};
 
 use super::Lowerer;
+use super::indices::{Indices, Margin};
 use super::scope::Binding;
 use super::view::{View, call_of};
 use crate::analyse::names::{flattened, word};
@@ -22,7 +22,7 @@ pub struct Chain {
 pub enum Source {
     Rows(View),
     Valid(View),
-    Indices(Box<Expr>, Box<Expr>),
+    Indices(Box<Indices>),
 }
 
 #[expect(clippy::large_enum_variant, reason = "a chain has only a few")]
@@ -44,6 +44,10 @@ pub enum Adaptor {
     /// With a slice parameter, which can be indexed.
     ZipSlice(Expr),
     Zip(Expr),
+    /// With a range that has no end, and that was on the left. So it is stepped once more, which could overflow.
+    ZipEndless(Expr),
+    /// Puts the pair of a `zip` that had the window on its right back in order.
+    Swap,
 }
 
 pub enum Consumer {
@@ -75,7 +79,20 @@ const CONSUMERS: &[(&str, usize)] = &[
     ("find", 1),
     ("find_map", 1),
     ("position", 1),
+    ("rposition", 1),
+    ("try_fold", 2),
+    ("try_for_each", 1),
+    ("is_sorted", 0),
+    ("is_sorted_by", 1),
 ];
+
+pub fn is_consumer(call: &ExprMethodCall) -> bool {
+    CONSUMERS.iter().any(|(name, count)| call.method == name && call.args.len() == *count)
+}
+
+pub fn is_adaptor(call: &ExprMethodCall) -> bool {
+    call.method == "rev" || call.method == "zip" || Adaptor::of(call).is_some()
+}
 
 /// A chain that has no consumer yet.
 struct Open {
@@ -86,10 +103,10 @@ struct Open {
 
 impl Chain {
     pub fn of_loop(lowerer: &Lowerer, looping: &ExprForLoop) -> Recognised<Self> {
-        let open = match lowerer.view(&looping.expr) {
-            Some(view) => Open::new(Source::Rows(view)),
-            None => Open::parse(lowerer, &looping.expr)?,
-        };
+        let open = Open::of_items(lowerer, &looping.expr)?;
+        if !lowerer.is_worth_lowering(&open, &looping.expr, &looping.body) {
+            return None;
+        }
         Some(
             check_parts(lowerer, &looping.expr)
                 .and(open)
@@ -105,8 +122,13 @@ impl Chain {
                 (Open::new(Source::Rows(view)), Consumer::Reduce(reduction))
             }
             None => {
-                CONSUMERS.iter().find(|(name, count)| call.method == name && call.args.len() == *count)?;
-                (Open::parse(lowerer, &call.receiver)?, Consumer::Call(call.clone()))
+                let open = Some(call)
+                    .filter(|call| is_consumer(call))
+                    .and_then(|call| Open::parse(lowerer, &call.receiver))?;
+                if !lowerer.is_worth_lowering(&open, &call.receiver, &call.args) {
+                    return None;
+                }
+                (open.and_then(|open| open.before(lowerer, call)), Consumer::Call(call.clone()))
             }
         };
         Some(check_parts(lowerer, expr).and(open).and_then(|open| open.close(lowerer, consumer)))
@@ -114,6 +136,28 @@ impl Chain {
 }
 
 impl Adaptor {
+    /// Any adaptor but `rev` and `zip`, which depend on what comes before them.
+    fn of(call: &ExprMethodCall) -> Option<Self> {
+        let argument = |index: usize| call.args[index].clone();
+        Some(match (call.method.to_string().as_str(), call.args.len()) {
+            ("map" | "inspect", 1) | ("copied" | "cloned", 0) => Self::Transform(call.clone()),
+            ("filter" | "filter_map", 1) => Self::Sift(call.clone()),
+            ("take_while" | "map_while", 1) => Self::Cut(call.clone()),
+            ("enumerate", 0) => Self::Enumerate,
+            ("skip", 1) => Self::Skip(argument(0)),
+            ("take", 1) => Self::Take(argument(0)),
+            ("step_by", 1) => Self::StepBy(argument(0)),
+            ("skip_while", 1) => Self::SkipWhile(argument(0)),
+            ("scan", 2) => Self::Scan(argument(0), argument(1)),
+            _ => return None,
+        })
+    }
+
+    /// Whether it treats each item alone, and so does the same from either end.
+    fn is_symmetric(&self) -> bool {
+        matches!(self, Self::Transform(_) | Self::Sift(_) | Self::ZipRows(_))
+    }
+
     /// What is known of the items that it gives at `step`, from what is known of those that it takes.
     pub fn item(&self, taken: Binding, step: &syn::Ident) -> Binding {
         match self {
@@ -121,7 +165,14 @@ impl Adaptor {
             Self::Sift(call) | Self::Cut(call) if call.method == "filter" || call.method == "take_while" => taken,
             Self::Enumerate => Binding::Pair([Binding::Other, taken].into()),
             Self::ZipRows(view) => Binding::Pair([taken, Binding::Masked(view.value_at(step).into())].into()),
-            Self::ZipSlice(_) | Self::Zip(_) => Binding::Pair([taken, Binding::Other].into()),
+            Self::ZipSlice(_) | Self::Zip(_) | Self::ZipEndless(_) => Binding::Pair([taken, Binding::Other].into()),
+            Self::Swap => match taken {
+                Binding::Pair(mut pair) => {
+                    pair.reverse();
+                    Binding::Pair(pair)
+                }
+                _ => Binding::Other,
+            },
             Self::Transform(_) | Self::Sift(_) | Self::Cut(_) | Self::Scan(..) => Binding::Other,
         }
     }
@@ -134,12 +185,27 @@ impl Adaptor {
 
 impl Open {
     fn new(source: Source) -> Result<Self, &'static str> {
-        match &source {
-            Source::Rows(view) | Source::Valid(view) if view.has_named_map() => {
-                Err("its window was mapped in an earlier statement")
+        Ok(Self { source, reversed: false, adaptors: Vec::new() })
+    }
+
+    /// Like `parse`, for what may be a window itself.
+    fn of_items(lowerer: &Lowerer, expr: &Expr) -> Recognised<Self> {
+        lowerer.view(expr).map(|view| Self::new(Source::Rows(view))).or_else(|| Self::parse(lowerer, expr))
+    }
+
+    /// Prepares the chain for this consumer.
+    fn before(mut self, lowerer: &Lowerer, consumer: &ExprMethodCall) -> Result<Self, &'static str> {
+        if consumer.method == "rposition" {
+            let is_whole = matches!(&self.source, Source::Rows(view) if !view.is_sliced()) && !self.reversed;
+            if !is_whole || !self.adaptors.iter().all(Adaptor::is_symmetric) {
+                return Err("its `rposition` is not over a whole window's rows; use `rev().position(..)`");
             }
-            _ => Ok(Self { source, reversed: false, adaptors: Vec::new() }),
+            self.reversed = true;
         }
+        if word(&consumer.method).starts_with("try_") && lowerer.survey.has_poll {
+            return Err("its closure may give a `Poll`; use a `for` loop");
+        }
+        Ok(self)
     }
 
     fn close(self, lowerer: &Lowerer, consumer: Consumer) -> Result<Chain, &'static str> {
@@ -149,7 +215,9 @@ impl Open {
             && !matches!(&source, Source::Rows(view) | Source::Valid(view) if view.is_mapped())
             && adaptors.iter().all(|adaptor| matches!(adaptor, Adaptor::Enumerate | Adaptor::ZipRows(_)));
         if lowerer.survey.has_destructors && !is_bare {
-            return Err("it may hold a value that has a destructor");
+            return Err(
+                "it may hold a value that has a destructor; use a plain `for` loop, with the adaptors' work in its body",
+            );
         }
         Ok(Chain { source, reversed, adaptors, consumer })
     }
@@ -157,53 +225,65 @@ impl Open {
     /// `None` if `expr` does not start at a window.
     fn parse(lowerer: &Lowerer, expr: &Expr) -> Recognised<Self> {
         match bare(expr) {
-            Expr::Range(syn::ExprRange {
-                start: Some(start),
-                end: Some(end),
-                limits: RangeLimits::HalfOpen(_),
-                ..
-            }) => lowerer.is_up_to_len(end).then(|| Self::new(Source::Indices(start.clone(), end.clone()))),
+            Expr::Range(range) => lowerer.indices(range).map(|indices| Self::new(Source::Indices(indices.into()))),
             Expr::MethodCall(call) => match (lowerer.view(&call.receiver), call.method.to_string().as_str()) {
                 (Some(view), "iter" | "into_iter") => Some(Self::new(Source::Rows(view))),
                 (Some(view), "valid") => Some(Self::new(Source::Valid(view))),
                 (Some(_), _) => None,
-                (None, _) => Some(Self::parse(lowerer, &call.receiver)?.and_then(|open| open.then(lowerer, call))),
+                (None, _) => Self::on_the_right(lowerer, expr)
+                    .or_else(|| Some(Self::parse(lowerer, &call.receiver)?.and_then(|open| open.then(lowerer, call)))),
             },
             _ => None,
         }
     }
 
+    /// A `zip` of a slice or a range with a window, as one of the window with that.
+    fn on_the_right(lowerer: &Lowerer, expr: &Expr) -> Recognised<Self> {
+        let call = call_of(expr, "zip", 1)?;
+        let (left, range) =
+            (&*call.receiver, if let Expr::Range(range) = bare(&call.receiver) { Some(range) } else { None });
+        let open = Self::of_items(lowerer, &call.args[0])?;
+        if matches!(open, Ok(Self { source: Source::Indices(_), .. })) {
+            return None;
+        }
+        let is_endless = range.is_some_and(|range| range.end.is_none());
+        let is_sequence = range.is_some() && lowerer.is_steady(left) || is_slice_param(lowerer, left);
+        // With the sides swapped, the window is asked for one more item than it was if the other side ends first.
+        let swapped = open.ok().filter(|open| match &open.source {
+            _ if !is_sequence => false,
+            _ if is_endless => open.adaptors.iter().all(Adaptor::is_symmetric),
+            Source::Rows(view) | Source::Valid(view) => !view.is_mapped() && open.adaptors.is_empty(),
+            Source::Indices(_) => false,
+        });
+        let Some(mut open) = swapped else {
+            let reason = "its window is on the right of a `zip`; put the window on the left";
+            return Self::parse(lowerer, left).is_none().then_some(Err(reason));
+        };
+        let zip = if is_endless { Adaptor::ZipEndless(left.clone()) } else { open.zip(lowerer, left) };
+        open.adaptors.extend([zip, Adaptor::Swap]);
+        Some(Ok(open))
+    }
+
     fn then(mut self, lowerer: &Lowerer, call: &ExprMethodCall) -> Result<Self, &'static str> {
-        let argument = |index: usize| call.args[index].clone();
         let adaptor = match (call.method.to_string().as_str(), call.args.len()) {
             ("rev", 0) => {
-                let is_symmetric = |adaptor: &Adaptor| {
-                    matches!(adaptor, Adaptor::Transform(_) | Adaptor::Sift(_) | Adaptor::ZipRows(_))
-                };
                 self.reversed = !self.reversed;
-                return if self.adaptors.iter().all(is_symmetric) {
+                return if self.adaptors.iter().all(Adaptor::is_symmetric) {
                     Ok(self)
                 } else {
-                    Err("`rev` follows an adaptor that counts")
+                    Err("`rev` follows an adaptor that counts; put `rev` first, or reverse a `slice` or a range")
                 };
             }
-            ("map" | "inspect", 1) | ("copied" | "cloned", 0) => Adaptor::Transform(call.clone()),
-            ("filter" | "filter_map", 1) => Adaptor::Sift(call.clone()),
-            ("take_while" | "map_while", 1) => Adaptor::Cut(call.clone()),
-            ("enumerate", 0) => Adaptor::Enumerate,
-            ("skip", 1) => Adaptor::Skip(argument(0)),
-            ("take", 1) => Adaptor::Take(argument(0)),
-            ("step_by", 1) => Adaptor::StepBy(argument(0)),
-            ("skip_while", 1) => Adaptor::SkipWhile(argument(0)),
-            ("scan", 2) => Adaptor::Scan(argument(0), argument(1)),
             ("zip", 1) => self.zip(lowerer, &call.args[0]),
-            _ => return Err("it has an adaptor that lockstep does not cover"),
+            _ => Adaptor::of(call).ok_or(
+                "it has an adaptor that lockstep does not cover; do that adaptor's work in the body of a `for` loop",
+            )?,
         };
         // Over a range, std jumps straight to the items that it wants, and does not map the ones between.
         let jumps = matches!(adaptor, Adaptor::Skip(_) | Adaptor::StepBy(_) | Adaptor::Zip(_) | Adaptor::ZipSlice(_));
         let maps = self.adaptors.iter().any(|adaptor| matches!(adaptor, Adaptor::Transform(_)));
         if jumps && maps && matches!(self.source, Source::Indices(..)) {
-            return Err("it skips or zips a range that has been mapped");
+            return Err("it skips or zips a range that has been mapped; put the `map` last");
         }
         self.adaptors.push(adaptor);
         Ok(self)
@@ -223,11 +303,11 @@ impl Open {
 }
 
 /// Checks that each call of a chain means what the library's does, and can be taken apart.
-fn check_parts(lowerer: &Lowerer, expr: &Expr) -> Result<(), &'static str> {
+pub fn check_parts(lowerer: &Lowerer, expr: &Expr) -> Result<(), &'static str> {
     match bare(expr) {
-        Expr::MethodCall(call) if lowerer.survey.may_replace(&word(&call.method), borrows(call)) => {
-            Err("one of your traits has a method of the same name as one in it")
-        }
+        Expr::MethodCall(call) if lowerer.survey.may_replace(&word(&call.method), borrows(call)) => Err(
+            "one of your traits, or a dependency's, may have a method of the same name as one in it; use a plain `for` loop",
+        ),
         Expr::MethodCall(call) => {
             call.args.iter().chain([&*call.receiver]).try_for_each(|part| check_parts(lowerer, part))
         }
@@ -235,7 +315,7 @@ fn check_parts(lowerer: &Lowerer, expr: &Expr) -> Result<(), &'static str> {
         Expr::Closure(closure) if closure.capture.is_some() => {
             let may_be_mutable = |token: TokenTree| match token {
                 TokenTree::Ident(name) => {
-                    matches!(lowerer.scope.get(&name), Some(Binding::Mutable))
+                    lowerer.scope.get(&name).is_some_and(Binding::may_change)
                         || lowerer.survey.macros.contains(&word(&name))
                 }
                 // A format string can name anything.
@@ -243,7 +323,7 @@ fn check_parts(lowerer: &Lowerer, expr: &Expr) -> Result<(), &'static str> {
                 _ => false,
             };
             let copies = flattened(closure.body.to_token_stream()).into_iter().any(may_be_mutable);
-            if copies { Err("a `move` closure in it copies a mutable variable") } else { Ok(()) }
+            if copies { Err("a `move` closure in it copies a mutable variable; remove the `move`") } else { Ok(()) }
         }
         _ => Ok(()),
     }
@@ -251,10 +331,12 @@ fn check_parts(lowerer: &Lowerer, expr: &Expr) -> Result<(), &'static str> {
 
 /// Whether this call takes its iterator by reference.
 pub fn borrows(call: &ExprMethodCall) -> bool {
-    ["any", "all", "position", "find", "find_map"].iter().any(|name| call.method == name)
+    ["any", "all", "position", "find", "find_map", "rposition", "try_fold", "try_for_each"]
+        .iter()
+        .any(|name| call.method == name)
 }
 
-fn is_slice_param(lowerer: &Lowerer, expr: &Expr) -> bool {
+pub fn is_slice_param(lowerer: &Lowerer, expr: &Expr) -> bool {
     match ["iter", "copied", "cloned", "rev"].iter().find_map(|method| call_of(expr, method, 0)) {
         Some(call) => is_slice_param(lowerer, &call.receiver),
         None => matches!(lowerer.scope.of(expr), Some(Binding::Param(_, ParamKind::Slice))),
@@ -262,16 +344,41 @@ fn is_slice_param(lowerer: &Lowerer, expr: &Expr) -> bool {
 }
 
 impl Lowerer<'_> {
-    /// Notes an iterator over a window that no lowered loop has claimed.
-    pub fn note_stray_window(&mut self, expr: &Expr) {
-        let source = ["iter", "into_iter", "valid"].iter().find_map(|method| call_of(expr, method, 0));
-        if source.is_some_and(|call| self.view(&call.receiver).is_some()) {
-            self.note(expr.span(), "this iterator is stored, collected or stepped by hand");
+    /// Whether this is an iterator over a window's rows or indices.
+    pub fn starts_at_window(&self, expr: &Expr) -> bool {
+        Open::parse(self, expr).is_some()
+    }
+
+    /// Whether it also has only adaptors that lockstep covers.
+    pub fn is_known_chain(&self, expr: &Expr) -> bool {
+        matches!(Open::parse(self, expr), Some(Ok(_))) && check_parts(self, expr).is_ok()
+    }
+
+    /// What is known of the items of a `for` over `expr` that runs as written.
+    pub fn items_as_written(&self, expr: &Expr) -> Binding {
+        match Open::parse(self, expr).filter(|_| check_parts(self, expr).is_ok()) {
+            Some(Ok(Open { adaptors, .. })) if matches!(adaptors.last(), Some(Adaptor::Enumerate)) => {
+                Binding::Pair([Binding::Index(Margin::Rows(1)), Binding::Other].into())
+            }
+            Some(Ok(Open { source: Source::Indices(indices), adaptors, .. }))
+                if adaptors.iter().all(|it| matches!(it, Adaptor::Skip(_) | Adaptor::Take(_) | Adaptor::StepBy(_))) =>
+            {
+                indices.binding()
+            }
+            _ => Binding::Other,
         }
-        if let Expr::Call(call) = expr
-            && call.args.iter().any(|argument| self.view(argument).is_some())
-        {
-            self.note(expr.span(), "a window that is handed to another function is walked there as written");
-        }
+    }
+
+    /// A loop over only some of a window's indices that never names a window is about something else, such as a
+    /// `Scratch`.
+    fn is_worth_lowering(&self, open: &Result<Open, &str>, chain: &Expr, body: &impl ToTokens) -> bool {
+        let Ok(Open { source: Source::Indices(indices), .. }) = open else { return true };
+        let mut calls = std::iter::successors(Some(bare(chain)), |expr| match expr {
+            Expr::MethodCall(call) => Some(bare(&call.receiver)),
+            _ => None,
+        });
+        self.is_len(&indices.end)
+            || self.mentions_window(body)
+            || calls.any(|expr| matches!(expr, Expr::MethodCall(call) if self.mentions_window(&call.args)))
     }
 }

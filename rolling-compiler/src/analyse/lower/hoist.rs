@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::{Expr, Ident, parse_quote};
 
@@ -12,6 +13,7 @@ use super::scope::Binding;
 use super::tables::picked;
 use super::view::View;
 use crate::analyse::harmless::{Meaning, Ty};
+use crate::analyse::names::words;
 use crate::parse::{bare, is_assignment};
 
 /// The methods of `Float` that take much longer than reading a table.
@@ -20,6 +22,10 @@ const COSTLY: &[&str] = &[
     "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "erf", "erfc", "gamma",
     "ln_gamma",
 ];
+
+pub fn has_costly_call(code: &Expr) -> bool {
+    words(code).iter().any(|word| COSTLY.contains(&word.as_str()))
+}
 
 /// What a piece of arithmetic is made of.
 #[derive(Default)]
@@ -48,16 +54,21 @@ impl Lowerer<'_> {
         let names = parts.values.keys().map(ToTokens::to_token_stream).reduce(|left, right| quote!((#left, #right)));
         let row = windows.unmapped_row(&quote!(__items));
         let row = quote!(#row.map(|#names| #expr));
-        let (key, known) = ((!parts.has_items).then(|| row.to_string()), self.progress.plan.len());
-        let closure =
-            self.recipe_closure(&Recipe::unchecked(row, Ty::Float), &quote!(::rolling::generated::Inferred::NEW));
-        let values = picked(&windows, closure, true);
-        let (entry, table) =
-            self.entry_in_place(key, quote!(::rolling::generated::hoisted::<Self::Params, _>(#values)));
-        self.progress.hoisted += self.progress.plan.len() - known;
-        let step = parts.step;
+        let key = (!parts.has_items).then(|| row.to_string());
+        let value = self.read_hoisted(&windows, &Recipe::unchecked(row, Ty::Float), key, &parts.step?);
         // The branch that is never taken gives the result its type.
-        Some(parse_quote!((if false { #expr } else { #entry ::rolling::generated::HoistedValues::at(#table, #step) })))
+        Some(parse_quote!((if false { #expr } else #value)))
+    }
+
+    /// Adds a table of the recipe's values to the plan, and gives a block that reads it at `step`. That row must be valid
+    /// in `windows`.
+    pub fn read_hoisted(&mut self, windows: &View, recipe: &Recipe, key: Option<String>, step: &Ident) -> TokenStream {
+        let closure = self.recipe_closure(recipe, &quote!(::rolling::generated::Inferred::NEW));
+        let (values, known) = (picked(windows, closure, true), self.progress.plan.len());
+        let (key, hoisted) = (key.map(|key| format!("{key} hoisted")), quote!(::rolling::generated::hoisted));
+        let (entry, table) = self.entry_in_place(key, quote!(#hoisted::<Self::Params, _>(#values)));
+        self.progress.hoisted += self.progress.plan.len() - known;
+        quote!({ #entry ::rolling::generated::HoistedValues::at(#table, #step) })
     }
 
     /// Whether `expr` has no more than operators and methods, and takes its values from one step of a loop.
@@ -85,7 +96,8 @@ impl Lowerer<'_> {
                     parts.step.get_or_insert_with(|| step.clone()) == step
                 }
                 binding => {
-                    parts.has_items |= !matches!(binding, Some(Binding::Param(..)));
+                    let is_own_name = |index: usize| name.path.is_ident(&self.function.params[index].name);
+                    parts.has_items |= !matches!(binding, Some(&Binding::Param(index, _)) if is_own_name(index));
                     true
                 }
             },

@@ -15,7 +15,12 @@ use crate::parse::bare;
 /// Methods whose result holds none of the closures that were given to them, or to the calls before them.
 const EAGER: &str = "sum product count last min max min_by max_by min_by_key max_by_key reduce fold for_each any all \
     find find_map position mean argmin argmax var std skew kurt cov corr median quantile rank try_fold collect then \
-    map_or map_or_else and_then unwrap_or unwrap_or_else is_some_and is_none_or sort_unstable_by";
+    map_or map_or_else and_then unwrap_or unwrap_or_else is_some_and is_none_or sort_unstable_by \
+    try_for_each rposition is_sorted is_sorted_by";
+
+pub fn is_eager(call: &syn::ExprMethodCall) -> bool {
+    EAGER.split(' ').any(|name| call.method == name)
+}
 
 #[derive(Default)]
 pub struct Lent {
@@ -29,22 +34,25 @@ pub struct Lent {
 }
 
 impl Lent {
-    pub fn in_body(body: &Block, survey: &Survey) -> Self {
-        let mut finder = Finder { survey, lent: Self::default() };
-        finder.visit_block(body);
-        finder.lent.totals = EAGER.split(' ').any(|method| finder.lent.captured.contains(method));
-        finder.lent
+    /// Adds what this code lends.
+    pub fn add(&mut self, body: &Block, survey: &Survey) {
+        Finder { survey, lent: self }.visit_block(body);
+        self.totals = EAGER.split(' ').any(|method| self.captured.contains(method));
+    }
+
+    /// Whether there may be a reference to a variable of this name, other than in a closure.
+    pub fn is_borrowed(&self, name: &str) -> bool {
+        self.has_ref_pattern || self.names.contains(name)
     }
 
     pub fn param(&self, name: &str, kind: ParamKind) -> bool {
-        let is_borrowed = self.has_ref_pattern || self.names.contains(name);
-        is_borrowed || kind != ParamKind::Slice && self.captured.contains(name)
+        self.is_borrowed(name) || kind != ParamKind::Slice && self.captured.contains(name)
     }
 }
 
 struct Finder<'a> {
     survey: &'a Survey,
-    lent: Lent,
+    lent: &'a mut Lent,
 }
 
 impl Finder<'_> {
@@ -96,7 +104,7 @@ impl Visit<'_> for Finder<'_> {
                 self.lend(place);
             }
             Expr::Closure(closure) if closure.capture.is_none() => self.lent.captured.extend(words(closure)),
-            Expr::MethodCall(call) if EAGER.split(' ').any(|name| call.method == name) => {
+            Expr::MethodCall(call) if is_eager(call) => {
                 return self.visit_consumed(expr);
             }
             Expr::MethodCall(call) => self.lend_receiver(call),

@@ -7,9 +7,10 @@ use rolling_kernels::{left, walking};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMethodCall, Ident, Pat};
 
+use super::Lowerer;
 use super::chain::{Adaptor, Chain, Consumer, Source, borrows};
+use super::missed::IN_CLOSURE;
 use super::scope::Binding;
-use super::{IN_CLOSURE, Lowerer};
 use crate::parse::bare;
 
 /// The parts of one loop, in the order in which they run.
@@ -21,6 +22,8 @@ struct Loop<'l, 'a> {
     setup: Vec<TokenStream>,
     /// Ends the walk before the next value is looked at.
     guards: Vec<TokenStream>,
+    /// Runs if the walk gets to the end of its rows.
+    ending: Vec<TokenStream>,
     /// Turns `__item` into the next adaptor's.
     body: Vec<TokenStream>,
     step: Ident,
@@ -31,7 +34,7 @@ struct Loop<'l, 'a> {
 /// The rows that a loop covers.
 enum Rows {
     Window(TokenStream),
-    /// The function's window, and a start and an end in it.
+    /// The function's window, and a start and an end in it, and the margins around those.
     Indices(TokenStream),
 }
 
@@ -40,8 +43,8 @@ impl Lowerer<'_> {
     pub fn emit(&mut self, chain: Chain, original: &Expr) -> Option<Expr> {
         let Chain { source, reversed, adaptors, consumer } = chain;
         let step = format_ident!("__step_{}", self.scope.mark());
-        let (arguments, setup, guards, body) = Default::default();
-        let mut parts = Loop { lowerer: self, arguments, setup, guards, body, step, item: Binding::Other };
+        let (arguments, setup, guards, ending, body) = Default::default();
+        let mut parts = Loop { lowerer: self, arguments, setup, guards, ending, body, step, item: Binding::Other };
         let mut in_position = !matches!(source, Source::Valid(_));
         let is_mapped = matches!(&source, Source::Rows(view) if view.is_mapped());
         let mut rows = parts.source(source);
@@ -63,7 +66,9 @@ impl Lowerer<'_> {
         let result = match consumer {
             Consumer::Loop(mut looping) => {
                 let mark = parts.bind_item(&looping.pat);
-                let nested = parts.lowerer.lowers(|lowerer| lowerer.visit_block_mut(&mut looping.body));
+                let nested = parts
+                    .lowerer
+                    .lowers(|lowerer| lowerer.for_each_row(true, |it| it.visit_block_mut(&mut looping.body)));
                 parts.lowerer.scope.close(mark);
                 if nested {
                     return None;
@@ -89,7 +94,8 @@ impl Lowerer<'_> {
             }
         };
 
-        let Loop { arguments, setup, guards, body, step, .. } = parts;
+        let Loop { arguments, setup, guards, ending, body, step, .. } = parts;
+        let ending = (!ending.is_empty()).then(|| quote!(#(#guards)* #(#ending)*));
         let (walking, left) = (walking(self.progress.loops.len()), left(self.progress.loops.len()));
         self.progress.loops.push(reversed);
         let refresh = self.refresh();
@@ -102,7 +108,7 @@ impl Lowerer<'_> {
             __turn.#enter;
             #label loop {
                 __turn = __turn.pause::<#walking>().await;
-                let ::core::option::Option::Some(#step) = __turn.step() else { break };
+                let ::core::option::Option::Some(#step) = __turn.step() else { #ending break };
                 #(#guards)*
                 #(#refresh)*
                 #(#body)*
@@ -161,11 +167,12 @@ impl Loop<'_, '_> {
         mark
     }
 
-    /// A function argument, to be passed at each step. `item` is the input that takes the item by value, if any.
+    /// A function argument, to be passed at each step. `item` is the input that takes the item, if any, and
+    /// what is known of that.
     ///
     /// A closure is written out at each step: one made before the loop would point into the future, and so keep it
     /// out of registers.
-    fn function(&mut self, function: Expr, item: Option<usize>) -> TokenStream {
+    fn function(&mut self, function: Expr, item: Option<(usize, Binding)>) -> TokenStream {
         let Expr::Closure(mut closure) = bare(&function).clone() else {
             let function = self.evaluated(function);
             return quote!(&mut #function);
@@ -174,13 +181,12 @@ impl Loop<'_, '_> {
         closure.capture = None;
         let mark = self.lowerer.scope.mark();
         for (index, input) in closure.inputs.iter().enumerate() {
-            if item == Some(index) {
-                _ = self.bind_item(input)
-            } else {
-                self.lowerer.scope.bind_as(input, Binding::Other)
-            }
+            let known = item.clone().filter(|(input, _)| *input == index);
+            self.lowerer.scope.bind_as(input, known.map_or(Binding::Other, |(_, item)| item));
         }
-        self.lowerer.without_pauses(IN_CLOSURE, |lowerer| lowerer.visit_expr_mut(&mut closure.body));
+        self.lowerer.without_pauses(IN_CLOSURE, |lowerer| {
+            lowerer.for_each_row(true, |it| it.visit_expr_mut(&mut closure.body))
+        });
         self.lowerer.scope.close(mark);
         closure.into_token_stream()
     }
@@ -190,12 +196,13 @@ impl Loop<'_, '_> {
         let (mut view, only_valid) = match source {
             Source::Rows(view) => (view, false),
             Source::Valid(view) => (view, true),
-            Source::Indices(start, end) => {
-                let (start, end) = (self.count(*start), self.count(*end));
+            Source::Indices(indices) => {
+                self.item = Binding::RowIndex(indices.cursor(step.clone()));
+                let super::indices::Indices { start, end, shift, margins: [before, after] } = *indices;
+                let (start, end) = (self.count(start), self.count(end));
                 let window = super::view::View::Param(self.lowerer.windows().next().unwrap_or_default()).place();
-                self.body.push(quote!(let __item = #step.offset;));
-                self.item = Binding::RowIndex(step);
-                return Rows::Indices(quote!(#window, #start, #end));
+                self.body.push(quote!(let __item = #step.offset + #shift;));
+                return Rows::Indices(quote!(#window, #start..#end, [#before, #after]));
             }
         };
         let place = if view.is_sliced() {
@@ -206,6 +213,7 @@ impl Loop<'_, '_> {
         for map in view.maps_mut() {
             *map = Expr::Verbatim(self.function(map.clone(), None));
         }
+        self.lowerer.read_named_maps(&mut view, &step);
         let (row, value) = (self.lowerer.row_at(&view, &step), view.value_at(&step));
         self.item = if only_valid { value } else { Binding::Masked(value.into()) };
         self.body.push(if only_valid {
@@ -233,8 +241,21 @@ impl Loop<'_, '_> {
     /// `call`, on an iterator of the one item.
     fn on_item(&mut self, call: &ExprMethodCall, receiver: TokenStream) -> TokenStream {
         let (method, turbofish) = (&call.method, &call.turbofish);
-        let by_value = ["map", "filter_map", "map_while", "for_each", "any", "all", "find_map", "position"];
-        let item = by_value.iter().any(|name| method == name).then_some(0);
+        let by_value = [
+            "map",
+            "filter_map",
+            "map_while",
+            "for_each",
+            "any",
+            "all",
+            "find_map",
+            "position",
+            "rposition",
+            "try_for_each",
+        ];
+        let is_lent = ["filter", "take_while", "inspect", "find"].iter().any(|name| method == name);
+        let item = if is_lent { Binding::Reference(self.item.clone().into()) } else { self.item.clone() };
+        let item = (is_lent || by_value.iter().any(|name| method == name)).then_some((0, item));
         let receiver = if borrows(call) { quote!(&mut #receiver) } else { receiver };
         let function = call.args.first().map(|function| self.function(function.clone(), item));
         quote!(::core::iter::Iterator::#method #turbofish(#receiver, #function))
@@ -294,6 +315,12 @@ impl Loop<'_, '_> {
                 let other = self.converted(other, quote!(::core::iter::IntoIterator::into_iter));
                 zipped(next(other))
             }
+            Adaptor::ZipEndless(range) => {
+                let next = next(self.evaluated(range));
+                self.ending.push(quote!(#next;));
+                zipped(next)
+            }
+            Adaptor::Swap => quote!(let __item = (__item.1, __item.0);),
         };
         self.body.push(statement);
     }
@@ -318,6 +345,17 @@ impl Loop<'_, '_> {
         quote!(#result)
     }
 
+    /// Keeps a `__total` that each item's `step` updates, until one gives a `None`, an `Err` or a `Break`.
+    fn attempt(&mut self, initial: impl ToTokens, step: TokenStream) -> TokenStream {
+        let (flow, attempt) = (quote!(::core::ops::ControlFlow), quote!(::rolling::generated::Attempt));
+        let state = self.state(quote!(#flow::Continue(#initial)));
+        self.body.push(quote! {
+            #state = match #state { #flow::Continue(__total) => #attempt::branch(#step), __stopped => __stopped };
+            if let #flow::Break(_) = #state { break; }
+        });
+        quote!(#attempt::conclude(#state))
+    }
+
     fn consume(&mut self, call: ExprMethodCall) -> TokenStream {
         let (method, none, once) = (call.method.clone(), quote!(::core::option::Option::None), once());
         let some = quote!(::core::option::Option::Some);
@@ -329,7 +367,9 @@ impl Loop<'_, '_> {
                     let (stepwise, item) = (quote!(__stepwise), quote!(__item));
                     quote_spanned!(method.span()=> #stepwise.#method(#total, #item))
                 };
-                self.accumulate(quote!(__stepwise.#empty()), step, quote!())
+                let total = self.accumulate(quote!(__stepwise.#empty()), step, quote!());
+                self.body.push(quote!(if __stepwise.has_ended(&#total) { break; }));
+                total
             }
             "count" => self.accumulate(
                 quote!(::rolling::generated::Counter::ZERO),
@@ -338,8 +378,10 @@ impl Loop<'_, '_> {
             ),
             "last" => self.accumulate(none, |_| quote!(#some(__item)), quote!()),
             "fold" => {
-                let (initial, function) =
-                    (self.evaluated(call.args[0].clone()), self.function(call.args[1].clone(), Some(1)));
+                let (initial, function) = (
+                    self.evaluated(call.args[0].clone()),
+                    self.function(call.args[1].clone(), Some((1, self.item.clone()))),
+                );
                 let turbofish = &call.turbofish;
                 self.accumulate(
                     quote!(#initial),
@@ -370,6 +412,31 @@ impl Loop<'_, '_> {
                 self.body.push(quote!(#index += 1;));
                 result
             }
+            "rposition" => {
+                let (found, step) = (self.on_item(&call, once), self.step.clone());
+                self.search(none, quote!(#found.map(|_| #some(#step.offset))))
+            }
+            "try_fold" => {
+                let (initial, function) = (
+                    self.evaluated(call.args[0].clone()),
+                    self.function(call.args[1].clone(), Some((1, self.item.clone()))),
+                );
+                let turbofish = &call.turbofish;
+                self.attempt(
+                    initial,
+                    quote!(::core::iter::Iterator::try_fold #turbofish(&mut #once, __total, #function)),
+                )
+            }
+            "try_for_each" => {
+                let step = self.on_item(&call, once);
+                self.attempt(quote!(()), step)
+            }
+            "is_sorted" | "is_sorted_by" => {
+                let in_order = call.args.first().map(|function| self.function(function.clone(), None));
+                let (in_order, last) = (in_order.unwrap_or(quote!(::core::cmp::PartialOrd::le)), self.state(none));
+                let follows = quote!(::rolling::generated::follows(&mut #last, __item, #in_order));
+                self.search(quote!(true), quote!((!#follows).then_some(false)))
+            }
             name @ ("min_by_key" | "max_by_key") => {
                 let (key, choose) = (self.function(call.args[0].clone(), None), format_ident!("{}", &name[..6]));
                 let update = |best: &Ident| {
@@ -392,7 +459,8 @@ impl Loop<'_, '_> {
 /// would choose that one. This code, which never runs, then fails to compile.
 fn check_of_method(call: &ExprMethodCall, has_no_temporaries: bool) -> Option<TokenStream> {
     // What `find` gives could borrow from a temporary, which would not outlive the check.
-    let can_check = has_no_temporaries || call.method != "find" && call.method != "find_map";
+    let can_check =
+        has_no_temporaries || !["find", "find_map", "try_fold", "try_for_each"].iter().any(|it| call.method == it);
     let iterator = Ident::new("__taken_by_a_trait_outside_the_marked_item", call.method.span());
     let (receiver, on_variable) =
         (&call.receiver, ExprMethodCall { receiver: syn::parse_quote!(#iterator), ..call.clone() });

@@ -1,8 +1,9 @@
 //! The lowering pass. It rewrites a function's body into the future that `rolling_kernels::lockstep` drives:
 //!
-//! - a loop or an iterator chain over a window becomes a loop that awaits its values (`chain`, `emit`);
-//! - a reduction or a quantile of a whole window becomes an entry of the plan (`shared`, `recipe`), and so does costly
-//!   arithmetic on a loop's value (`hoisted`).
+//! - a loop or an iterator chain over a window becomes a loop that awaits its values (`chain`, `indices`, `loops`);
+//! - a reduction or a quantile of a whole window becomes an entry of the plan (`tables`, `recipe`, `uniform`), and so
+//!   does costly arithmetic on a loop's value (`hoist`);
+//! - other ways of writing those are first put into these forms (`restate`), and what is left is noted (`missed`).
 //!
 //! The pass has no types to go by. It recognises windows by following names from the parameters (`scope`, `view`), and
 //! leaves alone whatever it is not sure of, which is always correct. It never decides for itself that code may run
@@ -10,12 +11,17 @@
 
 mod chain;
 mod hoist;
+mod indices;
 mod lending;
 mod loops;
+mod missed;
+mod narrowing;
 mod overrun;
 mod recipe;
+mod restate;
 mod scope;
 mod tables;
+mod uniform;
 mod view;
 mod walk;
 
@@ -51,15 +57,24 @@ pub struct Lowered {
     pub copies: Vec<Item>,
 }
 
-const IN_CLOSURE: &str = "it is inside a closure";
-
 pub fn lower(function: &Function, surroundings: Surroundings) -> Lowered {
     let mut lowerer = Lowerer::new(function, surroundings);
     let mut block = (*function.item.block).clone();
     if surroundings.survey.has_reserved_names {
-        lowerer.note(function.item.sig.ident.span(), "it has a name that starts with `__`, as generated names do");
+        let reason = "it has a name that starts with `__`, as generated names do; rename that";
+        lowerer.note(function.item.sig.ident.span(), reason);
     } else {
+        for index in lowerer.windows() {
+            let pattern = &function.params[index].pattern;
+            match lowerer.narrowing(pattern, view::View::Param(index)) {
+                Some(narrowing) => lowerer.scope.bind_as(pattern, narrowing),
+                None => lowerer.note_mutable_window(pattern),
+            }
+        }
         lowerer.visit_block_mut(&mut block);
+        if lowerer.progress.recipes > 0 {
+            uniform::RemoveUnused.visit_block_mut(&mut block);
+        }
     }
     let may_overrun = lowerer.may_overrun();
     let Progress { loops, repeats, is_bulky, plan, hoisted, notes, .. } = lowerer.progress;
@@ -121,8 +136,13 @@ struct Progress {
     is_bulky: bool,
     plan: Vec<Entry>,
     hoisted: usize,
-    /// The recipes that have been given names.
+    /// The recipes and the uniform locals that have been given names.
     recipes: usize,
+    /// The calls that have been answered from the plan.
+    shared: usize,
+    is_restated: bool,
+    /// Whether the innermost loop that runs as written reads a window by index.
+    reads_by_index: bool,
     notes: Vec<(Span, &'static str)>,
 }
 
@@ -139,6 +159,9 @@ struct Lowerer<'a> {
     no_pauses: Option<&'static str>,
     /// Whether the function's own block has been entered.
     is_in_body: bool,
+    is_in_window_loop: bool,
+    /// The number of callees' bodies around this code.
+    inlining_depth: usize,
 }
 
 impl<'a> Lowerer<'a> {
@@ -149,38 +172,42 @@ impl<'a> Lowerer<'a> {
             scope.bind_as(&param.pattern, Binding::Param(index, param.kind));
         }
         let elements = function.params.iter().map(|param| analysis.signature_type(&param.element)).collect();
-        let (lent, progress) = (Lent::in_body(&function.item.block, survey), Progress::default());
-        Self { function, survey, analysis, elements, lent, scope, progress, no_pauses: None, is_in_body: false }
-    }
-
-    fn windows(&self) -> impl Iterator<Item = usize> {
-        (0..self.function.params.len()).filter(|&index| self.function.params[index].kind == ParamKind::Window)
-    }
-
-    fn note(&mut self, span: Span, reason: &'static str) {
-        // A chain is met once for each of its calls, and the outermost knows best.
-        if self.progress.notes.iter().all(|(noted, _)| noted.start() != span.start()) {
-            self.progress.notes.push((span, reason));
+        let (mut lent, progress) = (Lent::default(), Progress::default());
+        lent.add(&function.item.block, survey);
+        let (no_pauses, is_in_body, is_in_window_loop, inlining_depth) = Default::default();
+        Self {
+            function,
+            survey,
+            analysis,
+            elements,
+            lent,
+            scope,
+            progress,
+            no_pauses,
+            is_in_body,
+            is_in_window_loop,
+            inlining_depth,
         }
     }
 
-    /// Binds again, from `args`, the `wanted` parameters that still go by their names.
-    fn rebind_params(&self, args: &TokenStream, wanted: impl Fn(&crate::parse::Param) -> bool) -> TokenStream {
-        let params = self.function.params.iter().enumerate();
-        let visible = params.filter(|(index, param)| {
-            wanted(param) && matches!(self.scope.get(&param.name), Some(Binding::Param(bound, _)) if bound == index)
-        });
-        let bindings = visible.map(|(index, param)| {
-            let (name, value) = (&param.name, nth(args.clone(), index));
-            quote!(let #name = #value;)
+    fn windows(&self) -> impl Iterator<Item = usize> + use<'a> {
+        let params = &self.function.params;
+        (0..params.len()).filter(|&index| params[index].kind == ParamKind::Window)
+    }
+
+    /// Binds again, from `args`, the `wanted` variables that hold parameters.
+    fn rebind_params(&self, args: &TokenStream, wanted: impl Fn(&Ident, ParamKind) -> bool) -> TokenStream {
+        let bindings = self.scope.variables().filter_map(|(name, binding)| {
+            let &Binding::Param(index, kind) = binding else { return None };
+            let value = nth(args.clone(), index);
+            wanted(name, kind).then(|| quote!(let #name = #value;))
         });
         bindings.collect()
     }
 
     /// What is bound after a pause is not carried across it, which keeps the future small.
     fn refresh(&self) -> Vec<Stmt> {
-        let params =
-            self.rebind_params(&quote!(__turn.given().args), |param| !self.lent.param(&word(&param.name), param.kind));
+        let params = self.rebind_params(&quote!(__turn.given().args), |name, kind| !self.lent.param(&word(name), kind));
         let totals = quote!(let (__totals, __observations) = (__turn.given().totals, __turn.given().observations););
         let totals = (!self.lent.totals).then_some(totals);
         parse_quote!(#totals #params)
@@ -200,6 +227,15 @@ impl<'a> Lowerer<'a> {
         self.progress.bulky_parts += 1;
     }
 
+    /// Visits code that runs for each row of a window, if `is_so`.
+    fn for_each_row<T>(&mut self, is_so: bool, visit: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = self.is_in_window_loop;
+        self.is_in_window_loop |= is_so;
+        let result = visit(self);
+        self.is_in_window_loop = outer;
+        result
+    }
+
     fn without_pauses(&mut self, reason: &'static str, visit: impl FnOnce(&mut Self)) {
         let outer = self.no_pauses;
         self.no_pauses = outer.or(Some(reason));
@@ -212,14 +248,18 @@ impl<'a> Lowerer<'a> {
             Expr::ForLoop(looping) => (looping.expr.span(), Chain::of_loop(self, looping)?),
             _ => (expr.span(), Chain::of_call(self, expr)?),
         };
+        self.note_if_quadratic(span);
         let lowered = self.no_pauses.map_or(chain, Err).and_then(|chain| {
-            let before = self.progress.clone();
-            let lowered = self.emit(chain, expr).filter(|_| self.progress.loops.len() <= MAX_LOOPS);
+            let (before, scope) = (self.progress.clone(), self.scope.clone());
+            let lowered = self.emit(chain, expr).ok_or(missed::HAS_INNER_LOOP);
+            let has_room = self.progress.loops.len() <= MAX_LOOPS;
+            let lowered = lowered.and_then(|lowered| has_room.then_some(lowered).ok_or(missed::TOO_MANY_LOOPS));
             self.progress.is_bulky |= self.progress.bulky_parts > before.bulky_parts;
-            if lowered.is_none() {
-                self.progress = before;
+            self.progress.reads_by_index = before.reads_by_index;
+            if lowered.is_err() {
+                (self.progress, self.scope) = (before, scope);
             }
-            lowered.ok_or("only a function's first eight innermost loops run in lockstep")
+            lowered
         });
         lowered.inspect_err(|reason| self.note(span, reason)).ok()
     }

@@ -23,6 +23,12 @@ impl Lowerer<'_> {
         if self.progress.loops.is_empty() || self.progress.repeats || !self.survey.macros.is_empty() {
             return false;
         }
+        // Restated loops are not those that the analysis sees, and a labelled `break` can also go from a loop to the end.
+        let mut breaks = LabelledBreaks(false);
+        breaks.visit_block(&self.function.item.block);
+        if self.progress.is_restated || breaks.0 {
+            return false;
+        }
         let mut scope = self.scope.clone();
         scope.open(statements, true, self.survey);
         let meaning = |name: &Ident| match scope.get(name) {
@@ -43,7 +49,16 @@ impl Lowerer<'_> {
     }
 }
 
-/// Finds a `return`, a `?` or a macro, which could hold either, inside a `for` loop.
+struct LabelledBreaks(bool);
+
+impl Visit<'_> for LabelledBreaks {
+    fn visit_expr_break(&mut self, jump: &syn::ExprBreak) {
+        self.0 |= jump.label.is_some();
+        visit::visit_expr_break(self, jump);
+    }
+}
+
+/// Finds a `return`, a `?` or a macro, which could hold either, inside a loop that may be lowered.
 struct Exits {
     depth: usize,
     found: bool,
@@ -57,7 +72,7 @@ impl Visit<'_> for Exits {
     }
 
     fn visit_expr(&mut self, expr: &Expr) {
-        let is_loop = usize::from(matches!(expr, Expr::ForLoop(_)));
+        let is_loop = usize::from(matches!(expr, Expr::ForLoop(_) | Expr::While(_)));
         self.found |= self.depth > 0 && matches!(expr, Expr::Return(_) | Expr::Try(_));
         self.depth += is_loop;
         visit::visit_expr(self, expr);

@@ -8,12 +8,16 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{format_ident, quote};
 use rolling_kernels::ParamKind;
 use syn::spanned::Spanned;
+use syn::visit_mut::VisitMut;
 use syn::{Expr, Stmt, parse_quote};
 
 use super::Lowerer;
+use super::hoist::has_costly_call;
+use super::restate::free_names;
 use super::scope::{Binding, Scope};
 use super::view::View;
 use crate::analyse::harmless::{Doubt, Meaning, Ty};
+use crate::analyse::names::word;
 
 #[derive(Clone)]
 pub struct Recipe {
@@ -22,11 +26,13 @@ pub struct Recipe {
     /// Whether it runs checked copies, and so gives an `Option` of the value.
     pub is_checked: bool,
     ty: Ty,
+    /// Whether it takes much longer than reading a table.
+    is_costly: bool,
 }
 
 impl Recipe {
     pub fn unchecked(row: TokenStream, ty: Ty) -> Self {
-        Self { row, is_checked: false, ty }
+        Self { row, is_checked: false, ty, is_costly: false }
     }
 
     /// The same values in the form that checked ones have.
@@ -49,16 +55,21 @@ impl Recipe {
     }
 }
 
-/// What a name means to code that runs in the plan, where only scalars and slices have values.
+/// What a name means to code that runs in the plan, where only scalars, slices and uniform locals have values.
 pub fn meaning_in_plan(scope: &Scope, elements: &[Result<Ty, Doubt>], name: &Ident) -> Meaning {
     let available = |ty: Result<Ty, Doubt>| ty.map_or_else(Meaning::Unavailable, Meaning::Available);
     match scope.get(name) {
         None | Some(Binding::Declared) => Meaning::Declared,
         Some(&Binding::Param(index, ParamKind::Scalar)) => available(elements[index].clone()),
         Some(&Binding::Param(index, ParamKind::Slice)) => available(elements[index].clone().map(Ty::slice_of)),
+        Some(Binding::Uniform(local)) => Meaning::Available(local.ty.clone()),
         Some(Binding::Inner(Some(ty))) => Meaning::Constant(ty.clone()),
-        Some(Binding::Inner(None)) => Meaning::Unavailable("it uses an item that is declared in an inner block"),
-        Some(_) => Meaning::Unavailable("it depends on the row's own variables"),
+        Some(Binding::Inner(None)) => Meaning::Unavailable(
+            "it uses an item that is declared in an inner block; declare it at the top of the function",
+        ),
+        Some(_) => Meaning::Unavailable(
+            "it depends on the row's own variables, or on a local that is `mut` or could panic; where the algebra allows, apply those to the reduction's result",
+        ),
     }
 }
 
@@ -73,12 +84,12 @@ impl Lowerer<'_> {
             View::Named(inner, _, None) => self.recipe(inner)?,
             View::Zip(left, right) => {
                 let (mut left, mut right) = (self.recipe(left)?, self.recipe(right)?);
-                let is_checked = left.is_checked || right.is_checked;
+                let (is_checked, is_costly) = (left.is_checked || right.is_checked, left.is_costly || right.is_costly);
                 if is_checked {
                     (left, right) = (left.checked(), right.checked());
                 }
                 let (Recipe { row: a, ty: left, .. }, Recipe { row: b, ty: right, .. }) = (left, right);
-                let pairs = Recipe { row: quote!(#a.zip(#b)), is_checked, ty: Ty::Tuple(vec![left, right]) };
+                let pairs = Recipe { row: quote!(#a.zip(#b)), is_checked, ty: Ty::Tuple(vec![left, right]), is_costly };
                 if is_checked {
                     pairs.mapped(quote!(|__pair| ::core::option::Option::zip(__pair.0, __pair.1)))
                 } else {
@@ -95,14 +106,17 @@ impl Lowerer<'_> {
                     (true, false) => quote!(|__checked| ::core::option::Option::map(__checked, #function)),
                     (true, true) => quote!(|__checked| ::core::option::Option::and_then(__checked, #function)),
                 };
-                Recipe { is_checked, ty: early.output, ..inner.mapped(function) }
+                let is_costly = inner.is_costly || has_costly_call(map);
+                Recipe { is_checked, ty: early.output, is_costly, ..inner.mapped(function) }
             }
         })
     }
 
-    /// Binds the scalars and slices from `__args`, under the names that they have here.
+    /// Binds the scalars, slices and uniform locals from `__args`, under the names that they have here.
     pub fn scalars(&self) -> TokenStream {
-        self.rebind_params(&quote!(__args), |param| !param.kind.is_column())
+        let (params, locals) =
+            (self.rebind_params(&quote!(__args), |_, kind| !kind.is_column()), self.rebind_uniforms());
+        quote!(#params #locals)
     }
 
     /// The recipe as a closure. `values` is the `Inferred` of the window's values.
@@ -111,17 +125,77 @@ impl Lowerer<'_> {
         quote!(#values #optional.recipe::<Self::Params, _>(#[inline(always)] move |__args, __items| { #scalars #row }))
     }
 
-    /// For a `let` of a mapped window that could be shared: adds the statements that make its recipe, and gives what its
-    /// name will mean.
+    /// For a `let` of a mapped window: adds the statements that make its recipe, if it could be shared, and gives what
+    /// its name will mean.
     pub fn name_mapped_window(&mut self, value: &mut Expr, preparations: &mut Vec<Stmt>) -> Option<Binding> {
-        let view = self.view(value).filter(View::is_mapped)?;
-        let recipe = self.recipe(&view).inspect_err(|doubt| self.note(value.span(), doubt)).ok()?;
+        let mut window = value.clone();
+        self.remake_windows(&mut window);
+        let view = self.view(&window).filter(View::is_mapped)?;
+        let recipe = self.recipe(&view);
+        if recipe.is_err() && !self.can_be_remade(&window) {
+            let reason = "this mapped window is made with a variable that may change, or near a destructor, so it is \
+                walked as written; write the `map` where the window is used";
+            self.note(value.span(), reason);
+            return None;
+        }
         self.progress.recipes += 1;
         let [values, name] = ["values", "recipe"].map(|role| format_ident!("__{role}_{}", self.progress.recipes));
-        let closure = self.recipe_closure(&recipe, &quote!(#values));
         preparations.push(parse_quote!(let #values = ::rolling::generated::Inferred::NEW;));
-        preparations.push(parse_quote!(let #name = #closure;));
+        value.clone_from(&window);
+        let binding = match recipe {
+            Ok(recipe) => {
+                let closure = self.recipe_closure(&recipe, &quote!(#values));
+                preparations.push(parse_quote!(let #name = #closure;));
+                self.capture_by_value(value);
+                Binding::View(view, Some(Recipe { row: quote!(#name(__args, __items)), ..recipe }))
+            }
+            Err(_) => {
+                self.visit_expr_mut(value);
+                Binding::Remade(parse_quote!(#window.map(move |__value| #values.value(__value))), self.scope.mark())
+            }
+        };
         *value = parse_quote!(#values.window(#value));
-        Some(Binding::View(view, Some(Recipe { row: quote!(#name(__args, __items)), ..recipe })))
+        Some(binding)
+    }
+
+    /// Makes a window's maps copy the numbers that they use. If they borrowed them, a window that is kept across a pause
+    /// would point into the future, and so keep it out of registers.
+    fn capture_by_value(&self, window: &mut Expr) {
+        let Expr::MethodCall(call) = window else { return };
+        self.capture_by_value(&mut call.receiver);
+        for argument in &mut call.args {
+            let free = free_names(argument);
+            let is_copy = |(name, binding): (&Ident, &Binding)| match binding {
+                Binding::Uniform(local) if local.ty.is_number() => true,
+                _ => matches!(binding, Binding::Param(..)) || !free.contains(&word(name)),
+            };
+            match argument {
+                Expr::Closure(closure) if self.scope.variables().all(is_copy) => {
+                    closure.capture = Some(parse_quote!(move))
+                }
+                _ => self.capture_by_value(argument),
+            }
+        }
+    }
+
+    /// Turns each variable with a recipe into a map that gives the value at `step`: from a table if it is costly, and
+    /// otherwise by calling the recipe.
+    pub fn read_named_maps(&mut self, view: &mut View, step: &Ident) {
+        let View::Named(inner, name, Some(recipe)) = view else {
+            return view.parts_mut().into_iter().for_each(|part| self.read_named_maps(part, step));
+        };
+        let (rows, row) = (inner.without_maps(), &recipe.row);
+        let value = if recipe.is_costly && !recipe.is_checked && recipe.ty == Ty::Float {
+            self.read_hoisted(&rows, recipe, Some(recipe.key()), step)
+        } else {
+            let made = quote!({ let (__args, __items) = (__turn.given().args, #step.items); #row.get().unwrap() });
+            // A value whose check fails is computed as written.
+            if recipe.is_checked {
+                quote!((#made).unwrap_or_else(|| #name.at(#step.offset).get().unwrap()))
+            } else {
+                made
+            }
+        };
+        *view = View::Map(rows.into(), Expr::Verbatim(quote!(|_| #value)).into());
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use proc_macro2::TokenStream;
 use quote::quote;
 use rolling_kernels::ParamKind;
-use syn::{BinOp, Expr, ExprMethodCall, parse_quote};
+use syn::{Expr, ExprMethodCall, parse_quote};
 
 use super::recipe::Recipe;
 use super::scope::Binding;
@@ -32,6 +32,14 @@ impl View {
         }
     }
 
+    pub fn parts_mut(&mut self) -> Vec<&mut Self> {
+        match self {
+            Self::Param(_) => Vec::new(),
+            Self::Zip(left, right) => vec![left, right],
+            Self::Map(inner, _) | Self::Slice(inner, _) | Self::Named(inner, ..) => vec![inner],
+        }
+    }
+
     fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self) || self.parts().iter().any(|part| part.any(test))
     }
@@ -44,11 +52,6 @@ impl View {
         self.any(&|view| matches!(view, Self::Map(..)))
     }
 
-    /// Whether one of its maps was written elsewhere, where names may mean other things.
-    pub fn has_named_map(&self) -> bool {
-        self.any(&|view| matches!(view, Self::Named(inner, ..) if inner.is_mapped()))
-    }
-
     pub fn params(&self) -> BTreeSet<usize> {
         match self {
             Self::Param(index) => [*index].into(),
@@ -56,13 +59,13 @@ impl View {
         }
     }
 
-    /// The functions that it maps with, in the order in which they are evaluated.
+    /// The functions that it maps with, in the order in which they are evaluated. A variable's are in its recipe.
     pub fn maps_mut(&mut self) -> Vec<&mut Expr> {
         match self {
-            Self::Param(_) => Vec::new(),
+            Self::Param(_) | Self::Named(..) => Vec::new(),
             Self::Zip(left, right) => left.maps_mut().into_iter().chain(right.maps_mut()).collect(),
             Self::Map(inner, map) => inner.maps_mut().into_iter().chain([&mut **map]).collect(),
-            Self::Slice(inner, _) | Self::Named(inner, ..) => inner.maps_mut(),
+            Self::Slice(inner, _) => inner.maps_mut(),
         }
     }
 
@@ -147,6 +150,7 @@ impl Lowerer<'_> {
             (Some(Binding::View(view, recipe)), name) => {
                 Some(View::Named(view.clone().into(), name.clone().into(), recipe.clone()))
             }
+            (Some(Binding::Narrowing(view)), name) => Some(View::Named(view.clone().into(), name.clone().into(), None)),
             (_, Expr::MethodCall(call)) if call.args.len() == 1 && call.turbofish.is_none() => {
                 let (inner, argument) = (Box::new(self.view(&call.receiver)?), &call.args[0]);
                 match call.method.to_string().as_str() {
@@ -163,6 +167,10 @@ impl Lowerer<'_> {
         }
     }
 
+    pub fn is_window(&self, expr: &Expr) -> bool {
+        self.view(expr).is_some() || self.scope.of(expr).is_some_and(Binding::is_window)
+    }
+
     /// A view of the whole window whose evaluation can be skipped.
     pub fn plain_view(&self, expr: &Expr) -> Option<View> {
         self.view(expr).filter(|view| !view.is_sliced() && !view.is_mapped())
@@ -172,17 +180,9 @@ impl Lowerer<'_> {
         view.params().into_iter().eq(self.windows())
     }
 
-    fn is_len(&self, expr: &Expr) -> bool {
+    pub fn is_len(&self, expr: &Expr) -> bool {
         matches!(self.scope.of(expr), Some(Binding::Len))
             || call_of(expr, "len", 0).is_some_and(|call| self.plain_view(&call.receiver).is_some())
-    }
-
-    /// Whether `expr` is the window's length, or that less something.
-    pub fn is_up_to_len(&self, expr: &Expr) -> bool {
-        match bare(expr) {
-            Expr::Binary(binary) if matches!(binary.op, BinOp::Sub(_)) => self.is_up_to_len(&binary.left),
-            _ => self.is_len(expr),
-        }
     }
 
     pub fn binding_for(&self, value: &Expr) -> Binding {
@@ -191,7 +191,10 @@ impl Lowerer<'_> {
             _ if self.is_len(value) => Binding::Len,
             _ => match call_of(value, "get", 0).and_then(|call| self.scope.of(&call.receiver)) {
                 Some(Binding::Masked(value)) => Binding::Optional(value.clone()),
-                _ => Binding::Other,
+                _ => (self.cursor(value).map(Binding::RowIndex))
+                    .or_else(|| self.room(value).map(Binding::Index))
+                    .or_else(|| self.binding_for_holder(value))
+                    .unwrap_or(Binding::Other),
             },
         }
     }
@@ -206,12 +209,5 @@ impl Lowerer<'_> {
                 row
             }
         })
-    }
-
-    /// Rewrites `window.at(i)`, where a lowered loop is at `i`, to the value that the loop was given.
-    pub fn try_row(&self, expr: &Expr) -> Option<Expr> {
-        let call = call_of(expr, "at", 1)?;
-        let Binding::RowIndex(step) = self.scope.of(&call.args[0])? else { return None };
-        syn::parse2(self.row_at(&self.plain_view(&call.receiver)?, step)).ok()
     }
 }

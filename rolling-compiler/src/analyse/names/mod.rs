@@ -32,6 +32,10 @@ pub fn is_in_preludes(name: &str) -> bool {
     NAMES.contains(name)
 }
 
+pub fn is_built_in(name: &str) -> bool {
+    is_in_preludes(name) || is_primitive(name) || LIBRARIES.contains(&name)
+}
+
 /// Whether a name that is imported could be a trait's, judging by how it is spelt.
 pub fn may_be_trait(name: &str) -> bool {
     let is_constant = name.contains('_') || name.len() > 3 && !name.contains(char::is_lowercase);

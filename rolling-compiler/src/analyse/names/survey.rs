@@ -15,6 +15,10 @@ use crate::parse::{is_cfg_test, named_type};
 pub struct Survey {
     /// The methods of its traits. One of these may be chosen over the library's method of that name.
     pub trait_methods: HashSet<String>,
+    /// The methods of its `impl`s.
+    methods: HashSet<String>,
+    /// Whether it names `Poll`, the one type for `try_fold` that lowered loops do not know.
+    pub has_poll: bool,
     /// The traits that it implements by hand.
     pub implemented: HashSet<String>,
     /// The names that its macros may declare as items, or define as macros.
@@ -82,6 +86,7 @@ impl Survey {
         self.has_destructors |= word == "Drop" || word == "RefCell";
         self.has_reserved_names |= word.starts_with("__");
         self.has_cfg |= word == "cfg";
+        self.has_poll |= word == "Poll";
     }
 
     /// Whether an attribute in front of this part of the item could configure it out.
@@ -100,6 +105,17 @@ impl Survey {
     /// or where the receiver's type has no such method. `could_lose` tells whether that may be so here.
     pub fn may_replace(&self, method: &str, could_lose: bool) -> bool {
         self.trait_methods.contains(method) || self.has_unseen_code && could_lose
+    }
+
+    /// Whether some type that is not the library's could have a method of this name.
+    pub fn may_have_method(&self, method: &str) -> bool {
+        self.methods.contains(method) || self.has_impls_in_macros || self.may_replace(method, true)
+    }
+
+    /// Whether an arithmetic operator could be the user's own.
+    pub fn may_overload_arithmetic(&self) -> bool {
+        self.has_unseen_code
+            || ["Add", "Sub", "Mul", "Div", "Rem", "Shr"].iter().any(|name| self.implemented.contains(*name))
     }
 
     /// Whether this is one of std's macros that do nothing but evaluate their arguments, and perhaps panic.
@@ -162,6 +178,11 @@ impl Visit<'_> for Survey {
     fn visit_trait_item_fn(&mut self, method: &syn::TraitItemFn) {
         self.trait_methods.insert(word(&method.sig.ident));
         visit::visit_trait_item_fn(self, method);
+    }
+
+    fn visit_impl_item_fn(&mut self, method: &syn::ImplItemFn) {
+        self.methods.insert(word(&method.sig.ident));
+        visit::visit_impl_item_fn(self, method);
     }
 
     fn visit_trait_item_macro(&mut self, call: &syn::TraitItemMacro) {

@@ -31,7 +31,7 @@ use crate::{DeviceBuild, Settings};
 pub struct Crate {
     root: Option<PathBuf>,
     dependencies: BTreeSet<String>,
-    is_cpu_only: bool,
+    pub is_cpu_only: bool,
     may_have_helpers: OnceLock<bool>,
     index: OnceLock<Index>,
 }
