@@ -73,7 +73,9 @@ pub use self::variant::Variant;
 pub mod generated {
     pub use rolling_core::internal::{Family, Field, FloatRemainder, InOrder, Overflow, Sink, Types, Widen};
 
-    pub use crate::lockstep::{Counter, RowByRow, Stepwise, both, by_key, keyed, scan};
+    pub use crate::lockstep::{
+        Attempt, Counter, RowByRow, Stepwise, both, by_key, follows, keyed, result_of, scan, uniform,
+    };
     pub use crate::params::{CurrentOf, ScalarOf, SliceOf, WindowOf, lent};
     pub use crate::report::Reruns;
     pub use crate::tables::{

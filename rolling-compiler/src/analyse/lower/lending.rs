@@ -16,7 +16,12 @@ use crate::parse::bare;
 const EAGER: &str = "sum product count last min max min_by max_by min_by_key max_by_key reduce fold for_each any all \
     find find_map position mean argmin argmax var std skew kurt cov corr median quantile rank try_fold collect then \
     map_or map_or_else and_then unwrap_or unwrap_or_else is_some_and is_none_or sort_unstable_by \
-    median_deviation nth_smallest rank_of count_below count_equal distinct";
+    try_for_each rposition is_sorted is_sorted_by median_deviation nth_smallest rank_of count_below count_equal distinct \
+    trend linear_mean";
+
+pub fn is_eager(call: &syn::ExprMethodCall) -> bool {
+    EAGER.split(' ').any(|name| call.method == name)
+}
 
 #[derive(Default)]
 pub struct Lent {
@@ -30,22 +35,25 @@ pub struct Lent {
 }
 
 impl Lent {
-    pub fn in_body(body: &Block, survey: &Survey) -> Self {
-        let mut finder = Finder { survey, lent: Self::default() };
-        finder.visit_block(body);
-        finder.lent.totals = EAGER.split(' ').chain(["sorted"]).any(|method| finder.lent.captured.contains(method));
-        finder.lent
+    /// Adds what this code lends.
+    pub fn add(&mut self, body: &Block, survey: &Survey) {
+        Finder { survey, lent: self }.visit_block(body);
+        self.totals = EAGER.split(' ').chain(["sorted"]).any(|method| self.captured.contains(method));
+    }
+
+    /// Whether there may be a reference to a variable of this name, other than in a closure.
+    pub fn is_borrowed(&self, name: &str) -> bool {
+        self.has_ref_pattern || self.names.contains(name)
     }
 
     pub fn param(&self, name: &str, kind: ParamKind) -> bool {
-        let is_borrowed = self.has_ref_pattern || self.names.contains(name);
-        is_borrowed || kind != ParamKind::Slice && self.captured.contains(name)
+        self.is_borrowed(name) || kind != ParamKind::Slice && self.captured.contains(name)
     }
 }
 
 struct Finder<'a> {
     survey: &'a Survey,
-    lent: Lent,
+    lent: &'a mut Lent,
 }
 
 impl Finder<'_> {
@@ -97,7 +105,7 @@ impl Visit<'_> for Finder<'_> {
                 self.lend(place);
             }
             Expr::Closure(closure) if closure.capture.is_none() => self.lent.captured.extend(words(closure)),
-            Expr::MethodCall(call) if EAGER.split(' ').any(|name| call.method == name) => {
+            Expr::MethodCall(call) if is_eager(call) => {
                 return self.visit_consumed(expr);
             }
             Expr::MethodCall(call) => self.lend_receiver(call),
