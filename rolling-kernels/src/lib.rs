@@ -76,11 +76,11 @@ pub mod generated {
     pub use crate::lockstep::{
         Attempt, Counter, RowByRow, Stepwise, both, by_key, follows, keyed, result_of, scan, uniform,
     };
-    pub use crate::params::{CurrentOf, ScalarOf, SliceOf, WindowOf, lent};
+    pub use crate::params::{CurrentOf, Params, ScalarOf, SliceOf, WindowOf, lent};
     pub use crate::report::Reruns;
     pub use crate::tables::{
         Checked, CheckedReduction, CheckedTotal, Distinct, HoistedValues, Inferred, Margins, Total, Unchecked, fold,
-        hoisted, paired, picked, ranking, repeats, with_margins,
+        hoisted, lagged, picked, ranking, repeats, stretches, within,
     };
     pub use crate::udf::{Args, Udf, Visitor};
 }

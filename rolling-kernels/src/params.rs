@@ -120,6 +120,18 @@ pub trait Param: 'static {
     /// # Safety
     /// The operand is of this type, and holds `row`.
     unsafe fn item(operand: &Operand, row: usize, read: Read) -> Self::Item;
+
+    /// See `Params::history`.
+    ///
+    /// # Safety
+    /// The argument is from a tile that holds `row`.
+    #[inline(always)]
+    unsafe fn history(arg: Self::Arg, _row: usize) -> Self::Arg {
+        arg
+    }
+
+    /// See `Params::earlier`.
+    fn earlier(history: Self::Arg, lag: usize) -> (Self::Arg, Self::Item);
 }
 
 pub struct WindowOf<T>(PhantomData<T>);
@@ -148,6 +160,19 @@ impl<T: Element> Param for WindowOf<T> {
         // SAFETY: the operand is a column of `T`, and holds `row`.
         unsafe { operand.read(row, read) }
     }
+
+    #[inline(always)]
+    unsafe fn history(window: Self::Arg, row: usize) -> Self::Arg {
+        // SAFETY: the window's tile holds `row`.
+        unsafe { window.tile_up_to(row + 1) }
+    }
+
+    #[inline(always)]
+    fn earlier(history: Self::Arg, lag: usize) -> (Self::Arg, Masked<T>) {
+        // Clamping instead of giving a null lets the optimiser see that a tile without nulls has none here.
+        let row = history.len().saturating_sub(1).saturating_sub(lag);
+        (history.slice(..=row), history.at(row))
+    }
 }
 
 macro_rules! without_items {
@@ -168,6 +193,11 @@ macro_rules! without_items {
 
             #[inline(always)]
             unsafe fn item(_: &Operand, _: usize, _: Read) {}
+
+            #[inline(always)]
+            fn earlier(arg: $arg, _: usize) -> ($arg, ()) {
+                (arg, ())
+            }
         }
     )*};
 }
@@ -198,6 +228,15 @@ pub trait Params: 'static {
     /// As for `Param::item`, for each of `LEN` operands.
     unsafe fn items(operands: *const Operand, row: usize, read: Read) -> Self::Items;
 
+    /// A row's *history*: the arguments, with each window replaced by all the tile's rows up to that one.
+    ///
+    /// # Safety
+    /// The arguments are from a tile that holds `row`.
+    unsafe fn history(args: Self::Args, row: usize) -> Self::Args;
+
+    /// Given a row's history, the history and the items of the row that is `lag` earlier, or else of the tile's first.
+    fn earlier(history: Self::Args, lag: usize) -> (Self::Args, Self::Items);
+
     /// The bits of a word that are set in the bitmap of each operand that has a bit in `sources`.
     ///
     /// # Safety
@@ -218,6 +257,14 @@ impl Params for () {
 
     #[inline(always)]
     unsafe fn items(_: *const Operand, _: usize, _: Read) {}
+
+    #[inline(always)]
+    unsafe fn history((): (), _: usize) {}
+
+    #[inline(always)]
+    fn earlier((): (), _: usize) -> ((), ()) {
+        ((), ())
+    }
 
     #[inline(always)]
     unsafe fn valid_in_all(_: *const Operand, _: u32, _: usize) -> u32 {
@@ -250,6 +297,18 @@ impl<P: Param, Rest: Params> Params for (P, Rest) {
     unsafe fn items(operands: *const Operand, row: usize, read: Read) -> Self::Items {
         // SAFETY: there are `LEN` operands of this list's types, in order, and the columns hold `row`.
         unsafe { (P::item(&*operands, row, read), Rest::items(operands.add(1), row, read)) }
+    }
+
+    #[inline(always)]
+    unsafe fn history((first, rest): Self::Args, row: usize) -> Self::Args {
+        // SAFETY: all the arguments are from a tile that holds `row`.
+        unsafe { (P::history(first, row), Rest::history(rest, row)) }
+    }
+
+    #[inline(always)]
+    fn earlier((first, rest): Self::Args, lag: usize) -> (Self::Args, Self::Items) {
+        let (first, rest) = (P::earlier(first, lag), Rest::earlier(rest, lag));
+        ((first.0, rest.0), (first.1, rest.1))
     }
 
     #[inline(always)]

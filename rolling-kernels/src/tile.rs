@@ -265,7 +265,7 @@ impl<P: Params, I: Index> Tile<P, I> {
     /// A copy in which the optimiser can see whether there are nulls.
     ///
     /// # Safety
-    /// `nulls` is `may_have_nulls`.
+    /// `nulls` is `may_have_nulls`, or is false and no value of a null row is given to the user's code.
     #[inline(always)]
     pub unsafe fn with_nulls(&self, nulls: bool) -> Self {
         let mut tile = self.0;

@@ -13,8 +13,9 @@ pub struct KernelTraits {
     pub folds: bool,
     pub sorts: bool,
     pub maps: bool,
-    /// See `Form::ONLY_FOLDS`.
+    /// See `Form::ONLY_FOLDS` and `Form::NEEDS_PLAN`.
     pub only_folds: bool,
+    pub needs_plan: bool,
     /// Whether rows gain from running together.
     pub runs_crews: bool,
     /// Whether lockstep could well be slower than rows that run alone: loops are entered again, have large bodies, or
@@ -50,6 +51,7 @@ impl KernelTraits {
         Self {
             folds: Form::<U, P, F>::FOLDS,
             only_folds: Form::<U, P, F>::ONLY_FOLDS,
+            needs_plan: Form::<U, P, F>::NEEDS_PLAN,
             sorts: P::SORTS,
             maps: P::MAPS,
             runs_crews: Form::<U, P, F>::RUNS_CREWS,
@@ -74,7 +76,7 @@ impl KernelTraits {
             packed[4 + index] = numbers[index] as u8;
             index += 1;
         }
-        packed[11] = self.doubts_lockstep as u8 | (self.only_folds as u8) << 1;
+        packed[11] = self.doubts_lockstep as u8 | (self.only_folds as u8) << 1 | (self.needs_plan as u8) << 2;
         let (table_sizes, registers) = packed.split_at_mut(12).1.split_at_mut(4);
         table_sizes.copy_from_slice(&self.table_sizes.to_le_bytes());
         registers.copy_from_slice(&self.registers);
@@ -91,6 +93,7 @@ impl KernelTraits {
             runs_crews,
             doubts_lockstep: packed[11] & 1 != 0,
             only_folds: packed[11] & 2 != 0,
+            needs_plan: packed[11] & 4 != 0,
             general: crews(4),
             fixed: [crews(6), crews(8)],
             summarised_rows: packed[10].into(),

@@ -1,6 +1,7 @@
 //! Shared reductions, rankings and the built-ins, against plain calculations.
 
 mod order;
+mod parts;
 mod stand_ins;
 #[path = "../support/mod.rs"]
 mod support;

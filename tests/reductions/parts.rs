@@ -31,7 +31,8 @@ fn a_fit_gives_what_a_plain_calculation_does() {
             let [slope, intercept, explained] = line.map(|value| (n > 1.0).then_some(value));
             [slope, intercept, explained, (n > 0.0).then(|| 1e9 + sum(&|x, y| (x + 1.0) * y) / sum(&|x, _| x + 1.0))]
         });
-        let column = |index: usize| expected.iter().map(|row| row.and_then(|row| row[index]).map(Value::Float)).collect();
+        let column =
+            |index: usize| expected.iter().map(|row| row.and_then(|row| row[index]).map(Value::Float)).collect();
         let (expected, is_close) = ((0..4).map(column).collect(), |got: Value, exact| got.is_close(exact, 1e-11, 1.0));
         for (route, got) in every_way(|device| fitted::call(&device.upload(&values).unwrap(), &model.rolling(device))) {
             assert_matches(&got, &expected, is_close, || format!("{scenario:?} on {route}"));
@@ -54,7 +55,11 @@ fn a_constant_window_has_no_slope_and_a_spike_leaves_none() {
 
 /// Integers are exact, and the indices and the ends depend on every row being in its place.
 #[rolling_udf]
-fn margins(x: Window<i32>, y: Window<i32>, lag: usize) -> (Masked<i32>, Masked<usize>, Masked<i32>, Masked<i32>, usize) {
+fn margins(
+    x: Window<i32>,
+    y: Window<i32>,
+    lag: usize,
+) -> (Masked<i32>, Masked<usize>, Masked<i32>, Masked<i32>, usize) {
     let n = x.len();
     let changes = x.pairs(lag).map(|(earlier, later)| later - 2 * earlier);
     let crossed = if n > 0 { x.slice(..n - 1).zip(y.slice(1..)).map(|(a, b)| a * b).max() } else { Masked::null() };
@@ -70,11 +75,48 @@ fn pairs_and_slices_are_shared_and_give_what_they_do_as_written() {
     for_scenarios(40, 2500, |model| {
         let scenario = model.scenario;
         let [x, y] = [0, 1].map(|column| {
-            support::rows(scenario.seed ^ column, scenario.rows, scenario.null_share, |random| random.random_range(-99..99))
+            support::rows(scenario.seed ^ column, scenario.rows, scenario.null_share, |random| {
+                random.random_range(-99..99)
+            })
         });
         let lag = [1, 2, 0, 9, 70, usize::MAX][scenario.seed as usize % 6];
         assert_same_bits(&format!("{scenario:?}, lag {lag}"), |device| {
             margins::call(&device.upload(&x).unwrap(), &device.upload(&y).unwrap(), lag, &model.rolling(device))
+        });
+    });
+}
+
+/// Pairs of pairs, in a reduction, a ranking and a loop.
+#[rolling_udf]
+fn changes(w: Window<i32>, lag: u32) -> (Masked<i32>, Masked<f64>, usize, Masked<i32>) {
+    let lag = lag as usize;
+    let steps = w.pairs(1).map(|(a, b)| b.wrapping_sub(a));
+    let turns = steps.pairs(lag).valid().filter(|(a, b)| a < b).count();
+    let jerk = steps.pairs(lag).map(|(a, b)| b.wrapping_sub(a)).max();
+    (jerk, steps.median(), turns, w.slice(..w.len().saturating_sub(1)).nth_smallest(1))
+}
+
+#[rolling_udf]
+fn crossover(w: Window<i32>, fast: usize) -> (Masked<i32>, Masked<usize>, Masked<i32>) {
+    let (n, first) = (w.len(), fast.min(w.len()));
+    let recent = w.slice(n - first..);
+    (recent.sum() - w.sum(), w.slice(..first).argmin(), recent.pairs(1).map(|(a, b)| a - b).min())
+}
+
+#[test]
+fn nested_pairs_and_slices_of_a_fixed_length_are_shared_too() {
+    let (one, window) = (device().upload(&[0]).unwrap(), Rolling::rows(1));
+    let shared = |call: rolling::Explanation| (call.shared_reductions, call.lockstep_loops, call.missed);
+    assert_eq!(shared(changes::call(&one, 1, &window).explain().unwrap()), (3, 1, vec![]));
+    assert_eq!(shared(crossover::call(&one, 1, &window).explain().unwrap()), (4, 0, vec![]));
+    for_scenarios(40, 2500, |model| {
+        let scenario = model.scenario;
+        let x = support::rows(scenario.seed, scenario.rows, scenario.null_share, |random| random.random_range(-99..99));
+        let rows = [1, 2, 0, 9, 70, u32::MAX][scenario.seed as usize % 6];
+        let case = format!("{scenario:?}, {rows} rows");
+        assert_same_bits(&case, |device| changes::call(&device.upload(&x).unwrap(), rows, &model.rolling(device)));
+        assert_same_bits(&case, |device| {
+            crossover::call(&device.upload(&x).unwrap(), rows as usize, &model.rolling(device))
         });
     });
 }
@@ -99,7 +141,9 @@ fn sheets_serve_every_width_of_value_within_groups() {
         let x = support::rows(1, ROWS, null_share, |random| random.random());
         let y = support::rows(2, ROWS, null_share, |random| random.random_range(-999..999));
         let now = support::rows(3, ROWS, null_share, |random| random.random());
-        let labels = Vec::from_iter((0..ROWS as i32).map(|row| [700, 1000, 1300, 4001].partition_point(|&end| end <= row) as i32));
+        let labels = Vec::from_iter(
+            (0..ROWS as i32).map(|row| [700, 1000, 1300, 4001].partition_point(|&end| end <= row) as i32),
+        );
         for (before, after) in [(0, 0), (2, 0), (6, 3), (-2, 20), (150, -9), (600, 0)] {
             assert_same_bits(&format!("{before} before, {after} after, {null_share} null"), |device| {
                 let groups = Groups::new(&device.upload(&labels).unwrap()).unwrap();
@@ -114,7 +158,8 @@ fn sheets_serve_every_width_of_value_within_groups() {
 #[test]
 fn only_windows_of_so_many_rows_have_a_nominal_length() {
     let device = device();
-    let (x, y, now) = (device.upload(&[1; 3]).unwrap(), device.upload(&[1; 3]).unwrap(), device.upload(&[1; 3]).unwrap());
+    let (x, y, now) =
+        (device.upload(&[1; 3]).unwrap(), device.upload(&[1; 3]).unwrap(), device.upload(&[1; 3]).unwrap());
     let order = Order::ascending(&y).unwrap();
     for (window, expected) in [
         (Rolling::rows(20), Some(20)),

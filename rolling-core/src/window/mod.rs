@@ -37,8 +37,10 @@ pub struct Window<'a, T, S = Stored<'a, T>> {
 /// Where a window lies within the one that the function was given.
 #[derive(Clone, Copy)]
 struct Place {
+    /// The index there of its first row. Of rows that are zipped together, the newest counts.
     offset: usize,
     len: usize,
+    /// Counted from its own first row.
     current_row: isize,
     nominal_len: usize,
 }
@@ -123,7 +125,7 @@ impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
     /// The index of the current row, if the window holds it.
     #[inline(always)]
     pub fn position(self) -> Option<usize> {
-        let index = (self.place.current_row as usize).wrapping_sub(self.place.offset);
+        let index = self.place.current_row as usize;
         (index < self.len()).then_some(index)
     }
 
@@ -157,7 +159,8 @@ impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
             Bound::Unbounded => self.len(),
         };
         assert!(start <= end && end <= self.len(), "the range is outside the window");
-        let place = Place { offset: self.place.offset + start, len: end - start, ..self.place };
+        let (offset, current_row) = (self.place.offset + start, self.place.current_row - start as isize);
+        let place = Place { offset, len: end - start, current_row, ..self.place };
         // SAFETY: `start` is at most `len`, and the source has that many rows.
         Self { source: unsafe { self.source.skip(start) }, place, count: None, values: PhantomData }
     }
@@ -166,7 +169,8 @@ impl<'a, T: Copy, S: Source<Value = T>> Window<'a, T, S> {
     /// `x.zip(y).valid()` walks the rows that are valid in both.
     #[inline(always)]
     pub fn zip<U: Copy, R: Source<Value = U>>(self, other: Window<'a, U, R>) -> Window<'a, (T, U), Zipped<S, R>> {
-        let place = Place { len: self.len().min(other.len()), ..self.place };
+        let place =
+            Place { offset: self.place.offset.max(other.place.offset), len: self.len().min(other.len()), ..self.place };
         Window { source: Zipped(self.source, other.source), place, count: None, values: PhantomData }
     }
 

@@ -84,6 +84,25 @@ impl<T: Copy, S: Source<Value = T>> super::Window<'_, T, S> {
     }
 }
 
+impl<T: Copy> super::Window<'_, T> {
+    /// The first `len` rows of this window's tile.
+    ///
+    /// # Safety
+    /// The window was cut from a tile that has that many rows.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub unsafe fn tile_up_to(self, len: usize) -> Self {
+        let rows = match self.source.rows {
+            // SAFETY: `first` is the window's first row in its tile.
+            Rows::Column(values, validity, first) => Rows::Column(unsafe { values.sub(first) }, validity, 0),
+            #[cfg(not(target_arch = "nvptx64"))]
+            Rows::Options(_) => unreachable!("a tile has only columns"),
+        };
+        // SAFETY: these are the tile's rows from its first, of which it has `len`.
+        unsafe { Self::over(Stored { rows, ..self.source }, len, super::NO_NOMINAL_LEN, None, -1) }
+    }
+}
+
 /// Rows in memory.
 #[derive(Clone, Copy)]
 pub struct Stored<'a, T> {

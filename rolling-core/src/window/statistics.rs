@@ -53,6 +53,10 @@ shorthands! { [T: Number] T:
     skew = reduce::Skew => T::Real;
     /// The sample excess kurtosis; null below four values.
     kurt = reduce::Kurt => T::Real;
+    /// The least-squares line through the values against their indices; null below two values.
+    trend = reduce::Trend => reduce::Line<T::Real>;
+    /// The mean with weights 1, 2, 3 and so on from the oldest row; null without values.
+    linear_mean = reduce::LinearMean => T::Real;
 }
 
 shorthands! { [X: Number, Y: Number] (X, Y):

@@ -46,13 +46,17 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
     const HAS_WIDE_RESULTS: bool = <U::Output>::COLUMNS.row_bytes() > MAX_CREW_RESULT_BYTES;
     pub const FOLDS: bool = <P::Folds>::ANY;
 
+    /// Whether the function as written is no rival, since it rounds its reductions differently or is far slower.
+    pub const NEEDS_PLAN: bool = Self::FOLDS || P::SORTS || P::STRETCHES;
+
     /// Whether each row's summary is all that the function needs, and is of its whole window. Such a function can scan
     /// expanding windows on a GPU, and run in a CPU's sheets.
-    pub const ONLY_FOLDS: bool = Self::FOLDS && U::LOOPS.is_empty() && !P::SORTS && !<P::Folds>::HAS_MARGINS;
+    pub const ONLY_FOLDS: bool =
+        Self::FOLDS && U::LOOPS.is_empty() && !P::SORTS && !P::STRETCHES && !<P::Folds>::HAS_MARGINS;
 
     /// Whether its tiled kernels have a variant without lockstep. Other functions can run as written instead, since that
     /// gives the same bits and loses nothing but lockstep.
-    pub const MAY_RUN_ALONE: bool = Self::LOCKSTEP && (Self::FOLDS || P::SORTS);
+    pub const MAY_RUN_ALONE: bool = Self::LOCKSTEP && Self::NEEDS_PLAN;
 
     /// Whether a thread's rows gain from running together.
     pub const RUNS_CREWS: bool = Self::LOCKSTEP || Self::FOLDS;
@@ -78,8 +82,11 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
             _ => 5,
         };
         let row_bytes = <U::Params>::ROW_BYTES + results.row_bytes() + results.len;
-        let takes_more =
-            <U::Params>::WINDOWS > 0 && !P::SORTS && row_bytes <= MAX_ROW_BYTES && 3 * size <= MAX_THREAD_ROWS;
+        let takes_more = <U::Params>::WINDOWS > 0
+            && !P::SORTS
+            && !P::STRETCHES
+            && row_bytes <= MAX_ROW_BYTES
+            && 3 * size <= MAX_THREAD_ROWS;
         Crews { size, most: if takes_more { 3 } else { 1 } }
     }
 

@@ -78,7 +78,7 @@ where
                 }
                 return;
             }
-            self.summaries.sweep(&core, size, states.as_mut_ptr().cast());
+            self.summaries.sweep(core, size, states.as_mut_ptr().cast());
             for r in 0..size {
                 let row = self.scene.count(span(r), self.summaries.totals(states[r].assume_init(), span(r)));
                 self.scene.run_alone(|| self.future(), row, first_slot + r);

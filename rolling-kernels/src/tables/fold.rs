@@ -3,9 +3,8 @@
 
 use core::marker::PhantomData;
 
-use super::{Added, Folds, Plan, PlanShape, Values};
+use super::{Added, Asked, Folds, Plan, PlanShape, Values};
 use crate::arena::Arena;
-use crate::frame::Span;
 use crate::hint::{keep_branch, keep_loads};
 use crate::params::Params;
 use crate::team::{Index, Team};
@@ -45,7 +44,7 @@ impl<T: Copy, R: Reduction<T>> Total<T, R> {
 
 /// A reduction of values of `T`.
 #[derive(Clone, Copy)]
-pub struct Of<T, R>(R, PhantomData<T>);
+pub struct Of<T, R>(pub(super) R, PhantomData<T>);
 
 impl<T: Copy, R: Reduction<T>> Folds for Of<T, R> {
     type State = R::State;
@@ -106,7 +105,7 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
         };
         // SAFETY: the table is built and the tile holds `row`. The value is taken as initialised only if it is valid.
         unsafe {
-            let valid = self.values.is_valid(tile, row, observed);
+            let valid = self.values.is_valid(tile, row, Some(observed));
             let (value, may_branch) = (self.values.at(tile, table, row), tile.has_nulls());
             // A GPU can predicate a small combine at no cost. A larger one would need a branch, and it is quicker to
             // combine with the empty state.
@@ -132,7 +131,7 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
     }
 
     #[inline(always)]
-    fn totals<I: Index>(_: V::Table, Of(reduction, _): Self::Folds, state: R::State, _: I, _: Span<I>) -> Self::Totals {
+    fn totals<I: Index>(_: V::Table, Of(reduction, _): Self::Folds, state: R::State, _: Asked<I>) -> Self::Totals {
         Total { reduction, state }
     }
 }

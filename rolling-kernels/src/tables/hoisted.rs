@@ -2,9 +2,8 @@
 //! so is moved out of the loop. It is computed once for each row of the tile, not once for each window that holds the
 //! row.
 
-use super::{Plan, PlanShape, Values};
+use super::{Asked, Plan, PlanShape, Values};
 use crate::arena::Arena;
-use crate::frame::Span;
 use crate::lockstep::Step;
 use crate::params::Params;
 use crate::team::{Index, Team};
@@ -53,7 +52,7 @@ impl<P: Params, V: Values<P, Table = *mut <V as Values<P>>::Value>> Plan<P> for 
     }
 
     #[inline(always)]
-    fn totals<I: Index>(table: V::Table, (): (), (): (), _: I, _: Span<I>) -> Self::Totals {
+    fn totals<I: Index>(table: V::Table, (): (), (): (), _: Asked<I>) -> Self::Totals {
         HoistedValues(table)
     }
 }

@@ -6,7 +6,7 @@
 
 use core::ops::Range;
 
-use super::{Folds, Plan, PlanShape, Total};
+use super::{Added, Asked, Folds, Plan, PlanShape, State, Total};
 use crate::arena::Arena;
 use crate::frame::Span;
 use crate::params::Params;
@@ -23,6 +23,11 @@ pub struct Margins {
 }
 
 impl Margins {
+    #[inline(always)]
+    pub fn or_wider(self, other: Self) -> Self {
+        Self { oldest: self.oldest.max(other.oldest), newest: self.newest.max(other.newest) }
+    }
+
     /// The window without its margins. If that leaves no rows, it is empty and lies at the window's end.
     #[inline(always)]
     pub fn core<I: Index>(self, span: Span<I>) -> Span<I> {
@@ -51,55 +56,87 @@ impl Folds for Margins {
     fn known_to_have(self, (): (), _: f64) {}
 }
 
-/// The plan entry that gives a plan its margins, from the function's scalars.
+/// An entry that is for the rows of each window inside some margins, which it makes from the function's scalars.
 #[derive(Clone, Copy)]
-pub struct WithMargins<M>(M);
+pub struct Within<E, M>(E, M);
 
 #[inline(always)]
-pub fn with_margins<P: Params, M: Fn(P::Args) -> Margins>(margins: M) -> WithMargins<M> {
-    WithMargins(margins)
+pub fn within<P: Params, E, M: Fn(P::Args) -> Margins>(entry: E, margins: M) -> Within<E, M> {
+    Within(entry, margins)
 }
 
-impl<P: Params, M: Fn(P::Args) -> Margins + Copy> Plan<P> for WithMargins<M> {
-    type Tables = ();
-    type Folds = Margins;
-    type Totals = Core;
+impl<P: Params, E: Plan<P>, M: Fn(P::Args) -> Margins + Copy> Plan<P> for Within<E, M> {
+    type Tables = E::Tables;
+    type Folds = (E::Folds, Margins);
+    type Totals = (E::Totals, Covered);
+    const SORTS: bool = E::SORTS;
+    const MAPS: bool = E::MAPS;
+    const VALUE_SIZES: usize = E::VALUE_SIZES;
 
     #[inline(always)]
-    fn layout(_: &mut Arena, _: PlanShape) {}
-
-    #[inline(always)]
-    fn folds(self, args: P::Args) -> Margins {
-        self.0(args)
+    fn layout(arena: &mut Arena, shape: PlanShape) -> E::Tables {
+        E::layout(arena, shape)
     }
 
     #[inline(always)]
-    unsafe fn build<I: Index>(self, _: impl Team, _: &Tile<P, I>, (): ()) {}
+    fn folds(self, args: P::Args) -> Self::Folds {
+        (self.0.folds(args), self.1(args))
+    }
 
     #[inline(always)]
-    fn totals<I: Index>((): (), margins: Margins, (): (), _: I, span: Span<I>) -> Core {
-        let core = margins.core(span);
-        Core { start: (core.start - span.start).get(), end: (core.end - span.start).get() }
+    unsafe fn build<I: Index>(self, team: impl Team, tile: &Tile<P, I>, tables: E::Tables) {
+        // SAFETY: the tile is loaded and not empty, and the tables are the entry's own.
+        unsafe { self.0.build(team, tile, tables) }
+    }
+
+    #[inline(always)]
+    unsafe fn add<I: Index>(
+        self,
+        tables: E::Tables,
+        (folds, _): Self::Folds,
+        (state, ()): State<P, Self>,
+        row: Added<P, I>,
+    ) -> State<P, Self> {
+        // SAFETY: the entry's tables are built over the tile, which holds the row.
+        (unsafe { self.0.add(tables, folds, state, row) }, ())
+    }
+
+    #[inline(always)]
+    fn totals<I: Index>(
+        tables: E::Tables,
+        (folds, margins): Self::Folds,
+        (state, ()): State<P, Self>,
+        asked: Asked<I>,
+    ) -> Self::Totals {
+        // A ranking needs no summary, so it answers for exactly its own rows.
+        let span = if E::SORTS { margins.core(asked.span) } else { asked.core };
+        let [start, end] = [span.start, span.end].map(|row| (row - asked.span.start).get());
+        (E::totals(tables, folds, state, Asked { span, ..asked }), Covered { start, end })
     }
 }
 
-/// The indices of the function's window that its totals summarise.
+/// The indices of the function's window that an entry's total is of.
 #[derive(Clone, Copy)]
-pub struct Core {
+pub struct Covered {
     start: usize,
     end: usize,
 }
 
-impl Core {
-    /// Reduces `window`, given the total of its values over the core. Its first row is row `first` of the function's.
+impl Covered {
+    #[inline(always)]
+    pub fn is_exactly<T: Copy, S: Source<Value = T>>(self, window: Window<'_, T, S>) -> bool {
+        window.offsets() == (self.start..self.end)
+    }
+
+    /// Reduces `window`, given the total of its values over these rows.
     #[inline(always)]
     #[track_caller]
     pub fn complete<T: Copy, R: Reduction<T>, S: Source<Value = T>>(
         self,
         Total { reduction, state }: Total<T, R>,
         window: Window<'_, T, S>,
-        first: usize,
     ) -> Masked<R::Output> {
+        let first = window.offsets().start;
         let is_inside = first <= self.start && self.end - first <= window.len();
         let (Range { start, end }, shared) =
             if is_inside { (self.start - first..self.end - first, state) } else { (0..0, reduction.empty()) };

@@ -10,6 +10,7 @@ mod hoisted;
 mod inferred;
 mod margins;
 mod ranking;
+mod stretches;
 mod summaries;
 mod tree;
 mod values;
@@ -18,12 +19,13 @@ pub use checked::{Checked, CheckedReduction, CheckedTotal, Unchecked};
 pub use fold::{Total, fold};
 pub use hoisted::{HoistedValues, hoisted};
 pub use inferred::Inferred;
-pub use margins::{Margins, with_margins};
+pub use margins::{Margins, within};
 pub use ranking::{Distinct, Lookup, MAX_RANKED_ROWS, ranking, repeats};
+pub use stretches::stretches;
 pub use summaries::{Summaries, Tables};
 #[cfg(not(target_arch = "nvptx64"))]
 pub use tree::UNSUMMARISED;
-pub use values::{Values, paired, picked};
+pub use values::{Values, lagged, picked};
 
 use crate::arena::Arena;
 use crate::frame::Span;
@@ -63,6 +65,9 @@ pub trait Plan<P: Params>: Copy {
     /// Whether it keeps mapped values.
     const MAPS: bool = false;
 
+    /// Whether it keeps the summaries of stretches of a fixed length.
+    const STRETCHES: bool = false;
+
     /// A digest of the sizes of the entries' values, to check that the host and the GPU lay them out alike.
     const VALUE_SIZES: usize = 0;
 
@@ -91,18 +96,26 @@ pub trait Plan<P: Params>: Copy {
         state
     }
 
-    /// The totals for the window `span`, whose summary is `state`.
+    /// The totals for a window whose summary is `state`.
     fn totals<I: Index>(
         tables: Self::Tables,
         folds: Self::Folds,
         state: State<P, Self>,
-        tile_rows: I,
-        span: Span<I>,
+        asked: Asked<I>,
     ) -> Self::Totals;
 }
 
 /// The type of the plan `L`'s summaries.
 pub type State<P, L> = <<L as Plan<P>>::Folds as Folds>::State;
+
+/// A window whose totals are asked for.
+#[derive(Clone, Copy)]
+pub struct Asked<I> {
+    tile_rows: I,
+    span: Span<I>,
+    /// The rows of it that its summary covers.
+    core: Span<I>,
+}
 
 /// A row that is being added to a summary.
 pub struct Added<'a, P, I> {
@@ -161,7 +174,7 @@ impl<A: Folds, B: Folds> Folds for (A, B) {
 
     #[inline(always)]
     fn margins(self) -> Margins {
-        if const { A::HAS_MARGINS } { self.0.margins() } else { self.1.margins() }
+        self.0.margins().or_wider(self.1.margins())
     }
 
     #[inline(always)]
@@ -195,7 +208,7 @@ impl<P: Params> Plan<P> for () {
     unsafe fn build<I: Index>(self, _: impl Team, _: &Tile<P, I>, (): ()) {}
 
     #[inline(always)]
-    fn totals<I: Index>((): (), (): (), (): (), _: I, _: Span<I>) {}
+    fn totals<I: Index>((): (), (): (), (): (), _: Asked<I>) {}
 }
 
 impl<P: Params, A: Plan<P>, B: Plan<P>> Plan<P> for (A, B) {
@@ -204,6 +217,7 @@ impl<P: Params, A: Plan<P>, B: Plan<P>> Plan<P> for (A, B) {
     type Totals = (A::Totals, B::Totals);
     const SORTS: bool = A::SORTS || B::SORTS;
     const MAPS: bool = A::MAPS || B::MAPS;
+    const STRETCHES: bool = A::STRETCHES || B::STRETCHES;
     const VALUE_SIZES: usize = A::VALUE_SIZES.wrapping_add(B::VALUE_SIZES.wrapping_mul(31));
 
     #[inline(always)]
@@ -244,9 +258,8 @@ impl<P: Params, A: Plan<P>, B: Plan<P>> Plan<P> for (A, B) {
         tables: Self::Tables,
         folds: Self::Folds,
         state: State<P, Self>,
-        tile_rows: I,
-        span: Span<I>,
+        asked: Asked<I>,
     ) -> Self::Totals {
-        (A::totals(tables.0, folds.0, state.0, tile_rows, span), B::totals(tables.1, folds.1, state.1, tile_rows, span))
+        (A::totals(tables.0, folds.0, state.0, asked), B::totals(tables.1, folds.1, state.1, asked))
     }
 }

@@ -5,7 +5,7 @@
 //! common are looked up in the tree, once.
 
 use super::tree::{Summariser, Tree};
-use super::{Added, Folds, Plan, PlanShape, State};
+use super::{Added, Asked, Folds, Plan, PlanShape, State};
 use crate::arena::Arena;
 use crate::frame::Span;
 use crate::hint::{keep_rolled, opaque};
@@ -93,7 +93,12 @@ impl<P: Params, I: Index, L: Plan<P>> Summaries<'_, P, I, L> {
     /// What the function is handed for the window `span`, whose summary is `state`.
     #[inline(always)]
     pub fn totals(self, state: State<P, L>, span: Span<I>) -> L::Totals {
-        L::totals(self.tables.entries, self.folds, state, self.tile.extent.len, span)
+        L::totals(
+            self.tables.entries,
+            self.folds,
+            state,
+            Asked { tile_rows: self.tile.extent.len, span, core: self.core(span) },
+        )
     }
 
     /// The rows of a window that its summary is to cover.

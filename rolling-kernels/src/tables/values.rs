@@ -14,9 +14,6 @@ pub trait Values<P: Params>: Copy {
     type Value: Copy;
     type Table: Copy;
 
-    /// A bit for each parameter that the values come from. A row is null if it is null in any of those.
-    const SOURCES: u32;
-
     /// Whether they are mapped, and kept in the table.
     const STORED: bool;
 
@@ -31,8 +28,8 @@ pub trait Values<P: Params>: Copy {
     /// Whether `row` has a value.
     ///
     /// # Safety
-    /// The tile is loaded and holds `row`, and `observed` tells whether that is valid in every window.
-    unsafe fn is_valid<I: Index>(self, tile: &Tile<P, I>, row: I, observed: bool) -> bool;
+    /// The tile is loaded and holds `row`, and `observed` tells whether that is valid in every window, if known.
+    unsafe fn is_valid<I: Index>(self, tile: &Tile<P, I>, row: I, observed: Option<bool>) -> bool;
 
     /// The value at `row`. It may be uninitialised if the row is null.
     ///
@@ -42,29 +39,34 @@ pub trait Values<P: Params>: Copy {
 }
 
 /// How a row's value is made from a tile.
+///
+/// # Safety
+/// For both methods, the tile is loaded and holds `row`.
 pub trait Pick<P: Params>: Copy {
     type Value;
 
-    /// Whether the other rows that the value needs are valid.
-    ///
-    /// # Safety
-    /// The tile is loaded, and holds `row`.
-    #[inline(always)]
-    unsafe fn has_other_rows<I: Index>(self, _: &Tile<P, I>, _row: I) -> bool {
-        true
-    }
+    /// As for `Values::is_valid`.
+    unsafe fn is_valid<I: Index>(self, tile: &Tile<P, I>, row: I, observed: Option<bool>) -> bool;
 
-    /// # Safety
-    /// The tile is loaded, and holds `row`. If this runs the user's code, the rows that it reads are not null.
+    /// If this runs the user's code, the row must be valid. Otherwise a null's value means nothing.
     unsafe fn pick<I: Index>(self, tile: &Tile<P, I>, row: I) -> Masked<Self::Value>;
 }
 
-/// A closure of the function's scalars and one row's items.
+/// A closure of the function's scalars and one row's items. `SOURCES` has a bit for each window that it reads.
 #[derive(Clone, Copy)]
-pub struct OneRow<F>(F);
+pub struct OneRow<F, const SOURCES: u32>(F);
 
-impl<P: Params, V, F: Fn(P::Args, P::Items) -> Masked<V> + Copy> Pick<P> for OneRow<F> {
+impl<P: Params, V, F: Fn(P::Args, P::Items) -> Masked<V> + Copy, const SOURCES: u32> Pick<P> for OneRow<F, SOURCES> {
     type Value = V;
+
+    #[inline(always)]
+    unsafe fn is_valid<I: Index>(self, tile: &Tile<P, I>, row: I, observed: Option<bool>) -> bool {
+        match observed {
+            Some(observed) if observed || SOURCES.count_ones() as usize == P::WINDOWS => observed,
+            // SAFETY: the tile holds the row, and the sources are windows.
+            _ => unsafe { tile.is_valid(SOURCES, row) },
+        }
+    }
 
     #[inline(always)]
     unsafe fn pick<I: Index>(self, tile: &Tile<P, I>, row: I) -> Masked<V> {
@@ -73,80 +75,63 @@ impl<P: Params, V, F: Fn(P::Args, P::Items) -> Masked<V> + Copy> Pick<P> for One
     }
 }
 
-/// A closure that is also given the items of an earlier row, of which it reads the parameters in `EARLIER`.
+/// A closure that also reads earlier rows, and so is given its row's `Params::history`. What it makes of the tile's
+/// first rows means nothing, since no window's pairs include them.
 #[derive(Clone, Copy)]
-pub struct TwoRows<F, K, const EARLIER: u32> {
+pub struct WithEarlierRows<F, G> {
     pick: F,
-    /// Gives the distance between the rows, from the function's scalars.
-    lag: K,
+    is_valid: G,
 }
 
-impl<F, K, const EARLIER: u32> TwoRows<F, K, EARLIER> {
-    /// The tile's first rows have no such row, and are given its first. No window's pairs include them.
-    ///
-    /// # Safety
-    /// The tile is loaded, and not empty.
-    #[inline(always)]
-    unsafe fn earlier<P: Params, I: Index>(self, tile: &Tile<P, I>, row: I) -> I
-    where
-        K: Fn(P::Args) -> usize,
-    {
-        // SAFETY: the tile is loaded, and not empty.
-        let lag = I::new((self.lag)(unsafe { tile.uniform_args() }).min(tile.extent.len.get()));
-        row.max(lag) - lag
-    }
-}
-
-impl<P: Params, V, F, K, const EARLIER: u32> Pick<P> for TwoRows<F, K, EARLIER>
+impl<P: Params, V, F, G> Pick<P> for WithEarlierRows<F, G>
 where
-    F: Fn(P::Args, P::Items, P::Items) -> Masked<V> + Copy,
-    K: Fn(P::Args) -> usize + Copy,
+    F: Fn(P::Args, P::Items) -> Masked<V> + Copy,
+    G: Fn(P::Args, P::Items) -> bool + Copy,
 {
     type Value = V;
 
     #[inline(always)]
-    unsafe fn has_other_rows<I: Index>(self, tile: &Tile<P, I>, row: I) -> bool {
-        // SAFETY: the tile is loaded, and holds `row` and so every row before it.
-        unsafe { tile.is_valid(EARLIER, self.earlier(tile, row)) }
+    unsafe fn is_valid<I: Index>(self, tile: &Tile<P, I>, row: I, observed: Option<bool>) -> bool {
+        // SAFETY: the tile is loaded and holds `row`, so it is not empty.
+        unsafe { (self.is_valid)(P::history(tile.uniform_args(), row.get()), tile.items(row, observed == Some(true))) }
     }
 
     #[inline(always)]
     unsafe fn pick<I: Index>(self, tile: &Tile<P, I>, row: I) -> Masked<V> {
-        // SAFETY: the tile is loaded, and holds `row` and so every row before it.
-        unsafe { (self.pick)(tile.uniform_args(), tile.items(self.earlier(tile, row), true), tile.items(row, true)) }
+        // SAFETY: the tile is loaded and holds `row`, and has a value even for a null.
+        unsafe { (self.pick)(P::history(tile.with_nulls(false).uniform_args(), row.get()), tile.items(row, true)) }
     }
 }
 
 /// Values that are picked from each row's items. With `STORED` they are also mapped, and so are worth a table.
 #[derive(Clone, Copy)]
-pub struct Picked<K, const SOURCES: u32, const STORED: bool>(K);
+pub struct Picked<K, const STORED: bool>(K);
 
 /// `pick` makes one row's value from the function's scalars and that row's items. Other threads then read the value.
 #[inline(always)]
 pub fn picked<P: Params, V: Send + Sync, F, const SOURCES: u32, const STORED: bool>(
     pick: F,
-) -> Picked<OneRow<F>, SOURCES, STORED>
+) -> Picked<OneRow<F, SOURCES>, STORED>
 where
     F: Fn(P::Args, P::Items) -> Masked<V>,
 {
     Picked(OneRow(pick))
 }
 
-/// Like `picked`, but `pick` is first given the items of the row that is `lag` rows earlier. The plan's oldest margin
-/// must be at least that.
+/// Like `picked`, for values that also come from earlier rows.
 #[inline(always)]
-pub fn paired<P: Params, V: Send + Sync, F, K, const EARLIER: u32, const SOURCES: u32, const STORED: bool>(
+pub fn lagged<P: Params, V: Send + Sync, F, G, const STORED: bool>(
     pick: F,
-    lag: K,
-) -> Picked<TwoRows<F, K, EARLIER>, SOURCES, STORED>
+    is_valid: G,
+) -> Picked<WithEarlierRows<F, G>, STORED>
 where
-    F: Fn(P::Args, P::Items, P::Items) -> Masked<V>,
-    K: Fn(P::Args) -> usize,
+    F: Fn(P::Args, P::Items) -> Masked<V>,
+    G: Fn(P::Args, P::Items) -> bool,
 {
-    Picked(TwoRows { pick, lag })
+    Picked(WithEarlierRows { pick, is_valid })
 }
 
-impl<K, const SOURCES: u32, const STORED: bool> Picked<K, SOURCES, STORED> {
+impl<K, const STORED: bool> Picked<K, STORED> {
     /// # Safety
     /// As for `Pick::pick`.
     #[inline(always)]
@@ -159,10 +144,9 @@ impl<K, const SOURCES: u32, const STORED: bool> Picked<K, SOURCES, STORED> {
     }
 }
 
-impl<P: Params, K: Pick<P, Value: Copy>, const SOURCES: u32, const STORED: bool> Values<P> for Picked<K, SOURCES, STORED> {
+impl<P: Params, K: Pick<P, Value: Copy>, const STORED: bool> Values<P> for Picked<K, STORED> {
     type Value = K::Value;
     type Table = *mut K::Value;
-    const SOURCES: u32 = SOURCES;
     const STORED: bool = STORED;
 
     #[inline(always)]
@@ -176,7 +160,7 @@ impl<P: Params, K: Pick<P, Value: Copy>, const SOURCES: u32, const STORED: bool>
             // SAFETY: the tile is loaded, the table has room for its rows, and each call writes only its own row.
             unsafe {
                 team.spread(tile.extent.len.get(), |row| {
-                    if tile.is_valid(SOURCES, I::new(row)) && self.0.has_other_rows(tile, I::new(row)) {
+                    if self.0.is_valid(tile, I::new(row), None) {
                         table.add(row).write(self.value(tile, I::new(row)));
                     }
                 });
@@ -186,12 +170,9 @@ impl<P: Params, K: Pick<P, Value: Copy>, const SOURCES: u32, const STORED: bool>
     }
 
     #[inline(always)]
-    unsafe fn is_valid<I: Index>(self, tile: &Tile<P, I>, row: I, observed: bool) -> bool {
-        // SAFETY: the tile holds the row, and the sources are windows.
-        unsafe {
-            (observed || (SOURCES.count_ones() as usize) < P::WINDOWS && tile.is_valid(SOURCES, row))
-                & self.0.has_other_rows(tile, row)
-        }
+    unsafe fn is_valid<I: Index>(self, tile: &Tile<P, I>, row: I, observed: Option<bool>) -> bool {
+        // SAFETY: the tile is loaded, and holds the row.
+        unsafe { self.0.is_valid(tile, row, observed) }
     }
 
     #[inline(always)]

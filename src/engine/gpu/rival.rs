@@ -26,7 +26,7 @@ impl Rival {
     pub fn of(backend: &dyn Backend, program: &Program, launch: &Launch, tiles: Choice) -> Option<Self> {
         let (traits, outputs) = (backend.traits(), launch.outputs - launch.first);
         let is_large = outputs >= MIN_OUTPUTS && outputs.saturating_mul(launch.reach.width()) >= MIN_READS;
-        let choice = match traits.folds || traits.sorts {
+        let choice = match traits.needs_plan {
             _ if tiles.strategy != Strategy::Tiles || !is_large => return None,
             false => Choice { strategy: Strategy::PerRow, reason: Some(Reason::TimedSlower), is_alone: false },
             // The function as written would round its reductions differently, so only lockstep is in question.

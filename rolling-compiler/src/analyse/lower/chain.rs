@@ -210,6 +210,10 @@ impl Open {
 
     fn close(self, lowerer: &Lowerer, consumer: Consumer) -> Result<Chain, &'static str> {
         let Self { source, reversed, adaptors } = self;
+        let is_checked = |view: &View| matches!(view, View::Named(_, _, Some(recipe)) if recipe.is_checked);
+        if matches!(&source, Source::Rows(view) | Source::Valid(view) if view.is_lagged() && view.any(&is_checked)) {
+            return Err("it pairs a named window whose map may panic; write that `map` here");
+        }
         // Taking a chain apart changes when its closures, arguments and items are dropped. A bare loop has none.
         let is_bare = matches!(consumer, Consumer::Loop(_))
             && !matches!(&source, Source::Rows(view) | Source::Valid(view) if view.is_mapped())

@@ -75,14 +75,14 @@ impl Lowerer<'_> {
                 self.note_if_quadratic(span);
             }
             _ if self.zips_slices(&Expr::MethodCall(call.clone())) => {
-                let reason =
-                    "a `zip` of slices is walked as written; loop over indices, and read `at(i)` and `at(i - k)`";
+                let reason = "the distance between these paired rows is not a constant or a scalar, so they are walked \
+                    as written; pass it as a parameter, and use `pairs`";
                 self.note(span, reason);
                 self.note_if_quadratic(span);
             }
             "valid" if !self.survey.may_have_method("valid") && !self.is_window(&call.receiver) => {
                 let reason = "its window cannot be traced to a parameter; give each window an immutable name, and \
-                    make it with `slice`, `zip` and `map` alone";
+                    make it with `slice`, `zip`, `pairs` and `map` alone";
                 self.note(span, reason);
                 self.note_if_quadratic(span);
             }
@@ -95,11 +95,12 @@ impl Lowerer<'_> {
         }
     }
 
-    /// Whether this chain of calls starts at a `zip` of two windows that is not a view.
+    /// Whether this chain of calls starts at a `zip` of two windows, or at `pairs`, that is not a view.
     fn zips_slices(&self, expr: &Expr) -> bool {
         let Expr::MethodCall(call) = bare(expr) else { return false };
         if self.view(&call.receiver).is_some() {
-            call.method == "zip" && self.view(expr).is_none() && call.args.iter().all(|it| self.view(it).is_some())
+            let zips = call.method == "zip" && call.args.iter().all(|it| self.view(it).is_some());
+            (zips || call.method == "pairs") && self.view(expr).is_none()
         } else {
             self.zips_slices(&call.receiver)
         }

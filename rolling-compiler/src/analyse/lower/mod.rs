@@ -1,8 +1,8 @@
 //! The lowering pass. It rewrites a function's body into the future that `rolling_kernels::lockstep` drives:
 //!
 //! - a loop or an iterator chain over a window becomes a loop that awaits its values (`chain`, `indices`, `loops`);
-//! - a reduction or a quantile of a whole window becomes an entry of the plan (`tables`, `recipe`, `uniform`), and so
-//!   does costly arithmetic on a loop's value (`hoist`);
+//! - a reduction or a quantile becomes an entry of the plan (`tables`, `recipe`, `uniform`, `edges`), and so does
+//!   costly arithmetic on a loop's value (`hoist`);
 //! - other ways of writing those are first put into these forms (`restate`), and what is left is noted (`missed`).
 //!
 //! The pass has no types to go by. It recognises windows by following names from the parameters (`scope`, `view`), and
@@ -10,6 +10,7 @@
 //! early: it asks `harmless`.
 
 mod chain;
+mod edges;
 mod hoist;
 mod indices;
 mod lending;
@@ -59,23 +60,12 @@ pub struct Lowered {
 }
 
 pub fn lower(function: &Function, surroundings: Surroundings) -> Lowered {
-    let mut lowerer = Lowerer::new(function, surroundings);
-    let mut block = (*function.item.block).clone();
-    if surroundings.survey.has_reserved_names {
-        let reason = "it has a name that starts with `__`, as generated names do; rename that";
-        lowerer.note(function.item.sig.ident.span(), reason);
-    } else {
-        for index in lowerer.windows() {
-            let pattern = &function.params[index].pattern;
-            match lowerer.narrowing(pattern, view::View::Param(index)) {
-                Some(narrowing) => lowerer.scope.bind_as(pattern, narrowing),
-                None => lowerer.note_mutable_window(pattern),
-            }
-        }
-        lowerer.visit_block_mut(&mut block);
-        if lowerer.progress.recipes > 0 {
-            uniform::RemoveUnused.visit_block_mut(&mut block);
-        }
+    let mut lowerer = Lowerer::new(function, surroundings, false);
+    let mut block = lowerer.rewrite_body();
+    // One entry with margins changes what all the others are given, so they must be written again.
+    if lowerer.progress.asks_for_margins {
+        lowerer = Lowerer::new(function, surroundings, true);
+        block = lowerer.rewrite_body();
     }
     let may_overrun = lowerer.may_overrun();
     let Progress { loops, repeats, is_bulky, plan, hoisted, notes, .. } = lowerer.progress;
@@ -142,6 +132,7 @@ struct Progress {
     /// The calls that have been answered from the plan.
     shared: usize,
     is_restated: bool,
+    asks_for_margins: bool,
     /// Whether the innermost loop that runs as written reads a window by index.
     reads_by_index: bool,
     notes: Vec<(Span, &'static str)>,
@@ -163,10 +154,12 @@ struct Lowerer<'a> {
     is_in_window_loop: bool,
     /// The number of callees' bodies around this code.
     inlining_depth: usize,
+    /// Whether the plan has margins, so that a summary may not cover all of its window.
+    has_margins: bool,
 }
 
 impl<'a> Lowerer<'a> {
-    fn new(function: &'a Function, surroundings: Surroundings<'a>) -> Self {
+    fn new(function: &'a Function, surroundings: Surroundings<'a>, has_margins: bool) -> Self {
         let (mut scope, mut analysis, survey) =
             (Scope::default(), Analysis::new(function, surroundings), surroundings.survey);
         for (index, param) in function.params.iter().enumerate() {
@@ -188,7 +181,31 @@ impl<'a> Lowerer<'a> {
             is_in_body,
             is_in_window_loop,
             inlining_depth,
+            has_margins,
         }
+    }
+
+    fn rewrite_body(&mut self) -> syn::Block {
+        let (function, mut block) = (self.function, (*self.function.item.block).clone());
+        if self.survey.has_reserved_names {
+            self.note(
+                function.item.sig.ident.span(),
+                "it has a name that starts with `__`, as generated names do; rename that",
+            );
+            return block;
+        }
+        for index in self.windows() {
+            let pattern = &function.params[index].pattern;
+            match self.narrowing(pattern, view::View::Param(index)) {
+                Some(narrowing) => self.scope.bind_as(pattern, narrowing),
+                None => self.note_mutable_window(pattern),
+            }
+        }
+        self.visit_block_mut(&mut block);
+        if self.progress.recipes > 0 {
+            uniform::RemoveUnused.visit_block_mut(&mut block);
+        }
+        block
     }
 
     fn windows(&self) -> impl Iterator<Item = usize> + use<'a> {

@@ -5,6 +5,7 @@ use syn::visit::{self, Visit};
 use syn::{Expr, Pat};
 
 use super::Lowerer;
+use super::edges::Edges;
 use super::scope::{Binding, name_of, variable};
 use super::view::{View, call_of};
 use crate::analyse::names::{word, words};
@@ -17,9 +18,9 @@ impl Lowerer<'_> {
         changes.visit_block(&self.function.item.block);
         // A callee's body is not in the block that was searched.
         let is_clear = !changes.found && self.inlining_depth == 0 && !self.lent.is_borrowed(&word(name));
-        let unknown_range = Expr::Verbatim(TokenStream::new());
+        let unknown_place = Expr::Verbatim(TokenStream::new());
         (is_clear && !view.is_mapped() && !self.survey.has_unseen_code)
-            .then(|| Binding::Narrowing(View::Slice(view.into(), unknown_range.into())))
+            .then(|| Binding::Narrowing(View::Slice(view.into(), unknown_place.into(), Edges::UNKNOWN)))
     }
 }
 

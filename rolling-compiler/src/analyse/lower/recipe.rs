@@ -15,7 +15,7 @@ use super::Lowerer;
 use super::hoist::has_costly_call;
 use super::restate::free_names;
 use super::scope::{Binding, Scope};
-use super::view::View;
+use super::view::{View, at_earlier_row, history};
 use crate::analyse::harmless::{Doubt, Meaning, Ty};
 use crate::analyse::names::word;
 
@@ -79,9 +79,12 @@ impl Lowerer<'_> {
             View::Param(index) => {
                 Recipe::unchecked(view.unmapped_row(&quote!(__items)), self.elements[*index].clone()?)
             }
-            View::Slice(..) => return Err("it reduces a part of the window"),
+            View::Earlier(inner, lag) => {
+                let inner = self.recipe(inner)?;
+                Recipe { row: at_earlier_row(lag, &inner.row), ..inner }
+            }
             View::Named(_, _, Some(recipe)) => recipe.clone(),
-            View::Named(inner, _, None) => self.recipe(inner)?,
+            View::Slice(inner, ..) | View::Named(inner, _, None) => self.recipe(inner)?,
             View::Zip(left, right) => {
                 let (mut left, mut right) = (self.recipe(left)?, self.recipe(right)?);
                 let (is_checked, is_costly) = (left.is_checked || right.is_checked, left.is_costly || right.is_costly);
@@ -131,8 +134,9 @@ impl Lowerer<'_> {
         let mut window = value.clone();
         self.remake_windows(&mut window);
         let view = self.view(&window).filter(View::is_mapped)?;
-        let recipe = self.recipe(&view);
-        if recipe.is_err() && !self.can_be_remade(&window) {
+        // A loop could not find such a window's value when its check fails.
+        let recipe = self.recipe(&view).ok().filter(|recipe| !recipe.is_checked || !view.is_lagged());
+        if recipe.is_none() && !self.can_be_remade(&window) {
             let reason = "this mapped window is made with a variable that may change, or near a destructor, so it is \
                 walked as written; write the `map` where the window is used";
             self.note(value.span(), reason);
@@ -143,13 +147,13 @@ impl Lowerer<'_> {
         preparations.push(parse_quote!(let #values = ::rolling::generated::Inferred::NEW;));
         value.clone_from(&window);
         let binding = match recipe {
-            Ok(recipe) => {
+            Some(recipe) => {
                 let closure = self.recipe_closure(&recipe, &quote!(#values));
                 preparations.push(parse_quote!(let #name = #closure;));
                 self.capture_by_value(value);
                 Binding::View(view, Some(Recipe { row: quote!(#name(__args, __items)), ..recipe }))
             }
-            Err(_) => {
+            None => {
                 self.visit_expr_mut(value);
                 Binding::Remade(parse_quote!(#window.map(move |__value| #values.value(__value))), self.scope.mark())
             }
@@ -181,21 +185,32 @@ impl Lowerer<'_> {
     /// Turns each variable with a recipe into a map that gives the value at `step`: from a table if it is costly, and
     /// otherwise by calling the recipe.
     pub fn read_named_maps(&mut self, view: &mut View, step: &Ident) {
-        let View::Named(inner, name, Some(recipe)) = view else {
-            return view.parts_mut().into_iter().for_each(|part| self.read_named_maps(part, step));
+        let (inner, name, recipe) = match view {
+            View::Named(inner, name, Some(recipe)) => (inner, name, recipe),
+            View::Earlier(inner, _) => return call_recipes(inner),
+            _ => return view.parts_mut().into_iter().for_each(|part| self.read_named_maps(part, step)),
         };
         let (rows, row) = (inner.without_maps(), &recipe.row);
         let value = if recipe.is_costly && !recipe.is_checked && recipe.ty == Ty::Float {
             self.read_hoisted(&rows, recipe, Some(recipe.key()), step)
         } else {
-            let made = quote!({ let (__args, __items) = (__turn.given().args, #step.items); #row.get().unwrap() });
+            let args = if rows.is_lagged() { history(step) } else { quote!(let __args = __turn.given().args;) };
+            let made = quote!({ #args let __items = #step.items; #row.get().unwrap() });
             // A value whose check fails is computed as written.
             if recipe.is_checked {
-                quote!((#made).unwrap_or_else(|| #name.at(#step.offset).get().unwrap()))
+                quote!((#made).unwrap_or_else(|| #name.at(#step.offset - #name.offsets().start).get().unwrap()))
             } else {
                 made
             }
         };
         *view = View::Map(rows.into(), Expr::Verbatim(quote!(|_| #value)).into());
     }
+}
+
+/// Like `read_named_maps`, for a view that is read at the row of `__args` and `__items`. No recipe may be checked.
+fn call_recipes(view: &mut View) {
+    let View::Named(inner, _, Some(Recipe { row, .. })) = view else {
+        return view.parts_mut().into_iter().for_each(call_recipes);
+    };
+    *view = View::Map(inner.without_maps().into(), Expr::Verbatim(quote!(|_| #row.get().unwrap())).into());
 }

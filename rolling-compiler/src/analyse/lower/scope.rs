@@ -7,6 +7,7 @@ use rolling_kernels::ParamKind;
 use syn::visit::{self, Visit};
 use syn::{Expr, Ident, Item, Pat, Stmt, Type};
 
+use super::edges::Edge;
 use super::indices::{Cursor, Limits, Margin};
 use super::recipe::Recipe;
 use super::uniform::Uniform;
@@ -67,6 +68,8 @@ struct Name {
     /// The token that bound it, if it is a variable. Only a copy of that is sure to be the same variable.
     token: Option<Ident>,
     binding: Binding,
+    /// What its value is as an index, if it is an immutable variable.
+    edge: Option<Edge>,
 }
 
 /// Stands for every name, after a glob import of names that are not known.
@@ -85,6 +88,18 @@ impl Scope {
 
     pub fn of(&self, expr: &Expr) -> Option<&Binding> {
         self.get(name_of(expr)?)
+    }
+
+    pub fn edge(&self, name: &Ident) -> Option<&Edge> {
+        self.0[self.place(name)?].edge.as_ref()
+    }
+
+    /// For a pattern that has just been bound.
+    pub fn set_edge(&mut self, pattern: &Pat, edge: Option<Edge>) {
+        let name = variable(pattern).filter(|name| name.mutability.is_none());
+        if let Some(place) = name.and_then(|name| self.place(&name.ident)) {
+            self.0[place].edge = edge;
+        }
     }
 
     /// The variables that are not hidden, from the oldest.
@@ -120,11 +135,11 @@ impl Scope {
     }
 
     fn add(&mut self, text: String, binding: Binding) {
-        self.0.push(Name { text, token: None, binding });
+        self.0.push(Name { text, token: None, binding, edge: None });
     }
 
     fn add_variable(&mut self, token: &Ident, binding: Binding) {
-        self.0.push(Name { text: word(token), token: Some(token.clone()), binding });
+        self.0.push(Name { text: word(token), token: Some(token.clone()), binding, edge: None });
     }
 
     /// Binds a pattern's names. Only an immutable name keeps the `meaning` of its value.

@@ -7,12 +7,19 @@ use syn::visit::{self, Visit};
 use syn::visit_mut::VisitMut;
 use syn::{Expr, ExprMethodCall, Ident, parse_quote};
 
+use super::edges::{Part, Rows};
 use super::order::{Question, hides_its_type, question};
 use super::recipe::{Recipe, meaning_in_plan};
 use super::view::View;
 use super::{Entry, Lowerer, nth, slot_name};
 use crate::analyse::harmless::Doubt;
 use crate::analyse::names::word;
+
+/// A loop over so few rows is quicker than a table of their summaries.
+const MAX_UNSHARED_ROWS: usize = 8;
+
+const UNKNOWN_PART: &str =
+    "its slice is not at fixed offsets from the window's ends; give those as constants or scalars";
 
 /// The built-in reduction that a method of `Window` stands for.
 fn shorthand(call: &ExprMethodCall) -> Option<Expr> {
@@ -28,6 +35,8 @@ fn shorthand(call: &ExprMethodCall) -> Option<Expr> {
         ("std", 0) => quote!(Std { ddof: 1 }),
         ("skew", 0) => quote!(Skew),
         ("kurt", 0) => quote!(Kurt),
+        ("trend", 0) => quote!(Trend),
+        ("linear_mean", 0) => quote!(LinearMean),
         ("cov", 0) => quote!(Cov { ddof: 1 }),
         ("corr", 0) => quote!(Corr),
         _ => return None,
@@ -41,6 +50,11 @@ fn explicit_reduction(call: &ExprMethodCall) -> Option<&Expr> {
 
 /// The values of an entry: a closure like a recipe's, and the view that it is for.
 pub fn picked(view: &View, closure: TokenStream, is_stored: bool) -> TokenStream {
+    if view.is_lagged() {
+        let row = view.unmapped_row(&quote!(__items));
+        let is_valid = quote!(#[inline(always)] move |__args, __items| !#row.is_null());
+        return quote!(::rolling::generated::lagged::<Self::Params, _, _, _, #is_stored>(#closure, #is_valid));
+    }
     let sources: u32 = view.params().iter().map(|param| 1 << param).sum();
     quote!(::rolling::generated::picked::<Self::Params, _, _, #sources, #is_stored>(#closure))
 }
@@ -49,13 +63,18 @@ fn fold(values: &TokenStream, reduction: TokenStream) -> TokenStream {
     quote!(::rolling::generated::fold::<Self::Params, _, _, _>(#values, #[inline(always)] move |__args| { #reduction }))
 }
 
+fn within(entry: &TokenStream, [oldest, newest]: &[Rows; 2]) -> TokenStream {
+    let margins = quote!(::rolling::generated::Margins { oldest: #oldest, newest: #newest });
+    quote!(::rolling::generated::within::<Self::Params, _, _>(#entry, #[inline(always)] move |__args| #margins))
+}
+
 fn passed(total: &TokenStream) -> TokenStream {
     quote!(::rolling::generated::CheckedTotal::passed(#total))
 }
 
 fn unmapped_values(view: &View) -> TokenStream {
     let row = view.unmapped_row(&quote!(__items));
-    picked(view, quote!(#[inline(always)] |_, __items| #row), false)
+    picked(view, quote!(#[inline(always)] move |__args, __items| #row), false)
 }
 
 impl Lowerer<'_> {
@@ -73,6 +92,9 @@ impl Lowerer<'_> {
         let Expr::MethodCall(call) = expr else { return None };
         let (view, window) = (self.view(&call.receiver)?, &call.receiver);
         let shared = match self.reduction_of(&view, call) {
+            Some(_) if matches!(view.edges().part(), Some(Part::Stretch(rows)) if rows.literal().is_some_and(|rows| rows <= MAX_UNSHARED_ROWS)) => {
+                return None;
+            }
             Some(reduction) => self.shared_reduction(&view, call, reduction),
             None if let Some(question) = question(call).filter(|_| !self.may_be_own_method(&view, call)) => {
                 self.shared_ranking(&view, call, question)
@@ -87,10 +109,11 @@ impl Lowerer<'_> {
     }
 
     fn shared_reduction(&mut self, view: &View, call: &ExprMethodCall, reduction: Expr) -> Result<TokenStream, Doubt> {
+        let part = view.edges().part().ok_or(UNKNOWN_PART)?;
         let (mut recipe, is_explicit) = (self.recipe(view)?, !call.args.is_empty());
         // The span places an overflow at the user's call.
         let finish = quote_spanned!(call.method.span()=> ::rolling::generated::Total::finish);
-        if !is_explicit && !view.is_mapped() {
+        if !is_explicit && !view.is_mapped() && !view.is_sliced() && !self.has_margins {
             let total = self.entry_up_front(fold(&unmapped_values(view), quote!(#reduction)));
             return Ok(quote!(#finish(#total)));
         }
@@ -102,17 +125,48 @@ impl Lowerer<'_> {
             (recipe, made) = (recipe.checked(), quote!(::rolling::generated::#wrapper(#made)));
         }
         let scalars = self.scalars();
-        let key = self.named_key(view).filter(|_| !is_explicit).map(|name| format!("{name} {}", call.method));
-        let (entry, total) = self.entry_in_place(key, fold(&self.values(view, &recipe), quote!(#scalars #made)));
+        let entry = fold(&self.values(view, &recipe), quote!(#scalars #made));
+        let entry = match &part {
+            Part::Inside(margins) if self.has_margins => within(&entry, margins),
+            Part::Inside(_) => entry,
+            Part::Stretch(rows) => {
+                quote!(::rolling::generated::stretches::<Self::Params, _, _>(#entry, #[inline(always)] move |__args| #rows))
+            }
+        };
+        let key = self.key(view).filter(|_| !is_explicit).map(|name| format!("{name} {}", call.method));
+        let (entry, total) = self.entry_in_place(key, entry);
         let tie =
             is_explicit.then(|| quote!(let __reduction = ::rolling::generated::Inferred::NEW; __reduction.value(__0);));
-        let total = if recipe.is_checked { passed(&total) } else { quote!(::core::option::Option::Some(#total)) };
-        Ok(self.in_place(call, quote!(#tie #entry), Some(total), quote!(#finish(__total))))
+        let (some, summary, window) = (quote!(::core::option::Option::Some), quote!(__total), quote!(__window));
+        let (total, answer) = match part {
+            Part::Inside(_) if self.has_margins => {
+                (quote!(#some(#total.0)), quote_spanned!(call.method.span()=> #total.1.complete(#summary, #window)))
+            }
+            Part::Inside(_) => (quote!(#some(#total)), quote!(#finish(__total))),
+            Part::Stretch(_) => (quote!(#total.total(__window)), quote!(#finish(__total))),
+        };
+        self.progress.asks_for_margins |= view.is_sliced() && matches!(part, Part::Inside(_));
+        let verdict = recipe.is_checked.then(|| quote!(.and_then(::rolling::generated::CheckedTotal::passed)));
+        Ok(self.in_place(call, quote!(#tie #entry), Some(quote!(#total #verdict)), answer))
     }
 
     fn shared_ranking(&mut self, view: &View, call: &ExprMethodCall, asked: Question) -> Result<TokenStream, Doubt> {
-        let (recipe, method, key) = (self.recipe(view)?, &call.method, self.named_key(view));
+        let Some(Part::Inside(margins)) = view.edges().part() else {
+            return Err(
+                "only a slice that leaves out a fixed number of rows at each end shares a sort; use a shorter window",
+            );
+        };
+        let (recipe, method, key) = (self.recipe(view)?, &call.method, self.key(view));
         let is_view = method == "sorted";
+        if is_view && view.is_sliced() {
+            return Err("it sorts a slice; `nth_smallest` can share that");
+        }
+        if recipe.is_checked && (self.has_margins || view.is_sliced()) {
+            return Err(
+                "it sorts a map that may panic, in a function that has slices or pairs; use wrapping arithmetic",
+            );
+        }
+        self.progress.asks_for_margins |= view.is_sliced();
         if is_view && recipe.is_checked {
             return Err("it sorts a map that may panic; `nth_smallest` can share that");
         }
@@ -125,9 +179,12 @@ impl Lowerer<'_> {
             Question::Distinct => quote!(repeats::<Self::Params, _>),
             _ => quote!(ranking::<Self::Params, _, #selects>),
         };
-        let ranking = |values: &TokenStream| quote!(::rolling::generated::#maker(#values));
+        let ranking = |values: &TokenStream| {
+            let entry = quote!(::rolling::generated::#maker(#values));
+            if view.is_sliced() { within(&entry, &margins) } else { entry }
+        };
         let (mut entries, mut verdict) = (TokenStream::new(), quote!(::core::option::Option::Some(())));
-        let total = if !view.is_mapped() {
+        let mut total = if !view.is_mapped() && !view.is_sliced() {
             self.entry_up_front(ranking(&unmapped_values(view)))
         } else {
             let mut closure = self.recipe_closure(&recipe, &quote!(__values));
@@ -140,10 +197,13 @@ impl Lowerer<'_> {
                 closure = quote!(#[inline(always)] move |__args, __items| #closure(__args, __items).map(::core::option::Option::unwrap_or_default));
             }
             let key = key.map(|name| format!("{name} {maker}"));
-            let (entry, total) = self.entry_in_place(key, ranking(&picked(view, closure, true)));
+            let (entry, total) = self.entry_in_place(key, ranking(&picked(view, closure, view.is_mapped())));
             entries.extend(entry);
             total
         };
+        if view.is_sliced() {
+            (verdict, total) = (quote!(#total.1.is_exactly(__window).then_some(())), quote!(#total.0));
+        }
         let (count, mut call) = (self.count(view), call.clone());
         call.args.iter_mut().for_each(|argument| self.visit_expr_mut(argument));
         let argument =
@@ -188,19 +248,29 @@ impl Lowerer<'_> {
     }
 
     /// Two uses of one variable have the same values and type. Two closures that look alike may not.
-    fn named_key(&self, view: &View) -> Option<String> {
-        if let View::Named(_, _, Some(recipe)) = view { Some(recipe.key()) } else { None }
+    fn key(&self, view: &View) -> Option<String> {
+        match (view, view.edges().part()?) {
+            (View::Named(_, _, Some(recipe)), _) => Some(recipe.key()),
+            _ if view.is_mapped() => None,
+            (_, Part::Inside([oldest, newest])) => {
+                Some(format!("{} {}", unmapped_values(view), quote!(#oldest..#newest)))
+            }
+            (_, Part::Stretch(rows)) => Some(format!("{} {}", unmapped_values(view), quote!(#rows))),
+        }
     }
 
     /// The number of values in `__window`, which is this view.
     fn count(&mut self, view: &View) -> TokenStream {
-        if self.covers_all(view) {
+        if self.covers_all(view) && !view.is_sliced() {
             return quote!(__observations);
         }
         // Beside a loop, counting bits costs nothing. Beside reductions alone, it is all that grows with the window.
-        if !self.has_call(|call| {
-            question(call).is_some() || shorthand(call).is_some() || explicit_reduction(call).is_some()
-        }) {
+        if self.has_margins
+            || view.is_sliced()
+            || !self.has_call(|call| {
+                question(call).is_some() || shorthand(call).is_some() || explicit_reduction(call).is_some()
+            })
+        {
             return quote!(__window.count());
         }
         let total = self.entry_up_front(fold(&unmapped_values(view), quote!(::rolling::reduce::Count)));

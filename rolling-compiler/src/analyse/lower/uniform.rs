@@ -27,6 +27,14 @@ pub struct Uniform {
     calls: usize,
 }
 
+impl Uniform {
+    /// As an expression of `__args`.
+    pub fn value(&self) -> TokenStream {
+        let closure = &self.closure;
+        quote!(#closure(__args))
+    }
+}
+
 impl Lowerer<'_> {
     /// If this `let` is of a uniform local: what its name will mean, and the statements to go before it and after it.
     pub fn name_uniform(&mut self, pattern: &Pat, value: &Expr) -> Option<(Binding, Stmt, Stmt)> {

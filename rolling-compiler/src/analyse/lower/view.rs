@@ -7,6 +7,7 @@ use quote::quote;
 use rolling_kernels::ParamKind;
 use syn::{Expr, ExprMethodCall, parse_quote};
 
+use super::edges::{Edges, Lag, Rows};
 use super::recipe::Recipe;
 use super::scope::Binding;
 use super::{Lowerer, nth};
@@ -15,10 +16,13 @@ use crate::parse::bare;
 #[derive(Clone)]
 pub enum View {
     Param(usize),
-    /// Neither side is sliced.
+    /// Both sides are read at the same row. If either is sliced, this is inside a `Slice` that says which rows it has.
     Zip(Box<View>, Box<View>),
+    /// A side of a `Zip` that is read so many rows before.
+    Earlier(Box<View>, Rows),
     Map(Box<View>, Box<Expr>),
-    Slice(Box<View>, Box<Expr>),
+    /// Some of the rows: a window without maps that has the same ones, and where they lie.
+    Slice(Box<View>, Box<Expr>, Edges),
     /// A variable, the view that it was given and, if that has maps, the recipe that was made where they were written.
     Named(Box<View>, Box<Expr>, Option<Recipe>),
 }
@@ -28,7 +32,9 @@ impl View {
         match self {
             Self::Param(_) => Vec::new(),
             Self::Zip(left, right) => vec![left, right],
-            Self::Map(inner, _) | Self::Slice(inner, _) | Self::Named(inner, ..) => vec![inner],
+            Self::Earlier(inner, _) | Self::Map(inner, _) | Self::Slice(inner, ..) | Self::Named(inner, ..) => {
+                vec![inner]
+            }
         }
     }
 
@@ -36,16 +42,30 @@ impl View {
         match self {
             Self::Param(_) => Vec::new(),
             Self::Zip(left, right) => vec![left, right],
-            Self::Map(inner, _) | Self::Slice(inner, _) | Self::Named(inner, ..) => vec![inner],
+            Self::Earlier(inner, _) | Self::Map(inner, _) | Self::Slice(inner, ..) | Self::Named(inner, ..) => {
+                vec![inner]
+            }
         }
     }
 
-    fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
+    pub fn any(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self) || self.parts().iter().any(|part| part.any(test))
     }
 
     pub fn is_sliced(&self) -> bool {
         self.any(&|view| matches!(view, Self::Slice(..)))
+    }
+
+    pub fn is_lagged(&self) -> bool {
+        self.any(&|view| matches!(view, Self::Earlier(..)))
+    }
+
+    pub fn edges(&self) -> Edges {
+        match self {
+            Self::Param(_) => Edges::whole(),
+            Self::Slice(_, _, edges) => edges.clone(),
+            _ => self.parts()[0].edges(),
+        }
     }
 
     pub fn is_mapped(&self) -> bool {
@@ -65,7 +85,7 @@ impl View {
             Self::Param(_) | Self::Named(..) => Vec::new(),
             Self::Zip(left, right) => left.maps_mut().into_iter().chain(right.maps_mut()).collect(),
             Self::Map(inner, map) => inner.maps_mut().into_iter().chain([&mut **map]).collect(),
-            Self::Slice(inner, _) => inner.maps_mut(),
+            Self::Earlier(inner, _) | Self::Slice(inner, ..) => inner.maps_mut(),
         }
     }
 
@@ -74,13 +94,15 @@ impl View {
             Self::Param(_) => self.clone(),
             Self::Zip(left, right) => Self::Zip(left.without_maps().into(), right.without_maps().into()),
             Self::Map(inner, _) => inner.without_maps(),
-            Self::Slice(inner, range) => Self::Slice(inner.without_maps().into(), range.clone()),
+            Self::Earlier(inner, lag) => Self::Earlier(inner.without_maps().into(), lag.clone()),
+            Self::Slice(inner, place, edges) => Self::Slice(inner.without_maps().into(), place.clone(), edges.clone()),
             Self::Named(inner, name, _) => Self::Named(inner.without_maps().into(), name.clone(), None),
         }
     }
 
     /// Its `Masked` value at one row, given every window's `items`. `finish` sees each largest part that has no map.
-    pub fn row(&self, items: &TokenStream, finish: &impl Fn(&Self, TokenStream) -> TokenStream) -> TokenStream {
+    /// If it is lagged, `__args` must be the row's history.
+    pub fn row(&self, items: &TokenStream, finish: &dyn Fn(&Self, TokenStream) -> TokenStream) -> TokenStream {
         if !self.is_mapped() {
             return finish(self, self.unmapped_row(items));
         }
@@ -95,6 +117,7 @@ impl View {
                 let inner = inner.row(items, finish);
                 quote!(#inner.map(#map))
             }
+            Self::Earlier(inner, lag) => at_earlier_row(lag, &inner.row(&quote!(__items), &|_, row| row)),
             _ => self.parts()[0].row(items, finish),
         }
     }
@@ -102,6 +125,7 @@ impl View {
     pub fn unmapped_row(&self, items: &TokenStream) -> TokenStream {
         match self {
             Self::Param(index) => nth(items.clone(), *index),
+            Self::Earlier(inner, lag) => at_earlier_row(lag, &inner.unmapped_row(&quote!(__items))),
             _ => self
                 .parts()
                 .iter()
@@ -116,8 +140,8 @@ impl View {
         match self {
             Self::Param(index) => Binding::Value(step.clone(), *index),
             Self::Zip(left, right) => Binding::Pair([left.value_at(step), right.value_at(step)].into()),
-            Self::Map(..) => Binding::Other,
-            Self::Slice(inner, _) | Self::Named(inner, ..) => inner.value_at(step),
+            Self::Earlier(..) | Self::Map(..) => Binding::Other,
+            Self::Slice(inner, ..) | Self::Named(inner, ..) => inner.value_at(step),
         }
     }
 
@@ -126,13 +150,21 @@ impl View {
         match self {
             Self::Param(index) => Expr::Verbatim(nth(quote!(__turn.given().args), *index)),
             Self::Named(_, name, _) if self.is_sliced() => (**name).clone(),
-            Self::Slice(inner, range) => {
-                let inner = inner.place();
-                parse_quote!(#inner.slice(#range))
-            }
+            Self::Slice(_, place, _) => (**place).clone(),
             _ => self.parts()[0].place(),
         }
     }
+}
+
+/// Evaluates `row` with the `__args` and `__items` of the row that is `lag` earlier.
+pub fn at_earlier_row(lag: &Rows, row: &TokenStream) -> TokenStream {
+    quote!(({ let (__args, __items) = <Self::Params as ::rolling::generated::Params>::earlier(__args, #lag); #row }))
+}
+
+/// Binds `__args` to the history of a loop's step.
+pub fn history(step: &syn::Ident) -> TokenStream {
+    let history = quote!(<Self::Params as ::rolling::generated::Params>::history);
+    quote!(let __args = unsafe { #history(__turn.given().args, #step.position) };)
 }
 
 /// `expr` as a call of `method` with `count` arguments.
@@ -141,6 +173,20 @@ pub fn call_of<'e>(expr: &'e Expr, method: &str, count: usize) -> Option<&'e Exp
         Expr::MethodCall(call) if call.method == method && call.args.len() == count => Some(call),
         _ => None,
     }
+}
+
+/// `None` if the distance between the two sides' rows is not known.
+fn zip(left: Box<View>, right: Box<View>) -> Option<View> {
+    if !left.is_sliced() && !right.is_sliced() {
+        return Some(View::Zip(left, right));
+    }
+    let ((lag, edges), (left_place, right_place)) = (left.edges().zip(&right.edges())?, (left.place(), right.place()));
+    let pairs = match lag {
+        Lag::None => View::Zip(left, right),
+        Lag::Left(lag) => View::Zip(View::Earlier(left, lag).into(), right),
+        Lag::Right(lag) => View::Zip(left, View::Earlier(right, lag).into()),
+    };
+    Some(View::Slice(pairs.into(), parse_quote!(#left_place.zip(#right_place)), edges))
 }
 
 impl Lowerer<'_> {
@@ -158,8 +204,17 @@ impl Lowerer<'_> {
                     "map" if matches!(bare(argument), Expr::Closure(_) | Expr::Path(_)) => {
                         Some(View::Map(inner, argument.clone().into()))
                     }
-                    "slice" => Some(View::Slice(inner, argument.clone().into())),
-                    "zip" => Some(View::Zip(inner, self.view(argument)?.into())).filter(|view| !view.is_sliced()),
+                    "slice" => {
+                        let (place, edges) = (inner.place(), self.edges_of_slice(&inner.edges(), argument));
+                        Some(View::Slice(inner, parse_quote!(#place.slice(#argument)), edges))
+                    }
+                    "pairs" => {
+                        let (place, lag) = (inner.place(), self.rows(argument)?);
+                        let edges = inner.edges().of_pairs(&lag);
+                        let pairs = View::Zip(View::Earlier(inner.clone(), lag).into(), inner);
+                        Some(View::Slice(pairs.into(), parse_quote!(#place.pairs(#argument)), edges))
+                    }
+                    "zip" => zip(inner, self.view(argument)?.into()),
                     _ => None,
                 }
             }
@@ -201,13 +256,15 @@ impl Lowerer<'_> {
 
     /// A view's value at the row of `step`.
     pub fn row_at(&self, view: &View, step: &syn::Ident) -> TokenStream {
-        view.row(&quote!(#step.items), &|part, row| {
+        let row = view.row(&quote!(#step.items), &|part, row| {
             // Drivers branch on `observed`, so going by it makes validity a constant.
-            if self.covers_all(part) {
+            if self.covers_all(part) && !part.is_lagged() {
                 quote!((if #step.observed { #row } else { ::rolling::Masked::null() }))
             } else {
                 row
             }
-        })
+        });
+        let history = history(step);
+        if view.is_lagged() { quote!(({ #history #row })) } else { row }
     }
 }

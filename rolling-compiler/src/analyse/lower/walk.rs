@@ -57,6 +57,8 @@ impl Lowerer<'_> {
         let (mut preparations, mut ties, mut bindings) = (Vec::new(), Vec::new(), Vec::new());
         for (pattern, value) in parts {
             let mut meaning = self.binding_of_let(pattern, value);
+            // A value that is the same for every row need not be a `usize`, and is followed as a uniform local instead.
+            let edge = self.edge(value).filter(|_| self.rows(value).is_none());
             if !meaning.is_window() {
                 self.note_let(pattern, value);
             }
@@ -73,14 +75,17 @@ impl Lowerer<'_> {
             } else {
                 self.visit_expr_mut(value);
             }
-            bindings.push((pattern, meaning));
+            bindings.push((pattern, meaning, edge));
         }
         if let Some((_, otherwise)) = &mut init.diverge {
             self.without_pauses("it is in the `else` of a `let`; use a `match` or an `if let`", |this| {
                 this.visit_expr_mut(otherwise)
             });
         }
-        bindings.into_iter().for_each(|(pattern, meaning)| self.scope.bind_as(pattern, meaning));
+        for (pattern, meaning, edge) in bindings {
+            self.scope.bind_as(pattern, meaning);
+            self.scope.set_edge(pattern, edge);
+        }
         [preparations, ties]
     }
 

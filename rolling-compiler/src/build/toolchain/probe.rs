@@ -41,7 +41,7 @@ pub enum Target {
 }
 
 /// Flags that suit only some targets, each with the test for those.
-const FOR_SOME: &[(&str, fn(Target) -> bool)] = &[
+const FOR_SOME: &[(&str, Applies)] = &[
     // Rewriting loops' counters slows both the build and the code of reductions. Lowered loops over nulls gain from it.
     ("-Cllvm-args=-disable-lsr", |target| target == Target::Function(Loops::InPlan)),
     // That pass takes a call for one instruction, and so copies whole loops of the engine. Users' iterators need it.
@@ -49,6 +49,8 @@ const FOR_SOME: &[(&str, fn(Target) -> bool)] = &[
     // Only the highest level moves the test for nulls out of loops that run as written. The engine's have no need of it.
     ("-Copt-level=2", |target| target != Target::Function(Loops::AsWritten)),
 ];
+
+type Applies = fn(Target) -> bool;
 
 /// Those of a compiler's `accepted` flags that suit the target.
 pub fn flags_for(accepted: &[String], target: Target) -> impl Iterator<Item = &String> {

@@ -5,9 +5,8 @@ use super::key_of;
 use super::orders::{Orders, Ranked};
 use super::sort::{Pairs, Sorting, sort};
 use crate::arena::Arena;
-use crate::frame::Span;
 use crate::params::Params;
-use crate::tables::{Plan, PlanShape, Values};
+use crate::tables::{Asked, Plan, PlanShape, Values};
 use crate::team::{Index, Team};
 use crate::tile::Tile;
 use rolling_core::Number;
@@ -87,7 +86,12 @@ impl<P: Params, V: Values<P, Value: Number>> Plan<P> for Repeats<V> {
     }
 
     #[inline(always)]
-    fn totals<I: Index>((_, tables): Self::Tables, (): (), (): (), tile_rows: I, span: Span<I>) -> Distinct {
+    fn totals<I: Index>(
+        (_, tables): Self::Tables,
+        (): (),
+        (): (),
+        Asked { tile_rows, span, .. }: Asked<I>,
+    ) -> Distinct {
         Distinct(tables.orders.window(tile_rows, span))
     }
 }

@@ -22,9 +22,8 @@ mod wavelet;
 pub use self::distinct::{Distinct, repeats};
 pub use self::orders::Lookup;
 use self::orders::{Orders, Ranked};
-use super::{Plan, PlanShape, Values};
+use super::{Asked, Plan, PlanShape, Values};
 use crate::arena::Arena;
-use crate::frame::Span;
 use crate::params::Params;
 use crate::team::{Index, Team};
 use crate::tile::Tile;
@@ -75,7 +74,12 @@ impl<P: Params, V: Values<P, Value: Number>, const SELECTS: bool> Plan<P> for Ra
     }
 
     #[inline(always)]
-    fn totals<I: Index>((_, orders): Self::Tables, (): (), (): (), tile_rows: I, span: Span<I>) -> Self::Totals {
+    fn totals<I: Index>(
+        (_, orders): Self::Tables,
+        (): (),
+        (): (),
+        Asked { tile_rows, span, .. }: Asked<I>,
+    ) -> Self::Totals {
         orders.window(tile_rows, span)
     }
 }
@@ -93,7 +97,7 @@ unsafe fn key_of<P: Params, V: Values<P, Value: Number>, I: Index>(
 ) -> u64 {
     let row = I::new(row);
     // SAFETY: the tile holds the row, and its value is read only if it is valid.
-    unsafe { if tile.is_valid(V::SOURCES, row) { values.at(tile, table, row).assume_init().key() } else { u64::MAX } }
+    unsafe { if values.is_valid(tile, row, None) { values.at(tile, table, row).assume_init().key() } else { u64::MAX } }
 }
 
 #[derive(Clone, Copy)]

@@ -59,6 +59,9 @@ impl<S: Copy> Lanes<S> {
     }
 }
 
+/// A summary for each lane, with its `Tally`.
+type Line<U, P, T> = Lanes<(State<<U as Udf>::Params, P>, T)>;
+
 /// Fills the sheet's results.
 ///
 /// # Safety
@@ -69,7 +72,7 @@ pub unsafe fn compute<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>
     tile: &Tile<U::Params, usize>,
     sheet: &Sheet,
     (tables, plan): (&Tables<U::Params, P>, P),
-    older: *mut Lanes<(State<U::Params, P>, usize)>,
+    older: *mut Line<U, P, usize>,
     begin: impl Fn() -> F + Copy,
 ) {
     let bytes = sheet.cut.outputs.len() / LANES * const { step_bytes(&U::Output::COLUMNS) };
@@ -132,7 +135,7 @@ unsafe fn with_vectors<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>
     tile: &Tile<U::Params, usize>,
     sheet: &Sheet,
     (tables, plan): (&Tables<U::Params, P>, P),
-    older: &mut [Lanes<(State<U::Params, P>, T)>],
+    older: &mut [Line<U, P, T>],
     results: &mut [MaybeUninit<u8>],
     begin: impl Fn() -> F + Copy,
 ) {

@@ -20,7 +20,8 @@ enum Holder {
 }
 
 /// The methods of `Window` that give a `Masked`, and those of `Iterator` that give an `Option`.
-const GIVE_MASKED: &str = "at first last current sum product mean min max argmin argmax var std skew kurt cov corr median quantile rank reduce";
+const GIVE_MASKED: &str = "at first last current sum product mean min max argmin argmax var std skew kurt cov corr \
+    trend linear_mean median quantile median_deviation nth_smallest rank reduce";
 const GIVE_OPTION: &str =
     "next next_back nth last min max min_by max_by min_by_key max_by_key reduce find find_map position rposition";
 

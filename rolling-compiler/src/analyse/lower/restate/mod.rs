@@ -69,7 +69,7 @@ impl Lowerer<'_> {
                     "len" if !is_window => {
                         matches!(self.scope.of(&call.receiver), Some(Binding::Param(_, ParamKind::Slice)))
                     }
-                    "len" | "count" | "slice" | "zip" | "map" => is_window,
+                    "len" | "count" | "slice" | "zip" | "pairs" | "map" => is_window,
                     "min" | "max" | "saturating_sub" | "div_ceil" => self.is_integer(&call.receiver),
                     _ => false,
                 };

@@ -68,7 +68,7 @@ impl Lowerer<'_> {
             Expr::MethodCall(_) if is_slice_param(self, expr) => true,
             Expr::MethodCall(call) => {
                 let is_known = match (self.view(&call.receiver), word(&call.method).as_str()) {
-                    (Some(_), method) => ["iter", "into_iter", "valid", "zip", "map", "len"].contains(&method),
+                    (Some(_), method) => ["iter", "into_iter", "valid", "zip", "pairs", "map", "len"].contains(&method),
                     (None, "step_by") => call.args.first().and_then(literal_integer).is_some_and(|stride| stride > 0),
                     (None, _) => is_adaptor(call) && self.starts_at_window(expr),
                 };
