@@ -18,7 +18,7 @@ fn gpu() -> (Device, Arc<CudaContext>, MutexGuard<'static, ()>) {
 #[rolling_udf]
 fn sorted_middle(w: Window<u32>) -> u32 {
     let mut values: Scratch<u32, 64> = w.valid().collect();
-    values.sort_unstable();
+    values[..].sort_unstable();
     values[values.len() / 2]
 }
 

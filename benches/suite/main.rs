@@ -7,6 +7,7 @@ mod interfaces;
 mod language;
 mod loops;
 mod order;
+mod parts;
 mod reductions;
 mod sweep;
 mod timing;
@@ -46,13 +47,22 @@ const REDUCTIONS: [Case; 6] = [
     case!(reductions::median),
 ];
 
+const PARTS: [Case; 5] = [
+    case!(parts::autocorrelation),
+    case!(parts::slope),
+    case!(parts::linear_mean),
+    case!(parts::volatility),
+    case!(parts::crossover),
+];
+
 type Section = fn(&Device, usize) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 13] = [
+const SECTIONS: [(&str, Section); 14] = [
     ("latency", calls::latency),
     ("loops", |device, rows| row_windows("loops", device, rows, &LOOPS, &[5, 30, 100, 500])),
     ("reductions", |device, rows| row_windows("reductions", device, rows, &REDUCTIONS, &[5, 12, 30, 100, 500, 1000])),
     ("unlowered", |device, rows| row_windows("unlowered", device, rows, &UNLOWERED, &[5, 30, 100, 500])),
+    ("parts", |device, rows| row_windows("parts", device, rows, &PARTS, &[10, 60, 250])),
     ("order", order::all),
     ("long", windows::long),
     ("groups", windows::groups),

@@ -73,6 +73,7 @@ pub use self::variant::Variant;
 pub mod generated {
     pub use rolling_core::internal::{Family, Field, FloatRemainder, InOrder, Overflow, Sink, Types, Widen};
 
+    pub use crate::hint::keep_loads;
     pub use crate::lockstep::{
         Attempt, Counter, RowByRow, Stepwise, both, by_key, follows, keyed, result_of, scan, uniform,
     };

@@ -21,6 +21,8 @@ pub struct Variant {
     pub is_paged: bool,
     /// Whether a crew's rows share only the plan's work, and go through their loops one by one.
     pub is_alone: bool,
+    /// Whether there is one window, at fixed offsets and for consecutive rows, whose numbers fit in 30 bits.
+    pub is_simple: bool,
 }
 
 impl Variant {
@@ -35,6 +37,7 @@ impl Variant {
         each(2, &mut self.has_tree);
         each(3, &mut self.is_paged);
         each(4, &mut self.is_alone);
+        each(5, &mut self.is_simple);
     }
 
     pub fn bits(mut self) -> u32 {
@@ -52,6 +55,7 @@ impl Variant {
             has_tree: self.has_tree && is_tiled && traits.folds,
             is_paged: self.is_paged && is_tiled && traits.sorts,
             is_alone: self.is_alone && is_tiled,
+            is_simple: self.is_simple && entry == Entry::Direct,
         }
     }
 }
@@ -66,6 +70,7 @@ impl Launch {
             has_tree: self.reach.width().min(self.longest) > crate::tables::UNSUMMARISED,
             is_paged: self.longest <= MAX_PAGED,
             is_alone: self.is_alone,
+            is_simple: self.fixed && self.step == 1 && self.picks.is_null() && self.job_count == 1 && self.rows < 1 << 30,
         }
     }
 

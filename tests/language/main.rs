@@ -5,6 +5,7 @@ mod lints;
 mod math;
 mod operators;
 mod portable;
+mod scratch;
 mod signatures;
 mod structs;
 #[path = "../support/mod.rs"]

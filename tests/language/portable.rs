@@ -66,8 +66,10 @@ fn the_device_means_what_the_host_does() {
 #[rolling_udf]
 fn sorted_middle(w: Window<i32>) -> i32 {
     let mut values: Scratch<i32, 300> = w.valid().collect();
+    let mut slice = values;
     values.sort_unstable_by_key(|value| value / 10);
-    values[values.len() / 2]
+    slice[..].sort_unstable_by_key(|value| value / 10);
+    values[values.len() / 2] * 10_000 + slice[slice.len() / 2]
 }
 
 #[test]

@@ -18,6 +18,13 @@ macro_rules! comparison {
 }
 
 macro_rules! ordering {
+    (@operators $right:ty, |$a:ident, $b:ident| $pair:expr; $($name:ident)*) => {$(
+        #[inline(always)]
+        fn $name(&self, other: &$right) -> bool {
+            let ($a, $b) = (self, other);
+            $pair.is_some_and(|(a, b)| PartialOrd::$name(a, b))
+        }
+    )*};
     ($([$($generics:tt)*] $left:ty, $right:ty, |$a:ident, $b:ident| $pair:expr;)*) => {$(
         impl<$($generics)*> PartialOrd<$right> for $left {
             #[inline(always)]
@@ -25,6 +32,9 @@ macro_rules! ordering {
                 let ($a, $b) = (self, other);
                 $pair.and_then(|(a, b)| a.partial_cmp(b))
             }
+
+            // Going through `partial_cmp` would cost each of these a second comparison.
+            ordering!(@operators $right, |$a, $b| $pair; lt le gt ge);
         }
     )*};
 }

@@ -1,4 +1,8 @@
-//! The float functions on the GPU. Those with an exact result are PTX instructions, and the rest come from `libm`.
+//! The float functions on the GPU. Those with an exact result are PTX instructions, and the rest come from `libm`
+//! or from `ordinary`.
+
+#[path = "ordinary.rs"]
+mod ordinary;
 
 /// Calls a `libm` function out of line, through assembly that is marked pure. The optimiser then evaluates it once
 /// for all the rows that meet the same value, which it would not do for an inlined body or one with volatile reads.
@@ -10,7 +14,7 @@ macro_rules! out_of_line {
             #[unsafe(export_name = concat!("rolling_", stringify!($name), "_", stringify!($t)))]
             extern "C" fn body($($arg: $t),*) -> $t {
                 $(if let Some(quick) = $shortcut {
-                    return quick;
+                    return quick as $t;
                 })?
                 libm::Libm::<$t>::$libm($($arg),*)
             }
@@ -50,42 +54,19 @@ pub fn reciprocal(x: core::primitive::f64) -> core::primitive::f64 {
     mul_add(rough, mul_add(error, error, error), rough)
 }
 
-/// The logarithm of a positive normal number, or `None` for any other. `ln` is the commonest of these functions in
-/// rolling work, and `libm`'s takes twice as long, since it may neither fuse operations nor approximate a reciprocal.
-#[inline(always)]
-fn ordinary_ln(x: core::primitive::f64) -> Option<core::primitive::f64> {
-    use core::primitive::f64;
-
-    use crate::aids::f64::mul_add;
-    /// ln 2 in two parts: one with so few bits that multiplying it by an exponent is exact, and the remainder.
-    const LN_2: (f64, f64) = (0.693_147_180_369_123_8, 1.908_214_929_270_587_7e-10);
-    const ROOT_HALF: u32 = (core::f64::consts::FRAC_1_SQRT_2.to_bits() >> 32) as u32;
-    let high = (x.to_bits() >> 32) as u32;
-    if !(0x0010_0000..0x7ff0_0000).contains(&high) {
-        return None;
-    }
-    // x = 2^k (1 + f), with 1 + f between sqrt(1/2) and sqrt(2).
-    let k = high.wrapping_sub(ROOT_HALF) as i32 >> 20;
-    let f = f64::from_bits(u64::from(high.wrapping_sub((k << 20) as u32)) << 32 | x.to_bits() & 0xffff_ffff) - 1.0;
-    let s = f * reciprocal(f + 2.0);
-    // ln(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + tail). Terms of the tail after the tenth are below 2^-60. The last
-    // few coefficients are cut to 32 bits, which is enough for them and fits in an instruction.
-    let term =
-        |n: i32| f64::from_bits((2.0 / f64::from(2 * n + 1)).to_bits() & if n < 7 { u64::MAX } else { u64::MAX << 32 });
-    let tail = s * s * (1..10).rev().fold(term(10), |sum, n| mul_add(sum, s * s, term(n)));
-    let half_square = 0.5 * f * f;
-    let small = mul_add(s, half_square + tail, f64::from(k) * LN_2.1) - half_square;
-    Some(mul_add(f64::from(k), LN_2.0, small + f))
-}
-
 macro_rules! backend {
     ($t:ident $register:ident $bits:literal) => {
         pub mod $t {
             pub use crate::aids::$t::*;
 
             out_of_line!($t $register $bits:
-                fmod(x, y) = fmod, cbrt(x) = cbrt, hypot(x, y) = hypot, powf(x, y) = pow, exp(x) = exp, exp2(x) = exp2,
-                exp_m1(x) = expm1, ln(x) = log unless super::ordinary_ln(x.into()).map(|ln| ln as $t), ln_1p(x) = log1p, log2(x) = log2, log10(x) = log10, sin(x) = sin,
+                exp(x) = exp unless super::ordinary::exp(x.into()).filter(|_| $bits == "64"),
+                exp2(x) = exp2 unless super::ordinary::exp2(x.into()).filter(|_| $bits == "64"),
+                ln(x) = log unless super::ordinary::ln(x.into()),
+                ln_1p(x) = log1p unless super::ordinary::ln_1p(x.into()),
+                log2(x) = log2 unless super::ordinary::log2(x.into()),
+                log10(x) = log10 unless super::ordinary::log10(x.into()),
+                fmod(x, y) = fmod, cbrt(x) = cbrt, hypot(x, y) = hypot, powf(x, y) = pow, exp_m1(x) = expm1, sin(x) = sin,
                 cos(x) = cos, tan(x) = tan, asin(x) = asin, acos(x) = acos, atan(x) = atan, atan2(x, y) = atan2,
                 sinh(x) = sinh, cosh(x) = cosh, tanh(x) = tanh, asinh(x) = asinh, acosh(x) = acosh, atanh(x) = atanh,
                 erf(x) = erf, erfc(x) = erfc, gamma(x) = tgamma, ln_gamma(x) = lgamma

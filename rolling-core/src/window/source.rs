@@ -191,6 +191,19 @@ impl<T: Copy> Source for Stored<'_, T> {
     }
 
     #[inline(always)]
+    unsafe fn at(self, index: usize) -> Masked<T> {
+        // SAFETY: the source has a row at `index`. A column holds a value even for a null, and loading it first spares a
+        // branch.
+        unsafe {
+            match self.rows {
+                Rows::Column(values, ..) => self.is_valid(index).then_some(*values.add(index)).into(),
+                #[cfg(not(target_arch = "nvptx64"))]
+                Rows::Options(rows) => (*rows.add(index)).into(),
+            }
+        }
+    }
+
+    #[inline(always)]
     #[cfg_attr(target_arch = "nvptx64", expect(unused_variables, reason = "a GPU has only columns"))]
     unsafe fn at_tile_row(self, index: usize, row: usize) -> Masked<T> {
         // SAFETY: in a tile, `first` is the source's first row, so `row` is `first + index`, which the source has. A tile

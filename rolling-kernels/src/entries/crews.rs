@@ -42,7 +42,12 @@ impl Crews {
 pub struct Form<U, P, F>(PhantomData<(U, P, F)>);
 
 impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
-    pub const LOCKSTEP: bool = !U::LOOPS.is_empty() && size_of::<F>() <= MAX_LOCKSTEP_BYTES && !Self::HAS_WIDE_RESULTS;
+    pub const LOCKSTEP: bool =
+        !U::LOOPS.is_empty() && size_of::<F>() <= MAX_LOCKSTEP_BYTES && !Self::HAS_WIDE_RESULTS && !Self::ITERATES;
+
+    /// Whether it goes over its window again and again from a reduction, as a robust estimate does. Neighbouring rows
+    /// then take about as many turns as each other, so a warp is quickest with a row for each thread.
+    const ITERATES: bool = U::REPEATS && Self::FOLDS;
     const HAS_WIDE_RESULTS: bool = <U::Output>::COLUMNS.row_bytes() > MAX_CREW_RESULT_BYTES;
     pub const FOLDS: bool = <P::Folds>::ANY;
 
@@ -59,7 +64,7 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
     pub const MAY_RUN_ALONE: bool = Self::LOCKSTEP && Self::NEEDS_PLAN;
 
     /// Whether a thread's rows gain from running together.
-    pub const RUNS_CREWS: bool = Self::LOCKSTEP || Self::FOLDS;
+    pub const RUNS_CREWS: bool = Self::LOCKSTEP || Self::FOLDS && !Self::ITERATES;
 
     /// Whether it is little more than one small reduction.
     pub const IS_LIGHT: bool =

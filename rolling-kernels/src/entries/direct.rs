@@ -25,7 +25,11 @@ pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
     // SAFETY: every span is inside the column, and each output is written by one thread. The outputs start at a whole
     // word, so a warp's threads go round the loop together, with consecutive ones.
     unsafe {
-        let Some(outputs) = BlockOutputs::claim(block, launch, launch.rows_per_thread, true) else { return };
+        let Some(mut outputs) = BlockOutputs::claim(block, launch, launch.rows_per_thread, true) else { return };
+        if launch.variant().is_simple {
+            // It is 0 already, but the assembler can now drop the code for other jobs.
+            outputs.job = 0;
+        }
         let (frame, conversion) = (outputs.frame(launch), launch.conversions_for::<U>().results);
         block.sync();
         let run = identity(
@@ -37,7 +41,7 @@ pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
                     keep_rolled();
                     let (output, exists, mut result) = (outputs.first + slot as usize, slot < outputs.count, None);
                     if exists {
-                        let span = window_of(block, launch, frame, tile.extent, launch.row_of(output));
+                        let span = window_of(block, launch, frame, tile.extent, output);
                         let observations = tile.observations(span.start, span.end);
                         if observations >= frame.min_periods {
                             result = Some(U::as_written(tile.args(span, observations)));
@@ -58,21 +62,28 @@ pub unsafe fn direct<U: Udf>(block: impl Block, launch: &Launch) {
 }
 
 /// # Safety
-/// `row` is within the extent, which is the whole column, and the frame is one of the launch's.
+/// The output and the frame are the launch's, and the extent is the whole column.
 #[inline(always)]
 unsafe fn window_of(
     block: impl Block,
     launch: &Launch,
     frame: Frame,
     extent: Extent<usize>,
-    row: usize,
+    output: usize,
 ) -> Span<usize> {
-    // SAFETY: the row is in the column that the frame is for.
+    let (start, end) = frame.offsets().unwrap_or_default();
+    if launch.variant().is_simple {
+        let (row, column) = ((launch.origin + output) as u32, 0..launch.rows as u32);
+        let [start, end] = [start, end].map(|offset| row.moved_within(offset, &column).get());
+        return Span { start, end, row: row.get() };
+    }
+    // SAFETY: the output exists, so its row is in the column that the frame is for.
     unsafe {
+        let row = launch.row_of(output);
         if launch.variant().searches {
             return find_window(block, frame, extent, row);
         }
-        let ((start, end), group) = (frame.offsets().unwrap_or_default(), frame.groups.around(row, launch.rows));
+        let group = frame.groups.around(row, launch.rows);
         Span { start: row.moved_within(start, &group), end: row.moved_within(end, &group), row }
     }
 }

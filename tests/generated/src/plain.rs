@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use rand::Rng;
 use rolling::generated::{Compiled, Udf};
+use rolling::internal::{Walk, with_walk};
 use rolling::prelude::*;
 use rolling::{AnyCall, Call, Output};
 use rolling_core::internal::Sink;
@@ -132,7 +133,7 @@ impl Case {
         // Only a full GPU gives each thread several crews. Past a window's length, each copy has the same results.
         if device().ordinal().is_some() && self.name == "20 rows" {
             let reruns = U::reruns().count();
-            let columns = AnyCall::from(call(&device(), COPIES)).run().unwrap();
+            let columns = with_walk(call(&device(), COPIES).into(), Walk::Staggered).run().unwrap();
             let expected = expected.iter().map(|column| column[19..].to_vec()).collect();
             for first in [1, COPIES / 2, COPIES - 1].map(|copy| copy * ROWS) {
                 let got =

@@ -5,14 +5,14 @@
 //! the row if they are wrong, as they can be after a subtraction has wrapped around.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, format_ident, quote};
 use rolling_kernels::ParamKind;
 use syn::visit_mut::VisitMut;
 use syn::{BinOp, Expr, ExprBinary, Ident, RangeLimits, parse_quote};
 
 use super::Lowerer;
 use super::scope::Binding;
-use super::view::call_of;
+use super::view::{View, call_of};
 use crate::analyse::harmless::{Ty, literal_integer};
 use crate::analyse::names::{word, words};
 use crate::parse::bare;
@@ -59,6 +59,21 @@ enum Distance {
     Behind(Margin),
     Ahead(Margin),
     Unknown,
+}
+
+/// A row that a loop reads at a constant distance from its own, and that is known to be in the window.
+#[derive(Clone, PartialEq)]
+pub struct Neighbour {
+    step: Ident,
+    param: usize,
+    rows: isize,
+}
+
+impl Neighbour {
+    fn name(&self) -> Ident {
+        let side = if self.rows < 0 { "behind" } else { "ahead" };
+        format_ident!("{}_{}_{side}_{}", self.step, self.param, self.rows.unsigned_abs())
+    }
 }
 
 impl Margin {
@@ -247,6 +262,18 @@ impl Lowerer<'_> {
         Some(Cursor { distance, ..cursor })
     }
 
+    /// The statements that read the neighbours of a loop's step, before its body. Behind a branch of the body, the rows of
+    /// a crew could not share the loads.
+    pub fn read_neighbours(&mut self, step: &Ident) -> TokenStream {
+        let mut reads = Vec::new();
+        for neighbour in self.progress.neighbours.extract_if(.., |neighbour| neighbour.step == *step) {
+            let (name, window, rows) = (neighbour.name(), View::Param(neighbour.param).place(), neighbour.rows);
+            reads.push(quote!(let #name = unsafe { #step.near_unchecked(#window, #step.offset.wrapping_add_signed(#rows)) };));
+        }
+        let barrier = (!reads.is_empty()).then(|| quote!(::rolling::generated::keep_loads();));
+        quote!(#(#reads)* #barrier)
+    }
+
     /// Rewrites `window.at(i)`, where a lowered loop is at `i`, to the value that the loop was given. A row near that
     /// one is read by its place in the tile, which is the same for all the rows of a crew.
     pub fn try_row(&mut self, expr: &Expr) -> Option<Expr> {
@@ -263,6 +290,15 @@ impl Lowerer<'_> {
         }
         if view.is_mapped() {
             return None;
+        }
+        if let (Distance::Rows(rows), [param]) = (&cursor.distance, &Vec::from_iter(view.params())[..])
+            && cursor.is_inside_window()
+            && !view.any(&|part| matches!(part, View::Zip(..)))
+        {
+            let neighbour = Neighbour { step: step.clone(), param: *param, rows: *rows };
+            let name = neighbour.name();
+            self.progress.neighbours.push(neighbour);
+            return Some(parse_quote!(({ let _ = #index; #name })));
         }
         self.visit_expr_mut(&mut index);
         let read = if cursor.is_inside_window() { quote!(near_unchecked) } else { quote!(near) };

@@ -98,7 +98,7 @@ impl Lowerer<'_> {
         let ending = (!ending.is_empty()).then(|| quote!(#(#guards)* #(#ending)*));
         let (walking, left) = (walking(self.progress.loops.len()), left(self.progress.loops.len()));
         self.progress.loops.push(reversed);
-        let refresh = self.refresh();
+        let (refresh, neighbours) = (self.refresh(), self.read_neighbours(&step));
         let enter = match rows {
             Rows::Window(place) => quote!(enter(#place)),
             Rows::Indices(range) => quote!(enter_indices(#range)),
@@ -111,6 +111,7 @@ impl Lowerer<'_> {
                 let ::core::option::Option::Some(#step) = __turn.step() else { #ending break };
                 #(#guards)*
                 #(#refresh)*
+                #neighbours
                 #(#body)*
             }
             __turn = __turn.pause::<#left>().await;

@@ -133,6 +133,8 @@ struct Progress {
     shared: usize,
     is_restated: bool,
     asks_for_margins: bool,
+    /// Those that the loop being lowered reads.
+    neighbours: Vec<indices::Neighbour>,
     /// Whether the innermost loop that runs as written reads a window by index.
     reads_by_index: bool,
     notes: Vec<(Span, &'static str)>,

@@ -134,8 +134,7 @@ impl Lowerer<'_> {
         let mut window = value.clone();
         self.remake_windows(&mut window);
         let view = self.view(&window).filter(View::is_mapped)?;
-        // A loop could not find such a window's value when its check fails.
-        let recipe = self.recipe(&view).ok().filter(|recipe| !recipe.is_checked || !view.is_lagged());
+        let recipe = self.recipe(&view).ok();
         if recipe.is_none() && !self.can_be_remade(&window) {
             let reason = "this mapped window is made with a variable that may change, or near a destructor, so it is \
                 walked as written; write the `map` where the window is used";

@@ -1,5 +1,7 @@
 //! `Scratch`, a buffer of fixed capacity in which a function can sort or select values without allocating.
 
+mod sort;
+
 use core::fmt;
 use core::mem::MaybeUninit;
 use core::ops::{Deref, DerefMut};
