@@ -75,6 +75,27 @@ fn rows_share_the_work_that_depends_on_the_value_alone() {
     assert!(0 < logarithms && 2 * logarithms < products, "{logarithms} logarithms for {products} products");
 }
 
+#[rolling_udf]
+fn commonest(w: Window<u8>) -> u32 {
+    let mut counts = [0u32; 45];
+    for x in w.valid() {
+        counts[usize::from(x) % 45] += 1;
+    }
+    counts.into_iter().max().unwrap_or(0)
+}
+
+#[test]
+fn a_histogram_is_zeroed_by_words_and_kept_in_shared_memory() {
+    let ptx = ptx(commonest::programs()[0], Entry::Direct);
+    assert!(ptx.contains("_words:") && ptx.contains("rolling_frames["));
+    let values = Vec::from_iter((0..3000u32).map(|row| (row * row % 251) as u8));
+    let call = commonest::call(&support::device().upload(&values).unwrap(), &Rolling::rows(70));
+    let expected = Vec::from_iter(values.windows(70).map(|window| commonest(window.into())));
+    for call in [call.clone(), call.as_written()] {
+        assert_eq!(call.run().unwrap().to_values(0).unwrap()[69..], expected);
+    }
+}
+
 /// These tests count the device's memory and modules, so they take turns.
 static ALONE: Mutex<()> = Mutex::new(());
 

@@ -84,7 +84,8 @@ impl Gpu {
             }
             let function = driver!(cuModuleGetFunction(_, module, text(entry).as_ptr()))?;
             let shared = sys::FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            driver!(cuFuncSetAttribute(function, shared, self.limits.shared_bytes as i32))?;
+            let fixed_shared = driver!(cuFuncGetAttribute(_, sys::FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function))?;
+            driver!(cuFuncSetAttribute(function, shared, self.limits.shared_bytes as i32 - fixed_shared))?;
             let fixed_stack = driver!(cuFuncGetAttribute(_, sys::FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, function))?;
             let stack_bytes = source.recursive_stack_bytes.max(fixed_stack as usize);
             Ok(Kernel { function: function as usize, stack_bytes })

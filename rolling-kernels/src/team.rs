@@ -47,7 +47,9 @@ pub trait Team: Copy {
     /// As for `spread`, and the words are writable.
     #[inline(always)]
     unsafe fn pack(self, words: *mut u32, count: usize, bit: impl Fn(usize) -> bool) {
-        let word = |index| (0..32).fold(0, |word, shift| word | u32::from(bit(index * 32 + shift)) << shift);
+        // Given a constant count, the optimiser would vectorise across words instead, with a load for each lane.
+        let bits = core::hint::black_box(32).min(32);
+        let word = |index| (0..bits).fold(0, |word, shift| word | u32::from(bit(index * 32 + shift)) << shift);
         // SAFETY: each call writes a word of its own.
         unsafe { self.spread(count, |index| *words.add(index) = word(index)) }
     }

@@ -8,6 +8,7 @@ use core::marker::PhantomData;
 use core::ops::{Deref, Range};
 
 use rolling_core::ElementType;
+use rolling_core::internal::low_bits;
 use rolling_core::window::{NO_NOMINAL_LEN, Validity};
 
 use crate::arena::Arena;
@@ -352,10 +353,27 @@ routine! {
             let values = team.own(values.cast_mut());
             let words = team.own(words);
             if is_f32 {
-                team.pack_padded(words, len, |row| !(*values.cast::<f32>().add(row)).is_nan());
+                mark_mostly_true(team, words, len, |row| !(*values.cast::<f32>().add(row)).is_nan());
             } else {
-                team.pack_padded(words, len, |row| !(*values.cast::<f64>().add(row)).is_nan());
+                mark_mostly_true(team, words, len, |row| !(*values.cast::<f64>().add(row)).is_nan());
             }
+        }
+    }
+}
+
+/// `Team::pack_padded`. One core can tell that every bit is set several times as fast as it can pack them.
+///
+/// # Safety
+/// As for that.
+#[inline(always)]
+unsafe fn mark_mostly_true(team: impl Team, words: *mut u32, len: usize, bit: impl Fn(usize) -> bool) {
+    // SAFETY: both arms write the same words, and `bit` is asked only about rows below `len`.
+    unsafe {
+        if team.is_serial() && (0..len).fold(true, |all, row| all & bit(row)) {
+            words.write_bytes(u8::MAX, len / 32);
+            words.add(len / 32).cast::<[u32; 2]>().write([low_bits(len as u32 % 32), 0]);
+        } else {
+            team.pack_padded(words, len, bit);
         }
     }
 }

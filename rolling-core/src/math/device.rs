@@ -60,8 +60,8 @@ macro_rules! backend {
             pub use crate::aids::$t::*;
 
             out_of_line!($t $register $bits:
-                exp(x) = exp unless super::ordinary::exp(x.into()).filter(|_| $bits == "64"),
-                exp2(x) = exp2 unless super::ordinary::exp2(x.into()).filter(|_| $bits == "64"),
+                exp(x) = exp unless super::ordinary::exp(x.into()).filter(|_| size_of::<$t>() == 8),
+                exp2(x) = exp2 unless super::ordinary::exp2(x.into()).filter(|_| size_of::<$t>() == 8),
                 ln(x) = log unless super::ordinary::ln(x.into()),
                 ln_1p(x) = log1p unless super::ordinary::ln_1p(x.into()),
                 log2(x) = log2 unless super::ordinary::log2(x.into()),

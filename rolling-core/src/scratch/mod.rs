@@ -19,7 +19,8 @@ impl<T: Copy, const N: usize> Scratch<T, N> {
     /// An empty buffer.
     #[inline(always)]
     pub const fn new() -> Self {
-        Self { values: [MaybeUninit::uninit(); N], len: 0 }
+        // Without the `const`, the optimiser fills the whole buffer with zeros.
+        Self { values: [const { MaybeUninit::uninit() }; N], len: 0 }
     }
 
     /// Appends a value.
@@ -45,10 +46,15 @@ impl<T: Copy, const N: usize> Default for Scratch<T, N> {
 impl<T: Copy, const N: usize> FromIterator<T> for Scratch<T, N> {
     #[inline(always)]
     fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
-        let mut scratch = Self::new();
+        // A buffer that is never borrowed, as `push` would, is built in its final place instead of being copied there.
+        let (mut scratch, mut len) = (Self::new(), 0);
         for value in values {
-            scratch.push(value);
+            if len >= N {
+                raise(Fault::ScratchFull);
+            }
+            (scratch.values[len], len) = (MaybeUninit::new(value), len + 1);
         }
+        scratch.len = len;
         scratch
     }
 }
@@ -58,7 +64,7 @@ impl<T: Copy, const N: usize> Deref for Scratch<T, N> {
 
     #[inline(always)]
     fn deref(&self) -> &[T] {
-        // SAFETY: `push` has written the first `len` values.
+        // SAFETY: the first `len` values have been written.
         unsafe { core::slice::from_raw_parts(self.values.as_ptr().cast(), self.len) }
     }
 }
@@ -66,7 +72,7 @@ impl<T: Copy, const N: usize> Deref for Scratch<T, N> {
 impl<T: Copy, const N: usize> DerefMut for Scratch<T, N> {
     #[inline(always)]
     fn deref_mut(&mut self) -> &mut [T] {
-        // SAFETY: `push` has written the first `len` values.
+        // SAFETY: the first `len` values have been written.
         unsafe { core::slice::from_raw_parts_mut(self.values.as_mut_ptr().cast(), self.len) }
     }
 }

@@ -18,15 +18,16 @@ use rolling_kernels::{
 
 /// Outputs are stored in whole words of their bitmap.
 const WORD: usize = 32;
+const _: () = assert!(LANES == WORD);
 
 /// A sheet of short windows has several sets of lanes, up to about this many outputs, which spreads its setup.
-const USUAL_OUTPUTS: usize = 2048;
+const USUAL_OUTPUTS: usize = 4096;
 
 /// Fewer outputs than this do not repay that setup.
 const MIN_OUTPUTS: usize = 256;
 
-/// The partial results of longer pieces would not stay in the cache.
-const MAX_PIECE: usize = 512;
+/// The partial results of longer pieces would not stay in the cache. With a power of two, all would share a few of its sets.
+const MAX_PIECE: usize = 500;
 
 /// The outputs of one sheet.
 #[derive(Clone)]
@@ -73,9 +74,9 @@ pub(super) unsafe fn next_stretch(launch: &Launch, frame: &Frame, outputs: Range
 /// Cuts a stretch from `next_stretch` into sheets.
 pub(super) fn cut(Range { mut start, end }: Range<usize>, window: usize) -> impl Iterator<Item = Cut> {
     std::iter::from_fn(move || {
-        // The outputs left are whole words, so the pieces that they allow are even.
-        let piece = longest_piece(window).min((end - start) / LANES);
-        let set = (LANES * piece).max(WORD);
+        // The outputs left are whole words, and a word has a row for each lane.
+        let piece = longest_piece(window).min((end - start) / LANES).max(1);
+        let set = LANES * piece;
         let outputs = start..start + (end - start).min(USUAL_OUTPUTS.next_multiple_of(set)) / set * set;
         start = outputs.end;
         (!outputs.is_empty()).then_some(Cut { outputs, window, piece })

@@ -2,6 +2,7 @@
 //!
 //! Linking text, instead of LLVM's bitcode, means that a library is optimised once and not again for each function.
 
+mod arrays;
 mod object;
 
 use std::collections::{BTreeMap, HashSet};
@@ -80,6 +81,8 @@ pub fn link_function(ptx: &str, loops: Loops, runtime: &Object, libraries: &[&Ob
     {
         linker.definitions.get_mut(entry.name()).into_iter().for_each(|kernel| kernel.add_directive(KEEP_ROLLED));
     }
+    linker.definitions.values_mut().for_each(arrays::zero_by_words);
+    linker.definitions.get_mut(Entry::Direct.name()).into_iter().for_each(arrays::share_frame);
     let recursive_stack_bytes = linker.guard_recursion();
     Ok(Linked { ptx: linker.write(), traits: traits.pack(), recursive_stack_bytes })
 }

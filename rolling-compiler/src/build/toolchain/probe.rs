@@ -44,13 +44,6 @@ pub enum Target {
 const FOR_SOME: &[(&str, Applies)] = &[
     // Rewriting loops' counters slows both the build and the code of reductions. Lowered loops over nulls gain from it.
     ("-Cllvm-args=-disable-lsr", |target| target == Target::Function(Loops::InPlan)),
-    // LLVM turns only a single `if` into selects. This makes a chain of those out of an `else if` or a `match`, whose
-    // branches would split a warp at every step of a loop.
-    (
-        "-Cpasses=lower-switch mergereturn fix-irreducible unify-loop-exits structurizecfg \
-            instcombine<no-verify-fixpoint> simplifycfg instcombine<no-verify-fixpoint> simplifycfg",
-        |target| matches!(target, Target::Function(Loops::Lowered | Loops::Mixed)),
-    ),
     // That pass takes a call for one instruction, and so copies whole loops of the engine. Users' iterators need it.
     ("-Zmir-enable-passes=-JumpThreading", |target| target == Target::Kernels),
     // Only the highest level moves the test for nulls out of loops that run as written. The engine's have no need of it.
@@ -100,7 +93,7 @@ impl Probe<'_> {
 
     /// The optional flags that this compiler accepts.
     pub fn tuning(&self) -> Result<Vec<String>, Failure> {
-        let all = Vec::from_iter(FOR_ALL.iter().copied().chain(FOR_SOME.iter().map(|(flag, _)| *flag)));
+        let all = Vec::from_iter(FOR_SOME.iter().map(|(flag, _)| *flag).chain(FOR_ALL.iter().copied()));
         let accepted = if self.compiles("", &all)? {
             all.iter().collect()
         } else {

@@ -5,12 +5,12 @@ use std::convert::identity;
 use std::hint::black_box;
 use std::mem::MaybeUninit;
 
-use rolling_kernels::{Admitted, Folds, Plan, Results, Scene, Span, State, Tables, Tile, Udf, for_vectors};
+use rolling_kernels::{Admitted, Folds, Plan, Results, Scene, Span, State, Tables, Tile, Udf, for_vectors, vectors};
 
 use super::{Cut, Sheet, step_bytes};
 use crate::Output;
 
-pub const LANES: usize = 16;
+pub const LANES: usize = 32;
 
 /// A summary is given the care of a full `combine` each time that it has grown by this many rows.
 const CARE_PERIOD: usize = 256;
@@ -81,10 +81,13 @@ pub unsafe fn compute<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>>
         let results = std::slice::from_raw_parts_mut(sheet.results.cast(), bytes);
         if tile.may_have_nulls() {
             let older = std::slice::from_raw_parts_mut(older.cast(), sheet.cut.piece + 1);
-            with_vectors::<U, P, F, usize>(tile, sheet, (tables, plan), older, results, begin);
+            with_narrow::<U, P, F, usize>(tile, sheet, (tables, plan), older, results, begin);
         } else {
             let older = std::slice::from_raw_parts_mut(older.cast(), sheet.cut.piece + 1);
-            with_vectors::<U, P, F, ()>(tile, sheet, (tables, plan), older, results, begin);
+            if cfg!(target_arch = "x86_64") && vectors::has_wide() {
+                return with_wide::<U, P, F, ()>(tile, sheet, (tables, plan), older, results, begin);
+            }
+            with_narrow::<U, P, F, ()>(tile, sheet, (tables, plan), older, results, begin);
         }
     }
 }
@@ -125,13 +128,32 @@ impl Tally for () {
     }
 }
 
-for_vectors! { narrow:
-/// Each thing that the loops write is a parameter of its own, so that the optimiser knows that it aliases nothing.
-///
+macro_rules! variants {
+    ($($vectors:ident: $name:ident),*) => {$(for_vectors! { $vectors:
+        /// Each thing that the loops write is a parameter of its own, so that the optimiser knows that it aliases nothing.
+        ///
+        /// # Safety
+        /// As for `scan_pieces`, and the processor has these vectors.
+        #[inline(never)]
+        unsafe fn $name<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, T: Tally>(
+            tile: &Tile<U::Params, usize>,
+            sheet: &Sheet,
+            (tables, plan): (&Tables<U::Params, P>, P),
+            older: &mut [Line<U, P, T>],
+            results: &mut [MaybeUninit<u8>],
+            begin: impl Fn() -> F + Copy,
+        ) {
+            // SAFETY: the terms are the same.
+            unsafe { scan_pieces::<U, P, F, T>(tile, sheet, (tables, plan), older, results, begin) }
+        }
+    })*};
+}
+variants!(narrow: with_narrow, wide: with_wide);
+
 /// # Safety
 /// As for `compute`. Without `T::HAS_NULLS`, the tile has no nulls.
-#[inline(never)]
-unsafe fn with_vectors<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, T: Tally>(
+#[inline(always)]
+unsafe fn scan_pieces<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, T: Tally>(
     tile: &Tile<U::Params, usize>,
     sheet: &Sheet,
     (tables, plan): (&Tables<U::Params, P>, P),
@@ -224,7 +246,7 @@ unsafe fn with_vectors<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>
             }
         }
     }
-}}
+}
 
 /// The same summaries, after whatever the reductions do to keep long ones accurate. They go by value, so that the
 /// optimiser still knows every use of their memory.
