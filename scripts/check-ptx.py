@@ -25,10 +25,11 @@ def parts(module: Path) -> dict[str, str]:
 def assemble(module: Path, runtime: Path) -> None:
     routines = {name: text for name, text in parts(runtime).items() if module == runtime or ".entry" not in text}
     own = "" if module == runtime else "".join(parts(module).values())
-    for target, card, suffix in [(75, "sm_75", ""), (80, "sm_90", "_sm80")]:
+    # Between them, the two variants have each fact set and clear.
+    for target, card, suffix, variant in [(75, "sm_75", "", 0), (80, "sm_90", "_sm80", 255)]:
         chosen = "".join(routines.get(name + suffix, routines[name]) for name in routines if "_sm80" not in name)
         with tempfile.NamedTemporaryFile("w", suffix=".ptx") as file:
-            file.write(HEADER.format(target) + chosen + own.replace("ROLLING_VARIANT", "15"))
+            file.write(HEADER.format(target) + chosen + own.replace("ROLLING_VARIANT", str(variant)))
             file.flush()
             subprocess.run([PTXAS, "-O0", "-arch", card, "-o", os.devnull, file.name], check=True)
 

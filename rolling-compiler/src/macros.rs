@@ -93,7 +93,7 @@ impl Compiler {
             // If it is there, it has been refused, and would add errors of its own.
             function.sig.asyncness = None;
         }
-        emit::item_with(item, inside)
+        emit::item_with(item, &[], inside)
     }
 
     /// The error, unless an earlier expansion has reported it.

@@ -138,13 +138,13 @@ impl Compiler {
         inside: TokenStream,
     ) -> TokenStream {
         if self.builder.settings.device == DeviceBuild::CpuOnly {
-            return emit::item_with(item, inside);
+            return emit::item_with(item, functions, inside);
         }
         let [beside, checks] = self
             .krate
             .name_checks(&with_listed_types(&item, functions), site)
             .map(|checks| emit::compiled_only(&checks));
-        let item = emit::item_with(item, quote!(#inside #checks));
+        let item = emit::item_with(item, functions, quote!(#inside #checks));
         quote!(#item #beside)
     }
 }

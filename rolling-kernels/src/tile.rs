@@ -180,18 +180,18 @@ impl<I: Index> AnyTile<I> {
         self.shape.nulls
     }
 
-    /// Whether no column has a null here. A column that may have some often has none in a tile.
+    /// Whether no column has a null among these rows. A column that may have some often has none in a tile.
     ///
     /// # Safety
-    /// The tile is loaded.
-    pub unsafe fn is_dense(&self) -> bool {
-        let has_only_windows = self.params.iter().all(|param| param.kind != ParamKind::Current);
-        // SAFETY: the tile is loaded, and holds its own rows.
-        !self.shape.nulls
-            || has_only_windows && unsafe { self.observations(I::ZERO, self.extent.len) } == self.extent.len
+    /// The tile is loaded, and holds the rows.
+    #[inline(never)]
+    pub unsafe fn has_no_nulls_in(&self, start: I, end: I) -> bool {
+        let has_only_windows = || self.params.iter().all(|param| param.kind != ParamKind::Current);
+        // SAFETY: the tile is loaded, and holds these rows.
+        !self.shape.nulls || has_only_windows() && unsafe { self.observations(start, end) } == end - start
     }
 
-    /// Makes a tile that `is_dense` skip its bitmaps.
+    /// Makes a tile that has no nulls skip its bitmaps.
     #[inline(always)]
     pub fn forget_nulls(&mut self) {
         for operand in &mut self.operands[..self.params.len()] {

@@ -4,8 +4,10 @@
 //! that. So the GPU's build exports its traits as data, which the compiler reads from the PTX and hands to the host.
 
 use crate::entries::{Crews, Entry, Form};
+use crate::params::Params;
 use crate::tables::{Plan, State};
 use crate::udf::{Udf, Visitor};
+use rolling_core::Output;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct KernelTraits {
@@ -28,6 +30,8 @@ pub struct KernelTraits {
     pub summarised_rows: usize,
     /// A digest of the sizes of the types in the plan's tables.
     pub table_sizes: u32,
+    /// The same for the parameters and the results. It is never 0.
+    pub column_sizes: u32,
     /// For each of `Entry::ALL`, the most registers that a thread may have, or 0 for no limit.
     pub registers: [u8; Entry::ALL.len()],
 }
@@ -35,7 +39,7 @@ pub struct KernelTraits {
 type Packed = [u8; KernelTraits::PACKED_BYTES];
 
 impl KernelTraits {
-    pub const PACKED_BYTES: usize = 16 + Entry::ALL.len();
+    pub const PACKED_BYTES: usize = 20 + Entry::ALL.len();
 
     /// As this compiler built the function.
     pub fn of<U: Udf>() -> &'static Packed {
@@ -60,6 +64,7 @@ impl KernelTraits {
             fixed: [Form::<U, P, F>::crews(true, false), Form::<U, P, F>::crews(true, true)],
             summarised_rows: Form::<U, P, F>::SUMMARISED,
             table_sizes: P::VALUE_SIZES.wrapping_mul(8191).wrapping_add(size_of::<State<U::Params, P>>()) as u32,
+            column_sizes: column_sizes::<U>(),
             registers,
         }
     }
@@ -77,7 +82,9 @@ impl KernelTraits {
             index += 1;
         }
         packed[11] = self.doubts_lockstep as u8 | (self.only_folds as u8) << 1 | (self.needs_plan as u8) << 2;
-        let (table_sizes, registers) = packed.split_at_mut(12).1.split_at_mut(4);
+        let (table_sizes, rest) = packed.split_at_mut(12).1.split_at_mut(4);
+        let (column_sizes, registers) = rest.split_at_mut(4);
+        column_sizes.copy_from_slice(&self.column_sizes.to_le_bytes());
         table_sizes.copy_from_slice(&self.table_sizes.to_le_bytes());
         registers.copy_from_slice(&self.registers);
         packed
@@ -98,9 +105,21 @@ impl KernelTraits {
             fixed: [crews(6), crews(8)],
             summarised_rows: packed[10].into(),
             table_sizes: u32::from_le_bytes([12, 13, 14, 15].map(|index| packed[index])),
-            registers: core::array::from_fn(|index| packed[16 + index]),
+            column_sizes: u32::from_le_bytes([16, 17, 18, 19].map(|index| packed[index])),
+            registers: core::array::from_fn(|index| packed[20 + index]),
         }
     }
+}
+
+const fn column_sizes<U: Udf>() -> u32 {
+    let (params, results) = (U::Params::LIST, U::Output::COLUMNS);
+    let (mut digest, mut index) = (0u32, 0);
+    while index < params.len() + results.len {
+        let element = if index < params.len() { params[index].element } else { results.list[index - params.len()] };
+        digest = digest.wrapping_mul(8191).wrapping_add(element.size() as u32);
+        index += 1;
+    }
+    digest << 1 | 1
 }
 
 struct Inspection;

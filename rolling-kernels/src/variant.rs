@@ -70,7 +70,11 @@ impl Launch {
             has_tree: self.reach.width().min(self.longest) > crate::tables::UNSUMMARISED,
             is_paged: self.longest <= MAX_PAGED,
             is_alone: self.is_alone,
-            is_simple: self.fixed && self.step == 1 && self.picks.is_null() && self.job_count == 1 && self.rows < 1 << 30,
+            is_simple: self.fixed
+                && self.step == 1
+                && self.picks.is_null()
+                && self.job_count == 1
+                && self.rows < 1 << 30,
         }
     }
 

@@ -22,9 +22,20 @@ pub use self::kernel::kernel;
 pub use self::output::output;
 use crate::analyse::Analysed;
 use crate::analyse::names::conditions;
+use crate::parse::Function;
 
 /// The marked item, with `inside` in the same scope as its functions.
-pub fn item_with(mut item: Item, inside: TokenStream) -> TokenStream {
+pub fn item_with(mut item: Item, functions: &[Function], inside: TokenStream) -> TokenStream {
+    let items = match &mut item {
+        Item::Mod(syn::ItemMod { content: Some((_, items)), .. }) => items,
+        function => std::slice::from_mut(function),
+    };
+    for item in items {
+        match item {
+            Item::Fn(item) if functions.iter().any(|it| it.item.sig.ident == item.sig.ident) => inline(item),
+            _ => {}
+        }
+    }
     // std has unstable methods under the names of `Float::erf` and its kin.
     let allow = parse_quote!(#[allow(unstable_name_collisions)]);
     match &mut item {
@@ -37,6 +48,18 @@ pub fn item_with(mut item: Item, inside: TokenStream) -> TokenStream {
         _ => {}
     }
     quote!(#item #inside)
+}
+
+/// A function is built for the processor's vectors, and without its tests for nulls, only where it is inlined. An
+/// unoptimised build is left alone, since each copy would take stack of its own.
+fn inline(function: &mut syn::ItemFn) {
+    let agrees = |attribute: &syn::Attribute| {
+        ["doc", "allow", "expect", "must_use", "cfg"].iter().any(|name| attribute.path().is_ident(name))
+    };
+    if function.attrs.iter().all(agrees) {
+        function.attrs.push(parse_quote!(#[cfg_attr(not(debug_assertions), inline(always))]));
+        function.attrs.push(parse_quote!(#[allow(clippy::inline_always)]));
+    }
 }
 
 /// The checked copies of the module's items. Each is declared once, however many functions need it.

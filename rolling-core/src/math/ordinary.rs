@@ -85,8 +85,9 @@ impl Logarithm {
         let s = f * reciprocal(f + 2.0);
         // ln(1 + f) = 2 atanh(s) = f - f²/2 + s (f²/2 + tail). Terms of the tail after the tenth are below 2^-60. The last
         // few coefficients are cut to 32 bits, which is enough for them and fits in an instruction.
-        let term =
-            |n: i32| f64::from_bits((2.0 / f64::from(2 * n + 1)).to_bits() & if n < 7 { u64::MAX } else { u64::MAX << 32 });
+        let term = |n: i32| {
+            f64::from_bits((2.0 / f64::from(2 * n + 1)).to_bits() & if n < 7 { u64::MAX } else { u64::MAX << 32 })
+        };
         let tail = s * s * (1..10).rev().fold(term(10), |sum, n| mul_add(sum, s * s, term(n)));
         let half_square = 0.5 * f * f;
         Some(Self { k: k.into(), f, small: mul_add(s, half_square + tail, -half_square) })

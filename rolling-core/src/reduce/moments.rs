@@ -23,10 +23,14 @@ pub(super) fn join_with_care<S: Copy>(
 ) -> S {
     let has_doubled = n(earlier) >= MANY && n(earlier).to_bits() << 12 == 0;
     let (base, other) = if n(later) >= MANY || has_doubled {
+        // Only this copy has its address taken, so the usual path keeps the summaries in registers.
+        let mut both = [earlier, later];
         rarely(|| {
+            let [earlier, later] = both;
             let (larger, smaller) = if n(later) > n(earlier) { (later, earlier) } else { (earlier, later) };
-            (recentred(larger), smaller)
-        })
+            both = [recentred(larger), smaller];
+        });
+        (both[0], both[1])
     } else {
         (earlier, later)
     };

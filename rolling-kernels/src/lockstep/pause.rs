@@ -225,11 +225,19 @@ pub unsafe fn resume<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: Co
 
 /// Abandons a row's future, and computes the row with the function as written.
 #[cfg(not(target_arch = "nvptx64"))]
-#[cold]
-#[inline(never)]
+#[inline(always)]
 fn give_up<U: Udf>(args: Args<U>) -> U::Output {
-    U::reruns().add();
-    U::as_written(args)
+    /// LLVM will not inline code into a caller that has wider vectors if that code makes a call that returns a pair.
+    #[cold]
+    #[inline(never)]
+    fn into<U: Udf>(args: &Args<U>, result: &mut core::mem::MaybeUninit<U::Output>) {
+        U::reruns().add();
+        result.write(U::as_written(*args));
+    }
+    let mut result = core::mem::MaybeUninit::uninit();
+    into::<U>(&args, &mut result);
+    // SAFETY: it has just been written.
+    unsafe { result.assume_init() }
 }
 
 /// Calling the function as written would cost every kernel a stack frame, so this panics instead. On the GPU that only

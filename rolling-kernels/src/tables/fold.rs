@@ -98,11 +98,14 @@ impl<P: Params, V: Values<P>, R: Reduction<V::Value>, M: Fn(P::Args) -> R + Copy
         added: Added<P, I>,
     ) -> R::State {
         let Added { tile, row, observed, as_oldest, few } = added;
-        let join = |one| match as_oldest && !R::COMMUTES {
-            true => reduction.combine(one, state),
-            false if few => reduction.combine_few(state, one),
-            false => reduction.combine(state, one),
-        };
+        let join = core::convert::identity(
+            #[inline(always)]
+            |one| match as_oldest && !R::COMMUTES {
+                true => reduction.combine(one, state),
+                false if few => reduction.combine_few(state, one),
+                false => reduction.combine(state, one),
+            },
+        );
         // SAFETY: the table is built and the tile holds `row`. The value is taken as initialised only if it is valid.
         unsafe {
             let valid = self.values.is_valid(tile, row, Some(observed));

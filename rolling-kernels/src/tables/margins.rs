@@ -140,14 +140,25 @@ impl Covered {
         let is_inside = first <= self.start && self.end - first <= window.len();
         let (Range { start, end }, shared) =
             if is_inside { (self.start - first..self.end - first, state) } else { (0..0, reduction.empty()) };
-        let with_rows = |mut state, rows: Range<usize>| {
-            for index in rows {
-                crate::hint::keep_rolled();
-                state = append(reduction, state, window.at(index));
-            }
-            state
+        let older = if start == 0 {
+            shared
+        } else {
+            reduction.combine(with_rows(reduction, reduction.empty(), window, 0..start), shared)
         };
-        let older = if start == 0 { shared } else { reduction.combine(with_rows(reduction.empty(), 0..start), shared) };
-        reduction.finish(with_rows(older, end..window.len()))
+        reduction.finish(with_rows(reduction, older, window, end..window.len()))
     }
+}
+
+#[inline(always)]
+fn with_rows<T: Copy, R: Reduction<T>, S: Source<Value = T>>(
+    reduction: R,
+    mut state: R::State,
+    window: Window<'_, T, S>,
+    rows: Range<usize>,
+) -> R::State {
+    for index in rows {
+        crate::hint::keep_rolled();
+        state = append(reduction, state, window.at(index));
+    }
+    state
 }

@@ -264,7 +264,7 @@ unsafe fn load(tile: &mut AnyTile<usize>, launch: &Launch) {
     // SAFETY: the tile is this launch's and this thread's, and is asked about its nulls only once it is loaded.
     unsafe {
         tile.load(Alone, launch, || {});
-        if launch.nulls && tile.is_dense() {
+        if launch.nulls && tile.has_no_nulls_in(0, tile.extent.len) {
             tile.forget_nulls();
         }
     }

@@ -17,6 +17,7 @@ use rolling_kernels::{
 use super::Walk;
 use super::spans::Spans;
 use super::tile::{Chunk, Staging};
+use crate::{ElementType, Output};
 
 pub(super) use vectors::has_narrow as are_available;
 
@@ -69,7 +70,8 @@ pub(super) unsafe fn run<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Outpu
     // SAFETY: the tile holds the spans, and the chunk's buffer is a `Staging`. `suits` has found narrow vectors, and
     // the wide copy runs only if the processor has those too.
     unsafe {
-        let rows = &Rows::new(chunk.spans, tile);
+        let room = &mut MaybeUninit::uninit();
+        let rows = Rows::fill(room, chunk.spans, tile);
         let may_go_abreast = walk == Walk::Abreast && matches!(chunk.spans, Spans::Regular(_));
         // The results go straight to the chunk's buffer, and the optimiser is told that nothing else lies there.
         let results = &mut *chunk.results.cast();
@@ -122,24 +124,29 @@ variants!(narrow: with_narrow false, wide: with_wide true);
 #[repr(align(64))]
 struct Words([[MaybeUninit<u64>; LANES]; MAX_WORDS]);
 
-/// `resume`, with a copy for each call site, since each passes a closure of another type. LLVM optimises each copy by
-/// itself, while the future is still behind a pointer and its state is easy to follow. It then inlines the copy
-/// whatever its size, as it has one caller.
-///
-/// # Safety
-/// `future` is the lowered form of `U`, for these totals. It is at `AT`, and at the address where it last ran.
-#[inline]
-unsafe fn resume_here<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: Copy>(
-    future: *mut F,
-    given: Given<Args<U>, T>,
-    step: Option<Step<Items<U>>>,
-    _: impl FnOnce(),
-) -> Outcome<F::Output> {
-    // SAFETY: the future is `U`'s for these totals, is at `AT`, and is at the address where it last ran.
-    unsafe { resume::<AT, U, F, T>(future, given, step) }
+macro_rules! resumptions {
+    ($($vectors:ident: $name:ident),*) => {$(for_vectors! { $vectors:
+        /// `resume`, with a copy for each call site, since each passes a closure of another type. LLVM optimises each
+        /// copy by itself, while the future is still behind a pointer and its state is easy to follow. It then inlines
+        /// the copy whatever its size, as it has one caller, which is built for the same vectors.
+        ///
+        /// # Safety
+        /// As for `resume`, and the processor has these vectors.
+        #[inline]
+        unsafe fn $name<const AT: u32, U: Udf, F: Future<Output = U::Output>, T: Copy>(
+            future: *mut F,
+            given: Given<Args<U>, T>,
+            step: Option<Step<Items<U>>>,
+            _: impl FnOnce(),
+        ) -> Outcome<F::Output> {
+            // SAFETY: the future is `U`'s for these totals, is at `AT`, and is at the address where it last ran.
+            unsafe { resume::<AT, U, F, T>(future, given, step) }
+        }
+    })*};
 }
+resumptions!(narrow: resume_narrow, wide: resume_wide);
 
-/// `WIDE` only keeps the copies for each instruction set apart.
+/// `WIDE` tells which vectors it is built for.
 struct VectorCrew<'a, U: Udf, P: Plan<U::Params>, F, B, const WIDE: bool> {
     scene: Scene<'a, U, usize>,
     rows: &'a Rows,
@@ -168,7 +175,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F, co
                         crew.progress.at[lane] = DONE as usize;
                         crew.scene.results.put(lane, None);
                         if crew.rows.observations[lane] >= crew.scene.min_periods {
-                            crew.advance::<START>(lane, None, || ());
+                            crew.advance::<START>(crew.scene.tile, lane, None, || ());
                         }
                     },
                 );
@@ -179,7 +186,12 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F, co
     #[inline(always)]
     unsafe fn run_loop<const WALKING: u32, const LEFT: u32>(&mut self, reversed: bool) {
         // The progress goes by value: once its address was known outside, the loops below could not be vectorised.
-        let Some(course) = self.progress.clone().course(entered(WALKING), self.may_go_abreast) else { return };
+        let course = if self.may_go_abreast && self.progress.is_in_step(entered(WALKING)) {
+            Some(Course::Abreast { from: self.progress.from[0], to: self.progress.to[0], is_whole: true })
+        } else {
+            self.progress.clone().course(entered(WALKING), self.may_go_abreast)
+        };
+        let Some(course) = course else { return };
         for at in &mut self.progress.at {
             *at = if *at == entered(WALKING) as usize { WALKING as usize } else { *at };
         }
@@ -196,10 +208,10 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F, co
                     #[inline(always)]
                     |crew| {
                         if crew.progress.at[lane] == WALKING as usize {
-                            crew.advance::<WALKING>(lane, None, || ());
+                            crew.advance::<WALKING>(crew.scene.tile, lane, None, || ());
                         }
                         if crew.progress.at[lane] == LEFT as usize {
-                            crew.advance::<LEFT>(lane, None, || ());
+                            crew.advance::<LEFT>(crew.scene.tile, lane, None, || ());
                         }
                     },
                 );
@@ -216,19 +228,44 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F, co
 
 /// # Safety
 /// Every method needs a crew that was made on the terms of `run`, and any `lane` to be below `LANES`. A lane may be
-/// resumed only at the pause that it is at, and given only steps that its loop covers.
+/// resumed only at the pause that it is at, and given only steps that its loop covers. A `tile` is the scene's, or a copy
+/// without nulls if the crew's rows have none.
 impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: bool> VectorCrew<'_, U, P, F, B, WIDE> {
-    const WORDS: usize = if fits::<F>() { size_of::<Slot<F>>() / 8 } else { 0 };
+    /// Whether the future is likely to hold an `f32`. The optimiser would split the copy of a whole word around that, into
+    /// loads and stores that it cannot vectorise.
+    const HAS_HALF_WORDS: bool = {
+        let (results, mut column) = (U::Output::COLUMNS, 0);
+        while column < results.len && !matches!(results.list[column], ElementType::F32) {
+            column += 1;
+        }
+        column < results.len || align_of::<F>() < 8
+    };
 
     /// Runs `work` with the lane's future in the slot.
     #[inline(always)]
     unsafe fn visit(&mut self, lane: usize, work: impl FnOnce(&mut Self)) {
-        let slot = self.slot.cast::<MaybeUninit<u64>>();
-        // SAFETY: the slot has `WORDS` words, and nothing else uses it meanwhile.
+        // SAFETY: the lane exists, and every visit uses the same type.
         unsafe {
-            (0..Self::WORDS).for_each(|word| *slot.add(word) = self.words[word][lane]);
+            if const { Self::HAS_HALF_WORDS } {
+                self.visit_by::<u32>(lane, work)
+            } else {
+                self.visit_by::<u64>(lane, work)
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn visit_by<Word: Copy>(&mut self, lane: usize, work: impl FnOnce(&mut Self)) {
+        let count = const { if fits::<F>() { size_of::<Slot<F>>() / size_of::<Word>() } else { 0 } };
+        let slot = self.slot.cast::<MaybeUninit<Word>>();
+        let place = |crew: &mut Self, word: usize| {
+            crew.words.as_mut_ptr().cast::<MaybeUninit<Word>>().wrapping_add(word * LANES + lane)
+        };
+        // SAFETY: the slot has that many words, there is room for as many of each lane's, and nothing else uses them.
+        unsafe {
+            (0..count).for_each(|word| *slot.add(word) = *place(self, word));
             work(self);
-            (0..Self::WORDS).for_each(|word| self.words[word][lane] = *slot.add(word));
+            (0..count).for_each(|word| *place(self, word) = *slot.add(word));
         }
     }
 
@@ -236,6 +273,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
     #[inline(always)]
     unsafe fn advance<const AT: u32>(
         &mut self,
+        tile: &Tile<U::Params, usize>,
         lane: usize,
         step: Option<Step<Items<U>>>,
         site: impl FnOnce(),
@@ -245,9 +283,14 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
         // SAFETY: the tile holds the lane's span, and `states` has its summary. The slot, where every future always
         // runs, holds this lane's, which is at `AT`. The results have a place for each lane.
         unsafe {
-            let given =
-                self.scene.given(span, rows.observations[lane], self.summaries.totals(*self.states.add(lane), span));
-            match resume_here::<AT, U, F, _>(self.slot.cast(), given, step, site) {
+            let totals = self.summaries.totals(*self.states.add(lane), span);
+            let given = Scene::<U, _> { tile, ..self.scene }.given(span, rows.observations[lane], totals);
+            let outcome = if const { WIDE } {
+                resume_wide::<AT, U, F, _>(self.slot.cast(), given, step, site)
+            } else {
+                resume_narrow::<AT, U, F, _>(self.slot.cast(), given, step, site)
+            };
+            match outcome {
                 Outcome::Walking => return true,
                 Outcome::Paused(at) => self.progress.at[lane] = at as usize,
                 Outcome::Entered(at, rows) => {
@@ -268,6 +311,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
     #[inline(always)]
     unsafe fn feed<const WALKING: u32, const CHECKED: bool, const STEPS: usize>(
         &mut self,
+        tile: &Tile<U::Params, usize>,
         step: impl Fn(usize, usize) -> (bool, Step<Items<U>>),
     ) -> bool {
         let mut all_walking = true;
@@ -285,7 +329,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
                         ($($ahead:literal)*) => {$(if const { $ahead < STEPS } {
                             let (wanted, step) = step(lane, $ahead);
                             if walking & wanted {
-                                walking = crew.advance::<WALKING>(lane, Some(step), || ());
+                                walking = crew.advance::<WALKING>(tile, lane, Some(step), || ());
                             }
                         })*};
                     }
@@ -307,10 +351,11 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
         let offset = |index: usize| if reversed { to - 1 - index } else { from + index };
         // SAFETY: each lane's value is in its window, whether or not the lane is walking.
         unsafe {
-            let reach = len + LANES - 1;
-            let mut unchecked = is_whole && tile.observations(first + from, first + from + reach) == reach;
+            let (current, last) = (self.rows.row[0], self.rows.end[LANES - 1]);
+            let mut unchecked = is_whole && tile.has_no_nulls_in(first.min(current), last.max(current + LANES));
+            let dense = &tile.with_nulls(false);
             while unchecked && index + BURST <= len {
-                unchecked = self.feed::<WALKING, false, BURST>(|lane, ahead| {
+                unchecked = self.feed::<WALKING, false, BURST>(dense, |lane, ahead| {
                     let (index, offset) = (index + ahead, offset(index + ahead));
                     let position = first + offset + lane;
                     (true, Step { items: tile.items(position, true), observed: true, index, offset, position })
@@ -322,7 +367,7 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
                 let valid = offsets.map(|at| {
                     u64::from(tile.observed_word(first + at)) | u64::from(tile.observed_word(first + at + 32)) << 32
                 });
-                self.feed::<WALKING, true, 2>(|lane, ahead| {
+                self.feed::<WALKING, true, 2>(tile, |lane, ahead| {
                     let (offset, observed) = (offsets[ahead], valid[ahead] >> lane & 1 != 0);
                     // With one window, lowered code reads a value only if it is observed, so it needs no null check.
                     let position = first + offset + lane;
@@ -360,9 +405,11 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B, const WIDE: b
                 let observed = tile.is_observed(position);
                 let (items, valid_items) = (tile.items(position, observed), tile.items(position, true));
                 match (observed, all.contains(&position)) {
-                    (true, true) => self.feed::<WALKING, false, 1>(|lane, _| (true, step(lane, valid_items, true).1)),
-                    (true, false) => self.feed::<WALKING, true, 1>(|lane, _| step(lane, valid_items, true)),
-                    (false, _) => self.feed::<WALKING, true, 1>(|lane, _| step(lane, items, false)),
+                    (true, true) => {
+                        self.feed::<WALKING, false, 1>(tile, |lane, _| (true, step(lane, valid_items, true).1))
+                    }
+                    (true, false) => self.feed::<WALKING, true, 1>(tile, |lane, _| step(lane, valid_items, true)),
+                    (false, _) => self.feed::<WALKING, true, 1>(tile, |lane, _| step(lane, items, false)),
                 }
             };
             if !all_walking {

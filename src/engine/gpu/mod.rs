@@ -20,7 +20,7 @@ pub(super) use self::schedule::Scheduler;
 use self::schedule::{MAX_BLOCK_OUTPUTS, Pass};
 use super::strategy::Choice;
 use crate::program::Kernels;
-use crate::{Result, Strategy};
+use crate::{Error, Result, Strategy};
 
 /// The threads of each block of a kernel that works on the whole column as one team.
 const GRID_THREADS: usize = 256;
@@ -39,11 +39,16 @@ pub(super) unsafe fn enqueue(
     launch: &Launch,
     choice: Choice,
 ) -> Result<bool> {
-    let function = &kernels.footprint;
+    let (function, traits) = (&kernels.footprint, backend.traits());
+    // A program without GPU code states nothing, and gets its own error at the launch.
+    if ![0, (function.traits)().column_sizes].contains(&traits.column_sizes) {
+        return Err(Error::BadArgument(
+            "the function's types are not the same in the GPU's build; remove their `cfg`".into(),
+        ));
+    }
     let passes = Scheduler::new(backend, function, launch).schedule(choice);
     let mut launch =
         Launch { report: backend.report()?, conversions: kernels.conversions, is_alone: choice.is_alone, ..*launch };
-    let traits = backend.traits();
     let kernel = |entry: Entry, launch: &Launch| Kernel {
         name: entry.name(),
         variant: launch.variant().for_kernel(entry, &traits),

@@ -268,7 +268,9 @@ impl Lowerer<'_> {
         let mut reads = Vec::new();
         for neighbour in self.progress.neighbours.extract_if(.., |neighbour| neighbour.step == *step) {
             let (name, window, rows) = (neighbour.name(), View::Param(neighbour.param).place(), neighbour.rows);
-            reads.push(quote!(let #name = unsafe { #step.near_unchecked(#window, #step.offset.wrapping_add_signed(#rows)) };));
+            reads.push(
+                quote!(let #name = unsafe { #step.near_unchecked(#window, #step.offset.wrapping_add_signed(#rows)) };),
+            );
         }
         let barrier = (!reads.is_empty()).then(|| quote!(::rolling::generated::keep_loads();));
         quote!(#(#reads)* #barrier)

@@ -92,7 +92,8 @@ impl Lowerer<'_> {
         let Expr::MethodCall(call) = expr else { return None };
         let (view, window) = (self.view(&call.receiver)?, &call.receiver);
         let shared = match self.reduction_of(&view, call) {
-            Some(_) if matches!(view.edges().part(), Some(Part::Stretch(rows)) if rows.literal().is_some_and(|rows| rows <= MAX_UNSHARED_ROWS)) => {
+            Some(_) if matches!(view.edges().part(), Some(Part::Stretch(rows)) if rows.literal().is_some_and(|rows| rows <= MAX_UNSHARED_ROWS)) =>
+            {
                 return None;
             }
             Some(reduction) => self.shared_reduction(&view, call, reduction),
@@ -101,7 +102,9 @@ impl Lowerer<'_> {
             }
             None if call.method == "count" && call.args.is_empty() && !view.is_sliced() => {
                 let count = self.count(&view);
-                Ok(quote!(match (#window,) { (__window,) => #count }))
+                // A window that is not named here need not be kept across an earlier pause of the statement.
+                let is_needed = !matches!(view, View::Param(_)) || !self.covers_all(&view);
+                Ok(if is_needed { quote!(match (#window,) { (__window,) => #count }) } else { count })
             }
             None => return None,
         };

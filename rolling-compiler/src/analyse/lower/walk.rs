@@ -12,6 +12,7 @@ use super::Lowerer;
 use super::chain::Chain;
 use super::missed::{IN_CLOSURE, IRREGULAR_LOOP, UNKNOWN_RANGE, starts_at_range};
 use super::scope::{Binding, has_rest, variable};
+use super::view::View;
 use crate::analyse::names::{last_word, word};
 use crate::parse::{bare, is_assignment};
 
@@ -177,6 +178,14 @@ impl Lowerer<'_> {
         let is_over_window = self.starts_at_window(&call.receiver) || self.view(&call.receiver).is_some();
         let range = starts_at_range(&call.receiver).then(|| call.span());
         self.visit_expr_mut(&mut call.receiver);
+        // Taken from the turn, a parameter need not be kept across an earlier pause of the statement.
+        if let Some(view @ View::Param(_)) = self.view(&call.receiver)
+            && ["len", "first", "last", "current"].iter().any(|method| call.method == method)
+            && self.no_pauses.is_none()
+            && !self.progress.loops.is_empty()
+        {
+            *call.receiver = view.place();
+        }
         for argument in &mut call.args {
             let is_closure = matches!(bare(argument), Expr::Closure(_));
             let mut walk =

@@ -63,7 +63,8 @@ struct ZeroingLoop<'a> {
 
 impl<'a> ZeroingLoop<'a> {
     fn at(lines: &[&'a str]) -> Option<Self> {
-        let label = lines[0].strip_suffix(':').filter(|_| lines.get(2).is_some_and(|it| it.starts_with("st.local.b8")))?;
+        let label =
+            lines[0].strip_suffix(':').filter(|_| lines.get(2).is_some_and(|it| it.starts_with("st.local.b8")))?;
         let words = lines.get(1..6)?.iter().flat_map(|line| line.split([' ', '\t', ',', ';', '[', ']', '@']));
         let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
         let [_, address, base, index, _, _, _, _, _, _, _, _, test, _, bytes, ..] = words[..] else { return None };

@@ -218,8 +218,10 @@ unsafe fn scan_pieces<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>,
                     let step = results.add(done * const { step_bytes(&U::Output::COLUMNS) }).cast();
                     let scene = Scene::<U, usize> { tile, results: Results::new(step, LANES), min_periods };
                     for lane in lanes.clone() {
-                        let (older, newer) = (get(older.add(piece - start), lane, piece - start), get(newer, lane, added - 1));
-                        let span: Span<usize> = first.shifted(first_piece * piece + start + *lane_starts.get_unchecked(lane));
+                        let (older, newer) =
+                            (get(older.add(piece - start), lane, piece - start), get(newer, lane, added - 1));
+                        let span: Span<usize> =
+                            first.shifted(first_piece * piece + start + *lane_starts.get_unchecked(lane));
                         let totals = summaries.totals(folds.combine(older.0, newer.0, true), span);
                         let observations = older.1.total(newer.1, window);
                         let mut result = None;

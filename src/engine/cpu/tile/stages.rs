@@ -177,9 +177,9 @@ impl<U: Udf, P: Plan<U::Params>, F: Future<Output = U::Output>, B: Fn() -> F + C
         // SAFETY: both arms give each slot its own span. In the first, every row has enough observations.
         unsafe {
             match chunk.spans {
-                // With no nulls and every row called, a function without loops is vectorised over its rows.
+                // With no nulls and every row called, the optimiser can vectorise over the rows, or along each window.
                 Spans::Regular(first)
-                    if const { U::LOOPS.is_empty() && !Self::RUNS_SHEETS }
+                    if const { !Self::RUNS_SHEETS }
                         && !tile.may_have_nulls()
                         && first.size() >= chunk.min_periods =>
                 {

@@ -1,7 +1,7 @@
 //! Works out a vector crew's *course* through a loop: which rows of the tile each lane wants, and which of the two
 //! walks suits that. None of this depends on the function, so it is compiled once.
 
-use std::array::from_fn;
+use std::mem::MaybeUninit;
 use std::ops::Range;
 
 use rolling_kernels::vectors::with_widest;
@@ -26,18 +26,26 @@ impl Rows {
     /// # Safety
     /// The tile is loaded, and holds the first `LANES` spans.
     #[inline(never)]
-    pub unsafe fn new(spans: Spans, tile: &AnyTile<usize>) -> Self {
+    pub unsafe fn fill<'a>(room: &'a mut MaybeUninit<Self>, spans: Spans, tile: &AnyTile<usize>) -> &'a Self {
+        let this = room.as_mut_ptr();
         with_widest(
             #[inline(always)]
-            || {
-                let each = |field: fn(Span<usize>) -> usize| match spans {
-                    Spans::Regular(first) => from_fn(|lane| field(first) + lane),
-                    Spans::Listed(spans) => from_fn(|lane| field(spans[..LANES][lane])),
+            // SAFETY: every lane of every field is written, and the tile holds the spans.
+            move || unsafe {
+                // Copies of its own show the optimiser that the stores change neither.
+                let (this, spans) = (this, spans);
+                let set = |lane: usize, span: Span<usize>| {
+                    ((*this).start[lane], (*this).end[lane], (*this).row[lane]) = (span.start, span.end, span.row);
+                    (*this).observations[lane] = span.size();
                 };
-                let (start, end): (Each, Each) = (each(|span| span.start), each(|span| span.end));
-                // SAFETY: the tile holds the spans.
-                let observations = from_fn(|lane| unsafe { tile.observations(start[lane], end[lane]) });
-                Self { start, end, row: each(|span| span.row), observations }
+                match spans {
+                    Spans::Regular(first) => (0..LANES).for_each(|lane| set(lane, first.shifted(lane))),
+                    Spans::Listed(spans) => (0..LANES).for_each(|lane| set(lane, spans[..LANES][lane])),
+                }
+                for lane in 0..if tile.has_nulls() { LANES } else { 0 } {
+                    (*this).observations[lane] = tile.observations((*this).start[lane], (*this).end[lane]);
+                }
+                &*this
             },
         )
     }
@@ -84,6 +92,13 @@ pub struct Stagger {
 }
 
 impl Progress {
+    /// The usual case, which is worth finding without a call: all lanes have entered, for the same rows.
+    #[inline(always)]
+    pub fn is_in_step(&self, entered: u32) -> bool {
+        let Self { at, from, to } = self;
+        (0..LANES).fold(0, |odd, lane| odd | at[lane] ^ entered as usize | from[lane] ^ from[0] | to[lane] ^ to[0]) == 0
+    }
+
     /// How the lanes that are at `entered` can walk, or `None` if there are none.
     #[inline(never)]
     pub fn course(self, entered: u32, may_go_abreast: bool) -> Option<Course> {
@@ -92,13 +107,12 @@ impl Progress {
             || {
                 let Self { at, from, to } = &self;
                 let leader = at.iter().position(|&at| at == entered as usize)?;
-                let (mut count, mut differences) = (0, 0);
+                let mut differences = 0;
                 for lane in 0..LANES {
                     let has_entered = at[lane] == entered as usize;
-                    count += usize::from(has_entered);
                     differences |= if has_entered { from[lane] ^ from[leader] | to[lane] ^ to[leader] } else { 0 };
                 }
-                let abreast = Course::Abreast { from: from[leader], to: to[leader], is_whole: count == LANES };
+                let abreast = Course::Abreast { from: from[leader], to: to[leader], is_whole: false };
                 Some(if may_go_abreast && differences == 0 { abreast } else { Course::Staggered })
             },
         )
