@@ -89,9 +89,9 @@ fn a_histogram_is_zeroed_by_words_and_kept_in_shared_memory() {
     let ptx = ptx(commonest::programs()[0], Entry::Direct);
     assert!(ptx.contains("_words:") && ptx.contains("rolling_frames["));
     let values = Vec::from_iter((0..3000u32).map(|row| (row * row % 251) as u8));
-    let call = commonest::call(&support::device().upload(&values).unwrap(), &Rolling::rows(70));
+    let call = || commonest::call(&support::device().upload(&values).unwrap(), &Rolling::rows(70));
     let expected = Vec::from_iter(values.windows(70).map(|window| commonest(window.into())));
-    for call in [call.clone(), call.as_written()] {
+    for call in [call(), call().as_written()] {
         assert_eq!(call.run().unwrap().to_values(0).unwrap()[69..], expected);
     }
 }
