@@ -81,7 +81,7 @@ fn commonest(w: Window<u8>) -> u32 {
     for x in w.valid() {
         counts[usize::from(x) % 45] += 1;
     }
-    counts.into_iter().max().unwrap_or(0)
+    counts.iter().copied().max().unwrap_or(0)
 }
 
 #[test]

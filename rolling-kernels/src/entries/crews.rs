@@ -81,7 +81,7 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
             _ if Self::HAS_WIDE_RESULTS => 1,
             (33.., _) | (_, 97..) => 3,
             // Loads are a small part of such a function, and each copy of it takes long to compile.
-            _ if U::IS_BULKY || Self::LOCKSTEP && P::SORTS => 3,
+            _ if U::IS_BULKY || Self::ITERATES || Self::LOCKSTEP && P::SORTS => 3,
             _ if is_lean && fixed && nulls => 7,
             _ if is_lean && fixed && size_of::<F>() <= 24 => MAX_THREAD_ROWS,
             _ => 5,
@@ -90,6 +90,7 @@ impl<U: Udf, P: Plan<U::Params>, F> Form<U, P, F> {
         let takes_more = <U::Params>::WINDOWS > 0
             && !P::SORTS
             && !P::STRETCHES
+            && !Self::ITERATES
             && row_bytes <= MAX_ROW_BYTES
             && 3 * size <= MAX_THREAD_ROWS;
         Crews { size, most: if takes_more { 3 } else { 1 } }

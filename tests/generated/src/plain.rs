@@ -6,7 +6,7 @@ use rand::Rng;
 use rolling::generated::{Compiled, Udf};
 use rolling::internal::{Walk, with_walk};
 use rolling::prelude::*;
-use rolling::{AnyCall, Call, Output};
+use rolling::{Call, Output};
 use rolling_core::internal::Sink;
 
 #[path = "../../support/routes.rs"]
