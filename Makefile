@@ -29,7 +29,7 @@ test-python: python
 # `scripts/run-gpu-tests.py` needs only this folder and the repository, so it can run on a machine without Rust.
 gpu-tests: python
 	scripts/collect-tests dist/gpu-tests $(EVERYTHING)
-	rm dist/gpu-tests/ui # It needs the compiler, and no GPU.
+	cd dist/gpu-tests && rm ui library rolling_compiler # These need a Rust toolchain, and no GPU.
 	cp -R .tools/venv/lib/python*/site-packages/rolling_udf .tools/venv/lib/python*/site-packages/rolling_sample dist/gpu-tests
 
 test-gpu: gpu-tests

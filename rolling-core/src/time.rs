@@ -79,7 +79,12 @@ impl<U: Unit> Element for Timestamp<U> {
 impl<U: Unit> Time for Timestamp<U> {
     #[inline]
     fn seconds_since(self, earlier: Self) -> f64 {
-        crate::number::Arithmetic::minus(self.0, earlier.0) / U::UNIT.per_second() as f64
+        // Only times that are centuries apart, in nanoseconds, need the slower subtraction.
+        let ticks = match self.0.checked_sub(earlier.0) {
+            Some(ticks) => ticks as f64,
+            None => crate::reduce::rarely(|| crate::number::Arithmetic::minus(self.0, earlier.0)),
+        };
+        ticks / U::UNIT.per_second() as f64
     }
 }
 

@@ -13,6 +13,7 @@ pub use comoments::{Corr, Cov};
 pub use ends::{First, Last};
 pub use extremes::{ArgMax, ArgMin, Max, Min};
 pub use mean::Mean;
+pub(crate) use moments::rarely;
 pub use moments::{Kurt, Skew, Std, Var};
 pub use sums::{Count, Product, Sum};
 pub use trend::{Line, LinearMean, Trend};

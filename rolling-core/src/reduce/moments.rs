@@ -157,7 +157,7 @@ pub(super) fn sample(spread: f64, n: f64, ddof: u32) -> Option<f64> {
 
 /// Runs `work` as a cold path, so that the optimiser keeps it behind its branch instead of computing it every time.
 #[inline(always)]
-pub(super) fn rarely<T>(work: impl FnOnce() -> T) -> T {
+pub(crate) fn rarely<T>(work: impl FnOnce() -> T) -> T {
     core::hint::cold_path();
     work()
 }

@@ -88,7 +88,7 @@ pub(super) unsafe fn run(
         unsafe { (program.prepare)(HostTeam { runs_users_code: lowered, failure }, &launch, lowered) };
     }
     let tiles = Tiles { program, launch: &launch, whole, failure };
-    let walk = lowered.then(|| walk.unwrap_or_else(|| tiles.fastest_walk()));
+    let walk = lowered.then(|| walk.or_else(|| tiles.fastest_walk())).flatten();
 
     let (width, outputs) = (launch.reach.width(), launch.outputs - launch.first);
     let size = if whole || function.tables == 0 {
@@ -121,20 +121,22 @@ struct Tiles<'a> {
 }
 
 impl Tiles<'_> {
-    /// It depends on whether the optimiser vectorised the function's loops.
-    fn fastest_walk(&self) -> Walk {
-        const WALKS: [Walk; 3] = [Walk::Alone, Walk::Abreast, Walk::Staggered];
+    /// It depends on whether the optimiser vectorised the function's loops. `None` is the function as written.
+    fn fastest_walk(&self) -> Option<Walk> {
+        const WALKS: [Option<Walk>; 4] = [Some(Walk::Alone), Some(Walk::Abreast), Some(Walk::Staggered), None];
         let Self { program, launch, .. } = *self;
         if program.footprint.loops == 0 || launch.outputs < 4 * GRANULE || !vector_crew::are_available() {
-            return Walk::Alone;
+            return Some(Walk::Alone);
         }
+        // As written, a function would round its reductions differently.
+        let forms = WALKS.len() - usize::from((program.footprint.traits)().needs_plan);
         // The middle rows are timed, since the windows of the first ones are cut short.
         let (case, first) = (Case::of(program, launch, None), launch.outputs / 2 / GRANULE * GRANULE);
         let finishes = |walk: usize| {
-            let panic = self.run(first..first + GRANULE, Some(WALKS[walk]));
+            let panic = self.run(first..first + GRANULE, WALKS[walk]);
             panic.is_none() && self.failure.get().is_none() && !interrupt::is_requested()
         };
-        WALKS[race::winner(case).unwrap_or_else(|| race::run(case, WALKS.len(), finishes))]
+        WALKS[race::winner(case).unwrap_or_else(|| race::run(case, forms, finishes))]
     }
 
     /// Computes one tile. `outputs` start at a multiple of `GRANULE`, and end at one or with the launch's. No other
