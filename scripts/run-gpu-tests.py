@@ -29,7 +29,7 @@ SKIPPED = re.compile("^process ")
 SANITIZED = {
     "memcheck": re.compile(
         r"each_kernel|a_full_gpu|early::|launches::|meaning::|faults::|^arrow (?!the_cpu)"
-        r"|test_seed_\d*0$|ordinary::test_[a-d]"
+        r"|test_seed_\d*0$|ordinary::test_[a-d]|^tables (?!ranks)"
     ),
     "racecheck": re.compile("each_kernel"),
 }

@@ -16,6 +16,10 @@ pub enum Error {
     #[error("`{function}` panicked at row {row}, at {location}{}", message.as_ref().map_or(String::new(), |text| format!(": {text}")))]
     Panic { function: &'static str, row: usize, location: Location, message: Option<String> },
 
+    /// From an [`Expr`](crate::Expr).
+    #[error("integer arithmetic overflowed or divided by zero at row {row}")]
+    Arithmetic { row: usize },
+
     #[error("the order key at row {row} is null or NaN")]
     MissingKey { row: usize },
 

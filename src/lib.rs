@@ -13,6 +13,7 @@ mod device;
 mod engine;
 mod error;
 mod explanation;
+mod expr;
 #[doc(hidden)]
 pub mod generated;
 mod host;
@@ -31,6 +32,7 @@ pub use cudarc;
 pub use device::Device;
 pub use error::{Error, Location, Result};
 pub use explanation::{Explanation, Strategy};
+pub use expr::{Expr, Operand};
 pub use program::{Parameter, ParameterKind, Program};
 pub use rolling_core::{
     Cast, Element, ElementType, Float, Masked, NULL, Null, Number, Output, Reduction, Row, Scratch, Window, reduce,

@@ -10,6 +10,7 @@ mod order;
 mod parts;
 mod reductions;
 mod sweep;
+mod tables;
 mod timing;
 mod untuned;
 mod windows;
@@ -57,7 +58,7 @@ const PARTS: [Case; 5] = [
 
 type Section = fn(&Device, usize) -> Result<()>;
 
-const SECTIONS: [(&str, Section); 14] = [
+const SECTIONS: [(&str, Section); 15] = [
     ("latency", calls::latency),
     ("loops", |device, rows| row_windows("loops", device, rows, &LOOPS, &[5, 30, 100, 500])),
     ("reductions", |device, rows| row_windows("reductions", device, rows, &REDUCTIONS, &[5, 12, 30, 100, 500, 1000])),
@@ -66,6 +67,7 @@ const SECTIONS: [(&str, Section); 14] = [
     ("order", order::all),
     ("long", windows::long),
     ("groups", windows::groups),
+    ("tables", tables::all),
     ("language", language::forms),
     ("several", language::several),
     ("sweep", sweep::all),

@@ -1,7 +1,5 @@
 //! Long, expanding, grouped and time windows.
 
-use std::time::Instant;
-
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use rolling::Result;
@@ -47,8 +45,6 @@ pub fn groups(device: &Device, rows: usize) -> Result<()> {
     }
 
     let mixed = device.upload(&(0..rows).map(|_| random.random_range(0..rows as i64 / 97)).collect::<Vec<_>>())?;
-    let start = Instant::now();
-    Groups::new(&mixed)?;
-    record("prepare", "groups", "interleaved keys", start.elapsed().as_secs_f64() * 1e3);
+    record("prepare", "groups", "interleaved keys", milliseconds(|| Groups::new(&mixed))?);
     Ok(())
 }

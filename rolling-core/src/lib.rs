@@ -56,7 +56,7 @@ pub mod internal {
     pub use crate::order::{InOrder, Ranks, Selects};
     pub use crate::output::{Family, Field, MAX_RESULTS, Sink, Types};
     pub use crate::overflow::Overflow;
-    pub use crate::portable::{FloatRemainder, Widen, downcast, same_type};
+    pub use crate::portable::{FloatRemainder, Widen, downcast, remainder, same_type};
 
     /// This crate's own text, from which it is built for the GPU.
     #[cfg(feature = "source")]

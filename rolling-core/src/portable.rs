@@ -75,7 +75,7 @@ impl FloatRemainder {
 /// `a % b`, exact on every device.
 #[inline(always)]
 #[track_caller]
-pub(crate) fn remainder<A: Rem<B>, B>(a: A, b: B) -> A::Output {
+pub fn remainder<A: Rem<B>, B>(a: A, b: B) -> A::Output {
     let exact = FloatRemainder::of(&a, &b);
     let mut result = a % b;
     exact.correct(&mut result);

@@ -32,6 +32,16 @@ pub trait Team: Copy {
     /// what another reads or writes.
     unsafe fn spread(self, count: usize, work: impl Fn(usize));
 
+    /// `spread`, where each call is long enough to be worth a core of its own.
+    ///
+    /// # Safety
+    /// As for `spread`.
+    #[inline(always)]
+    unsafe fn spread_long(self, count: usize, work: impl Fn(usize)) {
+        // SAFETY: no call writes what another reads or writes.
+        unsafe { self.spread(count, work) }
+    }
+
     /// Calls `work` once for each of a few pieces of work, with the team that is to do that piece. That may be only a
     /// part of this team, so `work` must not synchronise.
     #[inline(always)]

@@ -4,11 +4,11 @@ use std::fmt;
 use std::ops::{Bound, RangeBounds};
 use std::sync::Arc;
 
-use rolling_kernels::{Bitmap, Gather, KeyColumn};
+use rolling_kernels::{Bitmap, KeyColumn};
 
 use super::Validity;
 use crate::buffer::{Buffer, bytes_of};
-use crate::{Column, Device, Element, ElementType, Error, Result};
+use crate::{Column, Device, Element, ElementType, Error, Groups, Result};
 
 /// A [`Column`] of any type. A `&Column<T>` coerces to a `&AnyColumn`.
 #[derive(Clone)]
@@ -138,6 +138,16 @@ impl AnyColumn {
         Ok(Self { device: device.clone(), values, nulls, zone: self.zone.clone(), ..*self })
     }
 
+    /// See [`Column::to_group_order`].
+    pub fn to_group_order(&self, groups: &Groups) -> Result<Self> {
+        groups.reorder(self, |moved| &moved.sources)
+    }
+
+    /// See [`Column::to_row_order`].
+    pub fn to_row_order(&self, groups: &Groups) -> Result<Self> {
+        groups.reorder(self, |moved| &moved.places)
+    }
+
     /// See [`Column::nan_as_null`]. A column that is not of floats is returned as it is.
     pub fn nan_as_null(&self) -> Result<Self> {
         match self.nulls {
@@ -169,40 +179,6 @@ impl AnyColumn {
         } else {
             Err(Error::UnequalLengths { what: what(), expected: self.len, found: len })
         }
-    }
-
-    /// Queues a copy on `device` in which row `i` is row `picks[i]`.
-    ///
-    /// # Safety
-    /// `picks` holds `count` row numbers, each within this column. Both are in `device`'s memory, and stay alive until
-    /// it has done the work.
-    pub(crate) unsafe fn gather(&self, device: &Device, picks: &Buffer, count: usize) -> Result<Self> {
-        let mut out = Self::uninitialised(device, self.element, count, matches!(self.nulls, Nulls::Bitmap(..)))?;
-        out.zone = self.zone.clone();
-        if let Nulls::Nan = self.nulls {
-            out.nulls = Nulls::Nan;
-        }
-        // SAFETY: `out` is new, was made like this column, and has a row for each of the picks, which are in range.
-        unsafe { self.gather_into(&out, device, picks) }.map(|()| out)
-    }
-
-    /// Queues a copy of row `picks[i]` to each row `i` of `out`.
-    ///
-    /// # Safety
-    /// `out` has this column's type and kind of nulls, and nothing else is using it. `picks` holds a row number within
-    /// this column for each row of `out`. All three are in `device`'s memory, and outlive the work.
-    pub(crate) unsafe fn gather_into(&self, out: &Self, device: &Device, picks: &Buffer) -> Result<()> {
-        let task = Gather {
-            values: self.values.pointer,
-            validity: self.bitmap(),
-            size: self.element.size(),
-            picks: picks.pointer.cast(),
-            count: out.len,
-            out_values: out.values.pointer,
-            out_validity: out.bitmap().bytes.cast_mut().cast(),
-        };
-        // SAFETY: the picks are in range, `out` has room for as many rows of this size, and all outlive the work.
-        unsafe { device.enqueue_task(task) }
     }
 
     /// Copies the rows to the host. `T` has the size of the values, and each of them is a valid `T`.

@@ -5,6 +5,7 @@ mod any;
 pub(crate) mod arrow;
 #[cfg(feature = "cudarc")]
 mod cudarc;
+mod picks;
 mod raw;
 mod validity;
 
@@ -14,12 +15,13 @@ use std::ops::{Deref, RangeBounds};
 
 pub use any::AnyColumn;
 pub(crate) use any::Nulls;
+pub(crate) use picks::Picks;
 pub use raw::RawColumn;
 pub(crate) use validity::{Validity, pack_bits};
 
 use crate::buffer::bytes_of;
 use crate::host::memory;
-use crate::{Device, Element, Float, Result, Row};
+use crate::{Device, Element, Float, Groups, Result, Row};
 
 /// A column of `T` on a device. Clones share their memory.
 #[repr(transparent)]
@@ -62,6 +64,17 @@ impl<T: Element> Column<T> {
     /// The same rows on another device. If it is this column's own, nothing is copied.
     pub fn to_device(&self, device: &Device) -> Result<Self> {
         self.0.to_device(device).map(Self::wrap)
+    }
+
+    /// The rows with each group's together, for calls over [`Groups::arranged`]. If they are so already, nothing is
+    /// copied.
+    pub fn to_group_order(&self, groups: &Groups) -> Result<Self> {
+        self.0.to_group_order(groups).map(Self::wrap)
+    }
+
+    /// Undoes [`to_group_order`](Self::to_group_order), for such a column or a result that was computed from some.
+    pub fn to_row_order(&self, groups: &Groups) -> Result<Self> {
+        self.0.to_row_order(groups).map(Self::wrap)
     }
 
     /// Some of the rows, without a copy.

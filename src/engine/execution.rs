@@ -9,7 +9,7 @@ use rolling_kernels::{Conversions, Destination, Input, Job, Launch, MAX_PARAMS, 
 use super::executor::Executor;
 use crate::buffer::Buffer;
 use crate::call::{Given, Selected};
-use crate::column::Nulls;
+use crate::column::{Nulls, Picks};
 use crate::windows::{Permutation, Resolved};
 use crate::{AnyCall, AnyColumn, Argument, Device, ElementType, Groups, Result};
 
@@ -33,7 +33,7 @@ pub(super) struct Execution {
 struct Unordered {
     columns: Vec<Vec<AnyColumn>>,
     /// The index in `columns` of each of the caller's results.
-    places: Buffer,
+    places: Picks,
 }
 
 // SAFETY: the only pointers are those of the launch and the jobs. They lead into buffers that move with the execution.
@@ -55,7 +55,7 @@ impl Execution {
             windows.iter().map(|window| result_columns(call, device, &launch, window, targets)).collect()
         };
         let places = match &call.selected {
-            Some(Selected::Listed { places, .. }) => places.clone(),
+            Some(Selected::Listed { places, .. }) => places.clone().map(Picks::Listed),
             _ => moved.filter(|_| launch.picks.is_null()).map(|moved| moved.places.clone()),
         };
         let unordered = places.map(|places| columns(None).map(|columns| Unordered { columns, places })).transpose()?;
@@ -94,7 +94,7 @@ impl Execution {
             // SAFETY: there is a place within the list for each of its rows. The list is the call's, and both it and
             // the places are freed in the order of this device's stream.
             Some(Selected::Listed { rows, .. }) => unsafe { rows.gather(&self.device, places, rows.len) }?.values,
-            _ => places.clone(),
+            _ => places.list(&self.device)?,
         };
         self.launch.picks = picks.pointer.cast();
         self.copies.push(picks);
@@ -120,7 +120,7 @@ fn permutation(windows: &[Arc<Resolved>]) -> Option<&Permutation> {
 pub(super) fn describe(call: &AnyCall, first: &AnyColumn, windows: &[Arc<Resolved>]) -> Box<Launch> {
     let step = windows[0].step.min(first.len.max(1));
     // Steps and ranges count rows in the input's order. If groups have moved the rows, their places are looked up.
-    let places = permutation(windows).map(|moved| &moved.places);
+    let places = windows[0].places.as_ref();
     let (origin, outputs, picks) = match &call.selected {
         None => (0, first.len.div_ceil(step), places.filter(|_| step > 1)),
         Some(Selected::Range { rows, .. }) => (rows.start, rows.len().div_ceil(step), places),

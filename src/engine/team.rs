@@ -61,6 +61,11 @@ impl Team for HostTeam<'_> {
         unsafe { self.in_parts(count, 1, &|part| part.for_each(&work)) }
     }
 
+    unsafe fn spread_long(self, count: usize, work: impl Fn(usize)) {
+        // SAFETY: no call of `work` writes to anything that another touches.
+        unsafe { self.in_parts(count, GRAIN, &|part| part.for_each(&work)) }
+    }
+
     unsafe fn pack(self, words: *mut u32, count: usize, bit: impl Fn(usize) -> bool) {
         // SAFETY: the `count` words are writable, each part fills only its own, and calls of `bit` may run at once.
         unsafe {

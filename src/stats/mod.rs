@@ -4,6 +4,9 @@
 //!
 //! They skip nulls, and give null where too few values are left.
 
+mod ranking;
+
+pub use self::ranking::{Ranking, Ties, rank_within};
 use crate::column::Nulls;
 use crate::prelude::*;
 use crate::{AnyColumn, Result};

@@ -15,6 +15,7 @@ use crate::{AnyCall, AnyColumn, Error, Groups, Result};
 pub(super) struct Arranged {
     columns: Vec<(AnyColumn, Validity)>,
     window: Arc<Resolved>,
+    sources: Option<Buffer>,
     /// The number in the stream of the batch's first row.
     first_number: usize,
 }
@@ -29,11 +30,12 @@ impl Arranged {
         }
         let window = windows.swap_remove(0);
         let arranged = |column: &AnyColumn| {
-            let (column, _) = Groups::arrange(window.groups.as_ref(), column)?;
+            let column = Groups::arrange(window.groups.as_ref(), column)?;
             column.read_validity(column.host_bytes()).map(|validity| (column, validity))
         };
         let columns = batch.columns().map(|(_, column)| arranged(column)).collect::<Result<_>>()?;
-        Ok(Self { columns, window, first_number })
+        let sources = Groups::sources(window.groups.as_ref(), &first.device)?;
+        Ok(Self { columns, window, sources, first_number })
     }
 
     pub fn len(&self) -> usize {
@@ -52,7 +54,7 @@ impl Arranged {
     /// The batch's row at each place, or nothing if no row has moved.
     fn sources(&self) -> &[usize] {
         // SAFETY: the groups were checked to be on the CPU with the batch's rows, and have a source for each.
-        unsafe { self.table(Groups::permutation(self.window.groups.as_ref()).map(|moved| &moved.sources)) }
+        unsafe { self.table(self.sources.as_ref()) }
     }
 
     /// The order key at each place, or nothing if the window has none.

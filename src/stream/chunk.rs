@@ -66,7 +66,7 @@ impl Chunk {
             *column = AnyColumn { device: device.clone(), len, values: device.store(bytes)?, nulls, ..column.clone() };
         }
         let starts = &self.group_starts;
-        let groups = (starts.len() > 1).then(|| Groups::from_starts(device, starts, len, None)).transpose()?;
+        let groups = (starts.len() > 1).then(|| Groups::from_starts(device, starts, len)).transpose()?;
         call.windows[0] = call.windows[0].over(device, groups, &self.rows.keys)?.step(1);
         Ok(call)
     }

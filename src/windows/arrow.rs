@@ -4,7 +4,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use arrow_row::{RowConverter, SortField};
 
-use super::labels::Known;
+use super::labels::{Known, as_column};
 use crate::host::{interrupt, memory};
 use crate::{AnyColumn, Device, Error, Groups, Result};
 
@@ -36,7 +36,7 @@ impl Groups {
                 labels.push(known.label_bytes(key.data())?);
             }
         }
-        Self::from_labels(device, labels)
+        Self::new(&as_column(device, labels)?)
     }
 }
 

@@ -7,12 +7,17 @@ use std::fmt;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use rolling_kernels::{GroupStarts, GroupTables, LinkStarts, MarkStarts};
+use rolling_kernels::{GroupStarts, GroupTables, LinkStarts, MarkEvery, MarkStarts, Matrix};
 
-use super::labels::{label_in_place, labels};
+use super::labels::{as_column, label_column, labels};
+use super::sort::{Sorted, sort};
 use crate::buffer::{Buffer, bytes_of};
-use crate::host::{interrupt, memory};
-use crate::{AnyColumn, Device, Element, Error, Result};
+use crate::column::Picks;
+use crate::host::memory;
+use crate::{AnyColumn, Device, Error, Result};
+
+/// No device has the memory for a column with more rows.
+const MAX_ROWS: usize = 1 << 48;
 
 /// Which rows belong together. Rows with equal keys need not be adjacent, and null is a key like any other.
 /// It is cheap to clone.
@@ -32,99 +37,91 @@ struct Tables {
 #[derive(Clone)]
 pub(crate) struct Permutation {
     /// The input row at each place.
-    pub sources: Buffer,
+    pub sources: Picks,
     /// The place of each input row.
-    pub places: Buffer,
+    pub places: Picks,
 }
 
 impl Groups {
-    /// Groups by a column of integers, `bool`s, dates or timestamps. Sorted keys never leave their device.
+    /// Groups by a column of integers, `bool`s, dates or timestamps.
     pub fn new(keys: &impl AsRef<AnyColumn>) -> Result<Self> {
-        let keys = keys.as_ref();
-        check_key_type(keys)?;
-        if keys.element.size() <= 8 {
-            let (device, rows) = (&keys.device, keys.len);
-            let starts = device.allocate(GroupTables::bytes(rows))?;
-            let tables = GroupTables { base: starts.pointer, rows };
-            // SAFETY: the tables are new, and sized for these keys.
-            let found = unsafe { device.run_task(MarkStarts { keys: keys.as_keys(false), tables }) }?;
-            // Keys that never rise, or never fall, have all their equal values together.
-            if found[MarkStarts::RISES] == 0 || found[MarkStarts::FALLS] == 0 {
-                return Self::link(device, rows, starts, None);
-            }
-        }
-        Self::from_labels(&keys.device, column_labels(keys)?)
+        Self::by(&[keys.as_ref()])
     }
 
-    /// Groups by several columns at once.
+    /// Groups by several such columns at once.
     pub fn by(columns: &[&AnyColumn]) -> Result<Self> {
-        let [first, rest @ ..] = columns else {
-            return Err(Error::BadArgument("groups need at least one key column".into()));
-        };
-        if rest.is_empty() {
-            return Self::new(first);
+        let first = columns.first().ok_or_else(|| Error::BadArgument("groups need at least one key column".into()))?;
+        let (device, rows, mut narrow) = (&first.device, first.len, Vec::new());
+        for (index, &column) in columns.iter().enumerate() {
+            check_key_type(column)?;
+            first.admit(&column.device, column.len, || format!("key column {}", index + 1))?;
+            let column = AnyColumn { device: device.clone(), ..column.clone() };
+            narrow.push(if column.element.size() <= 8 { column } else { label_column(&column)? });
         }
-        let mut combined = column_labels(first)?;
-        for (index, column) in rest.iter().enumerate() {
-            first.admit(&column.device, column.len, || format!("key column {}", index + 2))?;
-            combined = labels(combined.into_iter().zip(column_labels(column)?))?;
+        let starts = device.allocate(GroupTables::bytes(rows))?;
+        let (tables, mut may_interleave) = (GroupTables { base: starts.pointer, rows }, false);
+        for (index, keys) in narrow.iter().enumerate() {
+            // SAFETY: the tables are sized for these keys, and the first column sets all their marks.
+            let found = unsafe { device.run_task(MarkStarts { keys: keys.as_keys(false), tables, adds: index > 0 }) }?;
+            // Keys that never rise, or never fall, have all their equal values together.
+            may_interleave |= found[MarkStarts::RISES] > 0 && found[MarkStarts::FALLS] > 0;
         }
-        Self::from_labels(&first.device, combined)
+        match may_interleave.then(|| sort(device, &narrow)).transpose()?.flatten() {
+            None => Self::link(device, rows, starts, None),
+            Some(Sorted { sources, places, starts }) => {
+                let moved = Permutation { sources: Picks::Listed(sources), places: Picks::Listed(places) };
+                Self::link(device, rows, starts, Some(moved))
+            }
+        }
     }
 
     /// Groups by any keys on the host: strings, `Option`s, or tuples for several columns.
     pub fn from_keys<K: Hash + Eq>(device: &Device, keys: impl IntoIterator<Item = K>) -> Result<Self> {
-        Self::from_labels(device, labels(keys)?)
+        Self::new(&as_column(device, labels(keys)?)?)
     }
 
-    /// Sorts the rows by label, with a counting sort. The labels count up from 0 in order of first appearance.
-    pub(super) fn from_labels(device: &Device, mut labels: Vec<usize>) -> Result<Self> {
-        let (rows, mut count, mut is_sorted) = (labels.len(), 0, true);
-        interrupt::in_pieces(rows, |piece| {
-            for &label in &labels[piece] {
-                count = count.max(label + 1);
-                is_sorted &= label + 1 == count;
-            }
-        })?;
-        let mut next_place = memory::from_fn(count, |_| 0)?;
-        interrupt::in_pieces(rows, |piece| labels[piece].iter().for_each(|&label| next_place[label] += 1))?;
-        let mut start = 0;
-        let starts = memory::from_fn(count, |label| {
-            start += std::mem::replace(&mut next_place[label], start);
-            next_place[label]
-        })?;
-
-        let mut permutation = None;
-        if !is_sorted {
-            let mut sources = memory::from_fn(rows, |_| 0)?;
-            interrupt::in_pieces(rows, |piece| {
-                for (row, label) in piece.clone().zip(&mut labels[piece]) {
-                    let place = next_place[*label];
-                    next_place[*label] += 1;
-                    (sources[place], *label) = (row, place);
-                }
-            })?;
-            permutation = Some(Permutation {
-                sources: device.store(bytes_of(&sources))?,
-                places: device.store(bytes_of(&labels))?,
-            });
-        }
-        Self::from_starts(device, &starts, rows, permutation)
+    /// A group for each row of a matrix that is stored row by row, as C and NumPy store one. `shape` is its numbers of
+    /// rows and of columns.
+    pub fn matrix_rows(device: &Device, shape: [usize; 2]) -> Result<Self> {
+        let matrix = checked_matrix(shape)?;
+        Self::of_equal_size(device, matrix.rows(), matrix.width, None)
     }
 
-    /// `firsts` has the first place of each group, starting with 0.
-    pub(crate) fn from_starts(
-        device: &Device,
-        firsts: &[usize],
-        rows: usize,
-        permutation: Option<Permutation>,
-    ) -> Result<Self> {
+    /// A group for each column of such a matrix.
+    pub fn matrix_columns(device: &Device, shape: [usize; 2]) -> Result<Self> {
+        let matrix = checked_matrix(shape)?;
+        let moved = Permutation { sources: Picks::Transposed(matrix), places: Picks::Transposed(matrix.transposed()) };
+        Self::of_equal_size(
+            device,
+            matrix.rows(),
+            matrix.lines,
+            (matrix.lines > 1 && matrix.width > 1).then_some(moved),
+        )
+    }
+
+    /// The same groups, for columns that have been through [`to_group_order`](crate::Column::to_group_order). Calls
+    /// over them move no rows.
+    pub fn arranged(&self) -> Self {
+        let Tables { device, rows, starts, .. } = &*self.0;
+        Self(Arc::new(Tables { device: device.clone(), rows: *rows, starts: starts.clone(), permutation: None }))
+    }
+
+    fn of_equal_size(device: &Device, rows: usize, size: usize, permutation: Option<Permutation>) -> Result<Self> {
+        let starts = device.allocate(GroupTables::bytes(rows))?;
+        let tables = GroupTables { base: starts.pointer, rows };
+        // SAFETY: the tables are new, and are freed in the order of the device's stream.
+        unsafe { device.enqueue_task(MarkEvery { period: size.max(1), tables }) }?;
+        Self::link(device, rows, starts, permutation)
+    }
+
+    /// `firsts` has the first row of each group, starting with 0.
+    pub(crate) fn from_starts(device: &Device, firsts: &[usize], rows: usize) -> Result<Self> {
         let mut words = memory::from_fn(rows / 64 + 1, |_| 0u64)?;
         firsts.iter().chain([&rows]).for_each(|first| words[first / 64] |= 1 << (first % 64));
         let starts = device.allocate(GroupTables::bytes(rows))?;
         // SAFETY: the tables are new, and begin with these words.
         unsafe { device.write(bytes_of(&words), starts.pointer) }?;
-        Self::link(device, rows, starts, permutation)
+        Self::link(device, rows, starts, None)
     }
 
     /// Builds the rest of the tables, given their bitmap of starts.
@@ -153,17 +150,36 @@ impl Groups {
         })
     }
 
-    /// Gives `column` with each group's rows together, and a pointer to the input row at each place, which is null if
-    /// no row has moved. The caller must wait for the column's device before it drops the column or the groups.
-    pub(crate) fn arrange(groups: Option<&Self>, column: &AnyColumn) -> Result<(AnyColumn, *const usize)> {
-        groups.map_or(Ok(()), |groups| groups.check_against(column))?;
-        match Self::permutation(groups) {
-            Some(Permutation { sources, .. }) => {
-                // SAFETY: the column was just checked to be on the permutation's device, and to have as many rows.
-                Ok((unsafe { column.gather(&column.device, sources, column.len) }?, sources.pointer.cast()))
-            }
-            None => Ok((column.clone(), std::ptr::null())),
-        }
+    /// Queues a copy of `column` with each group's rows together, if they are not. The caller must wait for the column's
+    /// device before it drops the column or the groups.
+    pub(crate) fn arrange(groups: Option<&Self>, column: &AnyColumn) -> Result<AnyColumn> {
+        groups.map_or(Ok(column.clone()), |groups| groups.enqueue_copy(column, |moved| &moved.sources))
+    }
+
+    /// Lists the input row at each place, if any row has moved. `device` has admitted the groups.
+    pub(crate) fn sources(groups: Option<&Self>, device: &Device) -> Result<Option<Buffer>> {
+        Self::permutation(groups).map(|moved| moved.sources.list(device)).transpose()
+    }
+
+    /// Moves a column's rows in one of the permutation's two directions, and waits.
+    pub(crate) fn reorder(&self, column: &AnyColumn, direction: fn(&Permutation) -> &Picks) -> Result<AnyColumn> {
+        let copy = self.enqueue_copy(column, direction);
+        column.device.wait().and(copy)
+    }
+
+    fn enqueue_copy(&self, column: &AnyColumn, direction: fn(&Permutation) -> &Picks) -> Result<AnyColumn> {
+        self.check_against(column)?;
+        let Some(moved) = &self.0.permutation else { return Ok(column.clone()) };
+        // SAFETY: the column was just checked to be on the permutation's device, and to have as many rows.
+        unsafe { column.gather(&column.device, direction(moved), column.len) }
+    }
+}
+
+fn checked_matrix([lines, width]: [usize; 2]) -> Result<Matrix> {
+    match lines.saturating_mul(width) {
+        0 => Ok(Matrix { lines: 0, width: 0 }),
+        1..=MAX_ROWS => Ok(Matrix { lines, width }),
+        rows => Err(Error::TooLarge { what: "a matrix", limit: MAX_ROWS, rows }),
     }
 }
 
@@ -174,26 +190,6 @@ fn check_key_type(keys: &AnyColumn) -> Result<()> {
         found: keys.element,
     };
     if keys.element.is_float() { Err(wrong()) } else { Ok(()) }
-}
-
-/// Labels the keys by their bits, which for every type but the floats are equal only if the keys are.
-fn column_labels(keys: &AnyColumn) -> Result<Vec<usize>> {
-    fn by_bits<T: Element + Hash + Eq>(keys: &AnyColumn) -> Result<Vec<usize>> {
-        let (keys, validity) = keys.read::<T>()?;
-        labels(keys.into_iter().enumerate().map(|(row, key)| validity.at(row).then_some(key)))
-    }
-    check_key_type(keys)?;
-    match keys.element.size() {
-        1 => by_bits::<u8>(keys),
-        2 => by_bits::<u16>(keys),
-        4 => by_bits::<u32>(keys),
-        size if size == size_of::<usize>() => {
-            let (mut words, validity) = keys.read::<usize>()?;
-            label_in_place(&mut words, |row| validity.at(row)).map(|()| words)
-        }
-        8 => by_bits::<u64>(keys),
-        _ => by_bits::<u128>(keys),
-    }
 }
 
 impl fmt::Debug for Groups {

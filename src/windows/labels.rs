@@ -1,11 +1,14 @@
 //! Gives each distinct group key a *label*: a number from 0, in order of first appearance.
 
 use std::hash::Hash;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use crate::Result;
+use crate::buffer::Buffer;
+use crate::column::Nulls;
 use crate::host::{interrupt, memory};
+use crate::{AnyColumn, Device, Element, Result};
 
 /// The rows between checks for an interruption.
 const PIECE: usize = 4096;
@@ -59,8 +62,34 @@ pub(super) fn labels<K: Hash + Eq>(keys: impl IntoIterator<Item = K>) -> Result<
     Ok(labels)
 }
 
+/// The labels as a column of keys.
+pub(super) fn as_column(device: &Device, mut labels: Vec<usize>) -> Result<AnyColumn> {
+    let (rows, pointer) = (labels.len(), labels.as_mut_ptr().cast());
+    let values = Buffer { pointer, owner: Arc::new(labels) };
+    AnyColumn::new(&Device::cpu(), i64::TYPE, rows, values, Nulls::None).to_device(device)
+}
+
+/// Labels a column's keys by their bits, which for every type but the floats are equal only if the keys are. Keys of
+/// one or two bytes are small enough already.
+pub(super) fn label_column(keys: &AnyColumn) -> Result<AnyColumn> {
+    fn by_bits<T: Element + Hash + Eq>(keys: &AnyColumn) -> Result<Vec<usize>> {
+        let (keys, validity) = keys.read::<T>()?;
+        labels(keys.into_iter().enumerate().map(|(row, key)| validity.at(row).then_some(key)))
+    }
+    let labels = match keys.element.size() {
+        4 => by_bits::<u32>(keys)?,
+        8 => {
+            let (mut words, validity) = keys.read::<usize>()?;
+            label_in_place(&mut words, |row| validity.at(row)).map(|()| words)?
+        }
+        16 => by_bits::<u128>(keys)?,
+        _ => return Ok(keys.clone()),
+    };
+    as_column(&keys.device, labels)
+}
+
 /// Writes each key's label over it, which halves the memory that is needed. All null keys get one label.
-pub(super) fn label_in_place(keys: &mut [usize], is_valid: impl Fn(usize) -> bool) -> Result<()> {
+fn label_in_place(keys: &mut [usize], is_valid: impl Fn(usize) -> bool) -> Result<()> {
     let mut known = Known::new();
     for (index, piece) in keys.chunks_mut(PIECE).enumerate() {
         interrupt::check()?;

@@ -8,6 +8,7 @@ mod offset;
 mod order;
 mod piece;
 mod resolve;
+mod sort;
 
 use std::sync::{Arc, OnceLock};
 
@@ -80,6 +81,11 @@ impl Rolling {
     /// Every row up to the current one. `min_periods` defaults to 1.
     pub fn expanding() -> Self {
         Self::new(Kind::Expanding)
+    }
+
+    /// Every row of the current one's group, or of the column if there are no groups. `min_periods` defaults to 1.
+    pub fn all() -> Self {
+        Self::rows_between(Offset::UNBOUNDED, Offset::UNBOUNDED)
     }
 
     /// SQL's `ROWS BETWEEN preceding PRECEDING AND following FOLLOWING`. Either may be negative or

@@ -44,7 +44,7 @@ impl Order {
             let expected = "a number of up to 64 bits, a date or a timestamp".into();
             return Err(Error::WrongType { what: "the order keys' column".into(), expected, found: column.element });
         }
-        let (arranged, source_rows) = Groups::arrange(groups, column)?;
+        let (arranged, sources) = (Groups::arrange(groups, column)?, Groups::sources(groups, &column.device)?);
         // Keys that are ascending `i64`s already need no conversion.
         let is_ready = !descending && matches!(column.element, ElementType::I64 | ElementType::Timestamp(_));
         let keys = if is_ready { arranged.values.clone() } else { column.device.allocate(8 * column.len)? };
@@ -52,7 +52,7 @@ impl Order {
             keys: arranged.as_keys(descending),
             rows: column.len,
             groups: Groups::starts(groups),
-            source_rows,
+            source_rows: sources.as_ref().map_or(std::ptr::null(), |sources| sources.pointer.cast()),
             out: if is_ready { std::ptr::null_mut() } else { keys.pointer.cast() },
         };
         // SAFETY: the keys, the groups and `out` each have the column's rows, on its device.

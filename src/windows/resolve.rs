@@ -21,6 +21,8 @@ pub(crate) struct Resolved {
     pub groups: Option<Groups>,
     pub keys: Option<Buffer>,
     pub step: usize,
+    /// The place of each row, if groups have moved the rows and only some are computed.
+    pub places: Option<Buffer>,
     /// How far the windows of a tile extend past its own rows. It holds for any tile that starts at a multiple of
     /// `GRANULE`, and ends at one or with the last output.
     pub reach: Reach,
@@ -116,10 +118,15 @@ impl Rolling {
         };
         let starts_by_own_row = matches!(start, Edge::Rows(..=0) | Edge::Key(..=0));
         let holds_own_row = starts_by_own_row && matches!(end, Edge::Rows(1..) | Edge::Key(1..));
+        let moved = Groups::permutation(groups.as_ref());
+        let places = moved.filter(|_| self.step > 1 || rows.is_some()).map(|moved| moved.places.list(&column.device));
+        let places = places.transpose()?;
         // Interleaved groups scatter a range over the whole column.
-        let rows = rows.filter(|_| Groups::permutation(groups.as_ref()).is_none()).cloned().unwrap_or(0..column.len);
+        let rows = rows.filter(|_| moved.is_none()).cloned().unwrap_or(0..column.len);
         let reach = self.reach(frame, keys.as_ref(), column, rows)?;
-        Ok(Resolved { frame, groups, keys, step: self.step, reach, holds_own_row, _bounds: bounds })
+        // Calls on other streams may read the places too.
+        places.iter().try_for_each(|_| column.device.wait())?;
+        Ok(Resolved { frame, groups, keys, step: self.step, places, reach, holds_own_row, _bounds: bounds })
     }
 
     fn reach(&self, frame: Frame, keys: Option<&Buffer>, column: &AnyColumn, rows: Range<usize>) -> Result<Reach> {
@@ -199,7 +206,7 @@ impl Rolling {
 /// Checks custom bounds, and gives the starts and the ends as `i64`s, with each group's rows together.
 fn check_bounds(columns: [&AnyColumn; 2], groups: Option<&Groups>) -> Result<Vec<Buffer>> {
     let device = &columns[0].device;
-    let (mut arranged, mut buffers, mut source_rows) = (Vec::new(), Vec::new(), std::ptr::null());
+    let (mut arranged, mut buffers) = (Vec::new(), Vec::new());
     let mut out = [std::ptr::null_mut(); 2];
     for (column, out) in columns.into_iter().zip(&mut out) {
         use ElementType::*;
@@ -216,16 +223,16 @@ fn check_bounds(columns: [&AnyColumn; 2], groups: Option<&Groups>) -> Result<Vec
             }
         };
         device.admit(&column.device, || "the column of ends".into())?;
-        let (column, sources) =
-            Groups::arrange(groups, &AnyColumn { element, device: device.clone(), ..column.clone() })?;
+        let column = Groups::arrange(groups, &AnyColumn { element, device: device.clone(), ..column.clone() })?;
         let buffer = if element == I64 { column.values.clone() } else { device.allocate(8 * column.len)? };
         if element != I64 {
             *out = buffer.pointer.cast();
         }
-        source_rows = sources;
         buffers.push(buffer);
         arranged.push(column);
     }
+    let sources = Groups::sources(groups, device)?;
+    let source_rows = sources.as_ref().map_or(std::ptr::null(), |sources| sources.pointer.cast());
     let bounds = [0, 1].map(|side| arranged[side].as_keys(false));
     let task = CheckBounds { bounds, rows: columns[0].len, groups: Groups::starts(groups), source_rows, out };
     // SAFETY: both bounds, the groups and `out` have the same number of rows, on this device.

@@ -21,19 +21,32 @@ pub(super) fn shared_memory() -> *mut u8 {
     base
 }
 
+/// The word of a whole warp's bits, given this thread's.
+///
+/// # Safety
+/// All 32 threads of the warp call this together.
+#[inline(always)]
+pub unsafe fn vote(bit: bool) -> u32 {
+    let word: u32;
+    // SAFETY: all 32 threads of the warp are here.
+    unsafe {
+        asm!(
+            "{{ .reg .pred p; setp.ne.u32 p, {bit}, 0; vote.sync.ballot.b32 {word}, p, 0xffffffff; }}",
+            bit = in(reg32) u32::from(bit), word = out(reg32) word, options(nomem, nostack),
+        );
+    }
+    word
+}
+
 /// Writes the word of a whole warp's bits, given this thread's.
 ///
 /// # Safety
 /// All 32 threads of the warp call this together, with consecutive indices, and `words` has their word.
 #[inline(always)]
 pub(super) unsafe fn pack_warp(words: *mut u32, index: usize, bit: bool) {
-    let word: u32;
     // SAFETY: all 32 threads of the warp are here, and the word exists.
     unsafe {
-        asm!(
-            "{{ .reg .pred p; setp.ne.u32 p, {bit}, 0; vote.sync.ballot.b32 {word}, p, 0xffffffff; }}",
-            bit = in(reg32) u32::from(bit), word = out(reg32) word, options(nomem, nostack),
-        );
+        let word = vote(bit);
         if index % 32 == 0 {
             *words.add(index / 32) = word;
         }

@@ -7,7 +7,7 @@ mod grid;
 mod runtime;
 mod tasks;
 
-pub use block::GpuBlock;
+pub use block::{GpuBlock, vote};
 pub use grid::GpuGrid;
 
 pub enum GpuTeam {

@@ -3,7 +3,7 @@
 use core::sync::atomic::AtomicU32;
 
 use super::GpuGrid;
-use crate::task::{CheckBounds, CheckOrder, Findings, Gather, LinkStarts, MarkStarts, MeasureReach, Task};
+use crate::task::*;
 
 macro_rules! kernels {
     ($($name:ident: $task:ident),*) => {$(
@@ -16,5 +16,8 @@ macro_rules! kernels {
 }
 kernels!(
     gather: Gather, check_order: CheckOrder, check_bounds: CheckBounds, mark_starts: MarkStarts,
-    link_starts: LinkStarts, measure_reach: MeasureReach
+    link_starts: LinkStarts, mark_items: MarkItems, mark_every: MarkEvery, measure_reach: MeasureReach,
+    measure_keys: MeasureKeys, pack_keys: PackKeys, count_digits: CountDigits, add_up_counts: AddUpCounts,
+    deal_items: DealItems, list_places: ListPlaces, transpose: Transpose, list_transposed: ListTransposed,
+    evaluate: Evaluate
 );

@@ -1,11 +1,10 @@
-//! The two tasks that build a [`GroupStarts`]: one marks the first row of each group, and the other links each word of
-//! those marks to the nearest marks outside it.
+//! The tasks that build a [`GroupStarts`]. One of three marks the first row of each group, and another then links each
+//! word of those marks to the nearest marks outside it.
 
-use super::{Findings, KeyColumn, Task};
+use super::{Findings, KeyColumn, SortItems, Task, with_keys};
 use crate::arena::Arena;
 use crate::frame::{GroupLink, GroupStarts};
 use crate::team::Team;
-use rolling_core::ElementType;
 
 /// The memory of the starts (level 0) and of the levels above, each with a bit for every word below that is not zero.
 #[derive(Clone, Copy)]
@@ -41,6 +40,27 @@ impl GroupTables {
         self.layout(&mut Arena::new(self.base), level)
     }
 
+    /// The bytes of the starts, each of which has the marks of eight rows.
+    #[inline(always)]
+    fn marks(self) -> usize {
+        8 * self.words(0)
+    }
+
+    /// Sets one byte of the starts, or `adds` to its marks, and gives it. The column's two ends are always marked.
+    ///
+    /// # Safety
+    /// The byte exists and is this thread's alone. If `adds`, it has been set before.
+    #[inline(always)]
+    unsafe fn mark(self, byte: usize, starts: u8, adds: bool) -> u8 {
+        let ends = u8::from(byte == 0) | if self.rows / 8 == byte { 1 << (self.rows % 8) } else { 0 };
+        // SAFETY: the byte exists, is this thread's, and is read only if it has been set.
+        unsafe {
+            let marks = self.level(0).words.cast::<u8>().add(byte);
+            *marks = starts | if adds { *marks } else { ends };
+            *marks
+        }
+    }
+
     pub fn bytes(rows: usize) -> usize {
         let tables = Self { base: core::ptr::null_mut(), rows };
         Arena::measure(|arena| tables.layout(arena, tables.top()))
@@ -54,6 +74,8 @@ impl GroupTables {
 pub struct MarkStarts {
     pub keys: KeyColumn,
     pub tables: GroupTables,
+    /// Whether the marks of an earlier key column are kept.
+    pub adds: bool,
 }
 
 impl MarkStarts {
@@ -65,30 +87,80 @@ impl Task for MarkStarts {
     const NAME: &'static str = "mark_starts";
 
     fn threads(&self) -> usize {
-        8 * self.tables.words(0)
+        self.tables.marks()
     }
 
     #[inline(always)]
     unsafe fn run(&self, team: impl Team, findings: Findings) {
-        let rows = self.tables.rows;
+        let Self { keys, tables, adds } = *self;
         // SAFETY: only rows of the column are read, and each call writes a byte of its own.
         unsafe {
-            let bytes = self.tables.level(0).words.cast::<u8>();
-            team.spread(8 * self.tables.words(0), |byte| {
-                let first = 8 * byte;
-                let (starts, rises, falls) = match self.keys.element {
-                    // The commonest keys get a loop with no test of their type, so that its loads can overlap.
-                    ElementType::I64 if self.keys.validity.bytes.is_null() => {
-                        changes(first, rows, |row| *self.keys.values.cast::<i64>().add(row))
-                    }
-                    ElementType::I32 if self.keys.validity.bytes.is_null() => {
-                        changes(first, rows, |row| *self.keys.values.cast::<i32>().add(row))
-                    }
-                    _ => changes(first, rows, |row| self.keys.key(row)),
-                };
-                *bytes.add(byte) = starts | u8::from(first == 0) | if rows / 8 == byte { 1 << (rows % 8) } else { 0 };
+            team.spread(tables.marks(), |byte| {
+                let (starts, rises, falls) = with_keys!(keys, |key| changes(8 * byte, tables.rows, key));
+                tables.mark(byte, starts, adds);
                 findings.offer(Self::RISES, rises.into());
                 findings.offer(Self::FALLS, falls.into());
+            });
+        }
+    }
+}
+
+/// Marks each sorted item whose key differs from the one before. Its first finding is whether any two items between
+/// marks are of rows that were not neighbours.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct MarkItems {
+    pub items: SortItems,
+    pub tables: GroupTables,
+    /// Whether the marks of the keys' other bits are kept.
+    pub adds: bool,
+}
+
+impl Task for MarkItems {
+    const NAME: &'static str = "mark_items";
+
+    fn threads(&self) -> usize {
+        self.tables.marks()
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, team: impl Team, findings: Findings) {
+        let Self { items, tables, adds } = *self;
+        // SAFETY: there is an item for each row, and each call writes a byte of its own.
+        unsafe {
+            let item = |place: usize| *items.words.add(place);
+            team.spread(tables.marks(), |byte| {
+                let (starts, ..) = changes(8 * byte, items.rows, |place| item(place) >> items.row_bits);
+                let (jumps, ..) = changes(8 * byte, items.rows, |place| items.row(item(place)).wrapping_sub(place));
+                findings.offer(0, (jumps & !tables.mark(byte, starts, adds) != 0).into());
+            });
+        }
+    }
+}
+
+/// Marks groups that all have `period` rows, which is not 0.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub struct MarkEvery {
+    pub period: usize,
+    pub tables: GroupTables,
+}
+
+impl Task for MarkEvery {
+    const NAME: &'static str = "mark_every";
+
+    fn threads(&self) -> usize {
+        self.tables.words(0)
+    }
+
+    #[inline(always)]
+    unsafe fn run(&self, team: impl Team, _: Findings) {
+        let Self { period, tables } = *self;
+        // SAFETY: each call writes a word of its own.
+        unsafe {
+            team.spread(tables.words(0), |word| {
+                let rows = (64 * word).next_multiple_of(period)..(64 * word + 64).min(tables.rows + 1);
+                *tables.level(0).words.add(word) = rows.step_by(period).fold(0, |marks, row| marks | 1 << (row % 64));
             });
         }
     }

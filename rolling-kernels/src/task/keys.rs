@@ -52,6 +52,29 @@ impl KeyColumn {
     }
 }
 
+/// Evaluates the body with `key` standing for the column's `KeyColumn::key`. The commonest keys get a copy of the body
+/// with no test of their type, so that its loads can overlap. It is unsafe unless the column holds each row asked for.
+macro_rules! with_keys {
+    ($column:expr, |$key:ident| $body:expr) => {{
+        let column: $crate::task::KeyColumn = $column;
+        match column.element {
+            rolling_core::ElementType::I64 if column.validity.bytes.is_null() && !column.descending => {
+                let $key = move |row: usize| Some(*column.values.cast::<i64>().add(row));
+                $body
+            }
+            rolling_core::ElementType::I32 if column.validity.bytes.is_null() && !column.descending => {
+                let $key = move |row: usize| Some(i64::from(*column.values.cast::<i32>().add(row)));
+                $body
+            }
+            _ => {
+                let $key = move |row: usize| column.key(row);
+                $body
+            }
+        }
+    }};
+}
+pub(super) use with_keys;
+
 /// The number that `row` had in the user's column, before rows were put in the order of their groups.
 ///
 /// # Safety

@@ -1,17 +1,26 @@
-//! A *task* is a pass over a whole column that involves no user function: preparing groups, keys and bounds, or moving
-//! rows. Each is written once, and runs on either device.
+//! A *task* is a pass over a whole column that involves no user function: preparing groups, keys and bounds, moving
+//! rows, or arithmetic on columns. Each is written once, and runs on either device.
 
+pub mod arithmetic;
 mod gather;
 mod groups;
 mod keys;
 mod reach;
+mod sort;
+mod strand;
+mod transpose;
 
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
+#[cfg(target_arch = "nvptx64")]
+pub use arithmetic::Evaluate;
 pub use gather::Gather;
-pub use groups::{GroupTables, LinkStarts, MarkStarts};
+pub use groups::{GroupTables, LinkStarts, MarkEvery, MarkItems, MarkStarts};
+use keys::with_keys;
 pub use keys::{CheckBounds, CheckOrder, KeyColumn};
 pub use reach::MeasureReach;
+pub use sort::{AddUpCounts, CountDigits, DealItems, KeyField, ListPlaces, MeasureKeys, PackKeys, SortItems, SortPass};
+pub use transpose::{ListTransposed, Matrix, Transpose};
 
 use crate::team::Team;
 

@@ -112,7 +112,7 @@ unsafe fn transpose_bits(from: CountedBits<usize>, to: *mut u32, order: Transpos
 /// Each side is given as its address, and the bytes from one of its lines to the next.
 ///
 /// # Safety
-/// Both sides have those values, aligned to `size`, and do not overlap. The processor has narrow vectors.
+/// Both sides have those values, aligned to `size`, and do not overlap.
 pub unsafe fn transpose(size: usize, from: (*const u8, usize), to: (*mut u8, usize), lines: usize, count: usize) {
     // SAFETY: each arm moves values of the stated size.
     unsafe {
