@@ -292,8 +292,48 @@ def dask() -> None:
     print(f"speed-up\t{times[0] / times[1]:.2f}")
 
 
+def tables() -> None:
+    """Wide and long tables on one core, in ms, beside a peer."""
+    import bottleneck
+    import pandas as pd
+    import polars as pl
+
+    def compare(case: str, ours: Callable[[], Any], peer: str, theirs: Callable[[], Any]) -> None:
+        np.testing.assert_allclose(np.asarray(ours())[-9:], np.asarray(theirs())[-9:], rtol=1e-6)
+        own, other = seconds(ours, calls=3, warm_ups=0), seconds(theirs, calls=1, warm_ups=0)
+        print(case, f"{own * 1e3:.3f}", peer, f"{other * 1e3:.3f}", f"{other / own:.2f}", sep="\t")
+
+    print("case", "ours", "peer", "its time", "speed-up", sep="\t")
+    for shape in [(2600, 3000), (200, 6000)]:
+        array = np.random.default_rng(1).normal(size=shape).cumsum(axis=0)
+        wide = pd.DataFrame(array)
+        compare(f"mean of a {shape} frame", partial(rolling_udf.mean, wide, window=20), "pandas", wide.rolling(20).mean)
+        for order in "CF":
+            stored = np.asarray(array, order=order)  # type: ignore[call-overload]
+            ours = partial(rolling_udf.std, stored, window=20)
+            theirs = partial(bottleneck.move_std, stored, 20, axis=0, ddof=1)
+            compare(f"std of a {shape} array in {order} order", ours, "bottleneck", theirs)
+        ranks = partial(rolling_udf.rank_within, array, axis=1)
+        compare(f"ranks across a {shape} array", ranks, "bottleneck", partial(bottleneck.nanrankdata, array, axis=1))
+    short = pd.Series(array[:, :3].reshape(-1)[:500])
+    compare("mean of 500 rows", partial(rolling_udf.mean, short, window=20), "pandas", lambda: short.rolling(20).mean())
+
+    symbols = pl.Series([f"S{number}" for number in range(3000)]).gather(np.tile(np.arange(3000), 2520))
+    long = pl.DataFrame({"symbol": symbols, "x": np.random.default_rng(2).normal(size=len(symbols))})
+    names, windows = ("mean", "std", "min", "max", "median"), [10, 60]
+
+    def features() -> Any:
+        groups = rolling_udf.Groups(long["symbol"])
+        results = [getattr(rolling_udf, name)(long["x"], window=[*windows], by=groups) for name in names]
+        return pl.DataFrame({str(number): column for number, column in enumerate(itertools.chain(*results))})
+
+    over = [getattr(pl.col("x"), f"rolling_{name}")(size).over("symbol") for name in names for size in windows]
+    named = {str(number): expression for number, expression in enumerate(over)}
+    compare("ten features by symbol", features, "Polars", lambda: long.select(**named))
+
+
 def main() -> None:
-    sections = {section.__name__: section for section in (gpu, interfaces, numba, builtins, dask)}
+    sections = {section.__name__: section for section in (gpu, interfaces, numba, builtins, tables, dask)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("sections", nargs="+", choices=sections)
     # Thread pools read these when they start, and the workers inherit them.

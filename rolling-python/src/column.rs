@@ -12,12 +12,13 @@ use crate::arrow_device::{self, Capsules};
 use crate::error::{raise, refuse};
 use crate::{dlpack, signals, types};
 
+/// One result of a call.
 #[pyclass(frozen, module = "rolling_udf")]
 #[derive(Clone)]
 pub struct Column {
-    pub rows: AnyColumn,
+    pub(crate) rows: AnyColumn,
     /// The Python object that owns the stream on which `rows` are freed. It comes last so that it is dropped last.
-    pub stream: Arc<Py<PyAny>>,
+    pub(crate) stream: Arc<Py<PyAny>>,
 }
 
 #[pymethods]

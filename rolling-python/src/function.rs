@@ -1,13 +1,13 @@
 //! The native half of `rolling_udf.Function`: it describes a function's programs to Python, and runs one of them.
 
-use std::sync::Arc;
-
 use pyo3::prelude::*;
-use rolling::{Argument, Device, Overlap, ParameterKind, Program, Result, Selection};
+use rolling::{AnyColumn, Argument, Device, Overlap, ParameterKind, Program, Result, Selection};
 
 use crate::arrow_device::{self, Capsules};
 use crate::column::Column;
-use crate::error::{raise, refuse};
+use crate::error::refuse;
+use crate::keys::{PreparedGroups, PreparedOrder};
+use crate::place::Place;
 use crate::window::Window;
 use crate::{input, signals, types};
 
@@ -23,8 +23,8 @@ pub fn add_function(module: &Bound<'_, PyModule>, programs: Vec<&'static Program
 #[pyclass(frozen, module = "rolling_udf")]
 struct Programs(Vec<&'static Program>);
 
-/// A kind of device, an ordinal, a `CUstream`, and the object that keeps that stream alive.
-type Place = (String, usize, Option<usize>, Py<PyAny>);
+/// A call's windows, with the keys and the groups that they are over.
+type Windows<'py> = (Vec<Window>, Option<PyRef<'py, PreparedOrder>>, Option<PyRef<'py, PreparedGroups>>);
 
 /// The start, the end and the step of some rows.
 type Rows = (usize, usize, usize);
@@ -61,11 +61,25 @@ impl Programs {
     /// For a partition of `rows` rows, the end of those that earlier partitions need, and the start of those that
     /// later ones need.
     #[staticmethod]
-    fn overlap(window: Bound<'_, PyAny>, rows: usize) -> PyResult<(usize, usize)> {
-        let (py, cpu) = (window.py(), Device::cpu());
-        let window = Window::borrow(&window, &cpu)?;
-        let Overlap { head, tail } = signals::detach(py, || window.prepare(&cpu)?.overlap(rows))?;
+    fn overlap(py: Python<'_>, window: Window, order: Option<&PreparedOrder>, rows: usize) -> PyResult<(usize, usize)> {
+        let window = window.over(order, None)?;
+        let Overlap { head, tail } = signals::detach(py, || window.overlap(rows))?;
         Ok((head.end, tail.start))
+    }
+
+    #[staticmethod]
+    fn groups(py: Python<'_>, keys: Vec<Bound<'_, PyAny>>, place: Place) -> PyResult<PreparedGroups> {
+        PreparedGroups::of_keys(py, &keys, place)
+    }
+
+    #[staticmethod]
+    fn series(shape: [usize; 2], axis: usize, place: Place) -> PyResult<PreparedGroups> {
+        PreparedGroups::of_matrix(shape, axis, place)
+    }
+
+    #[staticmethod]
+    fn order(keys: Bound<'_, PyAny>, groups: Option<&PreparedGroups>, place: Place) -> PyResult<PreparedOrder> {
+        PreparedOrder::new(&keys, groups, place)
     }
 
     /// The type code of an Arrow device array, and its time zone, and its GPU's ordinal if it is not on the host.
@@ -74,30 +88,32 @@ impl Programs {
         arrow_device::describe(&capsules).map(|(element, zone, ordinal)| (types::code_of(element), zone, ordinal))
     }
 
-    /// Runs one of the programs at `place`, and gives the results on the first column's device. `only` selects rows.
+    /// Runs one of the programs at `place`, and gives each window's results on the first column's device. `only`
+    /// selects rows.
     fn run(
         &self,
         instance: usize,
         arguments: Vec<Bound<'_, PyAny>>,
-        window: Option<Bound<'_, PyAny>>,
+        windows: Windows<'_>,
         place: Place,
         null_as_nan: bool,
         only: Option<Rows>,
-    ) -> PyResult<Vec<Column>> {
+    ) -> PyResult<Vec<Vec<Column>>> {
         let program = *self.0.get(instance).ok_or_else(|| refuse("there is no such instance"))?;
         let py = arguments.first().ok_or_else(|| refuse("there are no arguments"))?.py();
-        let device = open(&place).map_err(raise)?;
+        let device = place.open()?;
         let arguments = bind(program, &arguments, &device)?;
-        let window = window.map(|fields| Window::borrow(&fields, &device)).transpose()?;
+        let (windows, order, groups) = windows;
+        let windows = windows.iter().map(|window| window.over(order.as_deref(), groups.as_deref()));
+        let windows = windows.collect::<PyResult<Vec<_>>>()?;
         // The closure works on clones. The borrowed columns are thus released after it, when the GIL is held again.
         let results = signals::detach(py, || {
-            let rolling = window.as_ref().map(|window| window.prepare(&device)).transpose()?;
             let (mut moved, mut home) = (arguments.clone(), None);
             for column in moved.iter_mut().filter_map(Argument::as_column_mut) {
                 home.get_or_insert_with(|| column.device().clone());
                 *column = column.to_device(&device)?;
             }
-            let mut call = program.call(moved, rolling.as_ref())?;
+            let mut call = program.call(moved, windows.first())?;
             if null_as_nan {
                 call = call.null_as_nan();
             }
@@ -105,21 +121,25 @@ impl Programs {
                 call = call.only(Selection::Range { rows: start.min(end)..end, step })?;
             }
             let home = home.as_ref().unwrap_or(&device);
-            call.run()?.iter().map(|column| column.to_device(home)).collect::<Result<Vec<_>>>()
+            let at_home = |columns: &Vec<AnyColumn>| columns.iter().map(|column| column.to_device(home)).collect();
+            let results = call.run_also_over(windows.get(1..).unwrap_or_default())?;
+            results.iter().map(at_home).collect::<Result<Vec<Vec<_>>>>()
         });
-        let stream = Arc::new(place.3);
-        Ok(results?.into_iter().map(|rows| Column { rows, stream: stream.clone() }).collect())
+        let (results, own) = (results?, place.into_owner());
+        Ok(results.into_iter().map(|columns| columns.into_iter().map(&own).collect()).collect())
     }
 }
 
-fn open((kind, ordinal, stream, _): &Place) -> Result<Device> {
-    match (kind.as_str(), *stream) {
-        ("cpu", _) => Ok(Device::cpu()),
-        ("auto", _) => Device::auto(),
-        (_, None) => Device::gpu(*ordinal),
-        // SAFETY: CuPy and torch make their streams in the primary context, and every result holds the stream's owner.
-        (_, Some(stream)) => unsafe { Device::gpu_on_stream(*ordinal, std::ptr::with_exposed_provenance_mut(stream)) },
-    }
+/// Runs `work` for a Python call over one column, and gives its result on that column's device.
+pub fn run_on_column(
+    loan: &Bound<'_, PyAny>,
+    place: Place,
+    work: impl Fn(&AnyColumn) -> Result<AnyColumn> + Sync,
+) -> PyResult<Column> {
+    let device = place.open()?;
+    let column = input::borrow(loan, &device)?;
+    let result = signals::detach(loan.py(), || work(&column.to_device(&device)?)?.to_device(column.device()))?;
+    Ok(place.into_owner()(result))
 }
 
 /// Converts each value to the argument that its parameter takes.

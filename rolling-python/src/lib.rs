@@ -10,13 +10,15 @@ mod engines;
 mod error;
 mod function;
 mod input;
+mod keys;
+mod place;
 mod signals;
 mod types;
 mod window;
 
-#[doc(hidden)]
-pub use function::add_function;
 pub use pyo3;
+#[doc(hidden)]
+pub use {column::Column, function::add_function, function::run_on_column, keys::PreparedGroups, place::Place};
 
 /// Defines a Python module of rolling functions: `export!(module_name: first_function, second_function);`.
 ///

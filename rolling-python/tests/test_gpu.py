@@ -127,7 +127,7 @@ def test_errors(gpu):
     with pytest.raises(ValueError, match="same GPU and stream"):
         rolling_udf.corr(X, gpu.upload(X), window=2)
     with pytest.raises(ValueError, match="one dimension"):
-        rolling_udf.sum(gpu.upload(np.ones((2, 2))), window=2)
+        rolling_udf.sum(gpu.upload(np.ones((2, 2, 2))), window=2)
 
 
 def test_host_columns_come_back(frame):
@@ -214,3 +214,16 @@ def test_extensions_share_one_pool_which_trim_empties():
     kept = reserved(pool)
     rolling_udf.trim()
     assert reserved(pool) <= kept - x.nbytes
+
+
+def test_panels_and_prepared_groups_stay_on_the_gpu(gpu):
+    panel, keys = X[:100_000].reshape(500, 200), RANDOM.integers(0, 300, len(X))
+    calls = [
+        lambda put: rolling_udf.std(put(panel), window=20, min_periods=2),
+        lambda put: rolling_udf.std(put(panel).T, window=20, min_periods=2, step=3),
+        lambda put: rolling_udf.cov(put(panel), put(X[:500]), window=20, min_periods=2),
+        lambda put: rolling_udf.rank_within(put(panel), axis=1, by=np.arange(200) % 3, pct=True),
+        lambda put: rolling_udf.mean(put(X), window=[3, 9], by=rolling_udf.Groups(put(keys)))[1],
+    ]
+    for call in calls:
+        assert_allclose(gpu.download(call(gpu.upload)), call(np.asarray), atol=1e-9)

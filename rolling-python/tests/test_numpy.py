@@ -115,7 +115,7 @@ TIMES = np.array([0, 2, 1, 3, 4, 5, 6, 7], "M8[s]")
         (X, {"window": 2, "device": "tpu"}, ValueError, "device is 'tpu'"),
         (X, {"window": 2, "device": "gpu:99"}, RuntimeError, "GPU|driver"),
         (X, {"window": 2, "centre": True}, TypeError, "unexpected"),
-        (X.reshape(2, 4), {"window": 2}, ValueError, "one dimension"),
+        (X.reshape(2, 2, 2), {"window": 2}, ValueError, "one dimension"),
         (X.astype(complex), {"window": 2}, TypeError, "not .complex128"),
         (X.astype(str), {"window": 2}, TypeError, "is built for"),
         ([1.0, 2.0], {"window": 2}, TypeError, "not a column"),

@@ -2,13 +2,14 @@
 
     rolling_udf.std(series, window=45, min_periods=9, center=True)
 
-Every function takes the keywords of `Function.__call__`.
+Every rolling function takes the keywords of `Function.__call__`.
 """
 
 from ._containers import DeviceArray
 from ._engines import trim
 from ._errors import PanicError
 from ._function import VERSION, Function
+from ._keys import Groups, Order
 from ._native import (
     argmax,
     argmin,
@@ -31,12 +32,15 @@ from ._native import (
     sum,
     var,
 )
+from ._ranks import rank_within
 from ._window import Span
 
 __version__ = VERSION
 __all__ = [
     "DeviceArray",
     "Function",
+    "Groups",
+    "Order",
     "PanicError",
     "Span",
     "argmax",
@@ -55,6 +59,7 @@ __all__ = [
     "product",
     "quantile",
     "rank",
+    "rank_within",
     "skew",
     "std",
     "sum",

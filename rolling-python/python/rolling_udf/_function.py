@@ -4,19 +4,30 @@ import importlib
 import os
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import _exact, _frames, _results
+from . import _exact, _frames, _keys, _results
 from ._containers import Container, DType, Place, container_of, library_of
+from ._panels import Panel, checked_axis, is_panel
 from ._scalars import as_fill, as_scalar, as_slice
 from ._window import Closed, Extent, Window, parse
 
 VERSION = "0.1.0"
 
-_CPU: Place = ("cpu", 0, None, None)
-_AUTO: Place = ("auto", 0, None, None)
+CPU: Place = ("cpu", 0, None, None)
+AUTO: Place = ("auto", 0, None, None)
+
+
+class Options(NamedTuple):
+    """The keywords of a call that do not describe its window's extent."""
+
+    on: Any
+    by: list[Any]
+    device: str | None
+    fill: Any
+    axis: int = 0
 
 
 class Function:
@@ -50,7 +61,7 @@ class Function:
         self,
         /,
         *args: Any,
-        window: Extent | None = None,
+        window: Extent | list[Extent] | None = None,
         min_periods: int | None = None,
         center: bool = False,
         closed: Closed | None = None,
@@ -66,27 +77,28 @@ class Function:
         The fields of a struct make a DataFrame if that column is a series, and otherwise a named tuple.
 
         Args:
-            window: A number of rows, a duration such as "5min", a `Span` of integer keys, or "expanding".
+            window: A number of rows, a duration such as "5min", a `Span` of integer keys, "expanding" or "all".
+                A list of these gives a list of results.
             min_periods: The fewest values that give a result: by default all of a row window, and 1 of any other.
             center: Whether the window is centred on its row.
             closed: Which ends the window includes.
             step: Computes only rows 0, `step`, 2 `step` and so on.
-            on: The sorted keys of a duration or a `Span`: by default, the index.
-            by: A column of group keys, or a list of them. Results stay in the input's order.
+            on: The sorted keys of a duration or a `Span`, or an `Order`: by default, the index.
+            by: A column of group keys, a list of them, or `Groups`. Results stay in the input's order.
             device: "cpu", "gpu", "gpu:1" or "auto": by default, where the first column is.
             fill: The value for null results, a tuple with one for each result, or a dict by their names.
+            axis: For two dimensions, the axis along which each series runs: by default 0.
         """
+        axis = 0 if "axis" in self._names else kwargs.pop("axis", 0)
         arguments = self._bind(args, kwargs)
         if "window" not in self._kinds:
             if center or any(keyword is not None for keyword in (window, min_periods, closed, step, on, by)):
                 raise TypeError(f"{self.__name__}() is a function of one row, so it takes no window")
-            shape = None
-        elif window is None:
+        elif window is None or (isinstance(window, list) and not window):
             raise TypeError(f"{self.__name__}() needs window=")
-        else:
-            shape = parse(window, min_periods, center, closed, step)
-        groups = [] if by is None else by if isinstance(by, list) else [by]
-        return self._dispatch(arguments, shape, on, groups, device, fill)
+        windows = [parse(extent, min_periods, center, closed, step) for extent in _keys.as_list(window)]
+        results = self._dispatch(arguments, windows, Options(on, _keys.as_list(by), device, fill, axis))
+        return results if isinstance(window, list) else results[0]
 
     def _bind(self, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
         """Lists the arguments in the order of the function's parameters."""
@@ -104,29 +116,35 @@ class Function:
         except KeyError as missing:
             raise TypeError(f"{self.__name__}() is missing the argument {missing}") from None
 
-    def _dispatch(
-        self, arguments: list[Any], window: Window | None, on: Any, by: list[Any], device: str | None, fill: Any
-    ) -> Any:
-        """Sends the call to the code for a DataFrame, for Dask, or for plain columns."""
+    def _dispatch(self, arguments: list[Any], windows: list[Window], options: Options) -> list[Any]:
+        """Sends the call to the code for its kind of column. It gives a result for each window, or one without any."""
         first = arguments[self._columns[0]]
-        if type(first).__name__ == "DataFrame":
-            return _frames.apply(self, arguments, window, on, by, device, fill)
+        each: Sequence[Window | None] = windows or [None]
+        if _frames.is_frame(first):
+            return [_frames.apply(self, arguments, window, options) for window in each]
+        if is_panel(first):
+            results = self._run_panel(Panel(first, options.axis), arguments, windows, options)
+            return [_results.together(columns, self._result_names) for columns in results]
+        if options.axis != 0:
+            checked_axis(options.axis, 1)
         if library_of(first) == "dask":
             from . import _dask
 
-            return _dask.apply(self, arguments, window, on, by, device, fill)
-        return _results.together(self._run(arguments, window, on, by, device, fill), self._result_names)
+            return [_dask.apply(self, arguments, window, *options[:4]) for window in each]
+        return [_results.together(columns, self._result_names) for columns in self._run(arguments, windows, options)]
+
+    def _run_panel(self, panel: Panel, arguments: list[Any], windows: list[Window], options: Options) -> list[Any]:
+        flat = [panel.flatten(value) if index in self._columns else value for index, value in enumerate(arguments)]
+        on = panel.flatten(options.on) if options.on is not None and any(w.has_keys for w in windows) else None
+        options = options._replace(on=on, by=panel.groups(options.by) if windows else [])
+        # The engine's step counts the rows of the flattened array, so every row is computed. It still refuses 0.
+        step, windows = windows[0].step if windows else 1, [w._replace(step=min(w.step, 1)) for w in windows]
+        results = panel.run(lambda: self._run(flat, windows, options))
+        return [[panel.restore(column, step) for column in columns] for columns in results]
 
     def _run(
-        self,
-        arguments: list[Any],
-        window: Window | None,
-        on: Any,
-        by: list[Any],
-        device: str | None,
-        fill: Any,
-        only: slice | None = None,
-    ) -> list[Any]:
+        self, arguments: list[Any], windows: list[Window], options: Options, only: slice | None = None
+    ) -> list[list[Any]]:
         """Computes over columns that are in memory. `only` selects rows, if the window has no step and no groups."""
         columns = [container_of(arguments[index]) for index in self._columns]
         first = columns[0]
@@ -134,7 +152,7 @@ class Function:
             first.admit(column)
         instance = self._choose(tuple([column.dtype for column in columns]))
         dtypes, result_dtypes = self._instances[instance]
-        fills = self._fills(fill, len(result_dtypes))
+        fills = self._fills(options.fill, len(result_dtypes))
 
         lent = list(arguments)
         for index in self._scalars:
@@ -147,21 +165,19 @@ class Function:
             if column.dtype != dtypes[index] and _exact.may_change(column.dtype, dtypes[index]):
                 column.check_conversion(dtypes[index])
             lent[index] = column.lend(dtypes[index])
-        fields, rows = None, only
-        if window is not None:
-            keys = first.keys(on).lend_as_order() if window.has_keys else None
-            fields = (window, keys, [first.keys(group).lend_as_groups() for group in by])
-            rows = slice(None, None, window.step) if window.step > 1 else only
+        place, has_keys = place_of(first, options.device), any(window.has_keys for window in windows)
+        order, groups = _keys.prepare(first, self._programs, place, options.on, options.by, has_keys)
+        rows = slice(None, None, windows[0].step) if windows and windows[0].step > 1 else only
 
-        bounds = only and (only.start, only.stop, only.step)
-        results = self._programs.run(instance, lent, fields, _place(first, device), first.nan_is_null, bounds)
-        wrapped = []
-        for result, dtype, value in zip(results, result_dtypes, fills, strict=True):
-            own = first.wrap(result, dtype, None if value is None else as_fill(value, dtype), rows)
+        def wrap(result: Any, dtype: DType, fill: Any) -> Any:
+            own = first.wrap(result, dtype, None if fill is None else as_fill(fill, dtype), rows)
             if _is_timestamp(dtype):
                 own = first.in_zone(own, next((column.zone for column in columns if _is_timestamp(column.dtype)), None))
-            wrapped.append(own)
-        return wrapped
+            return own
+
+        bounds = only and (only.start, only.stop, only.step)
+        results = self._programs.run(instance, lent, (windows, order, groups), place, first.nan_is_null, bounds)
+        return [list(map(wrap, of_window, result_dtypes, fills)) for of_window in results]
 
     def _fills(self, fill: Any, count: int) -> tuple[Any, ...]:
         """The value for each result's nulls, or `None`."""
@@ -210,16 +226,16 @@ def _is_timestamp(dtype: DType) -> bool:
     return dtype.kind == "M" and dtype != _exact.DATE
 
 
-def _place(first: Container, device: str | None) -> Place:
+def place_of(first: Container, device: str | None) -> Place:
     """Where a call runs, given its first column and its `device` keyword."""
     own = first.place
     if device is None:
-        return own or (_AUTO if os.environ.get("ROLLING_DEVICE") else _CPU)
+        return own or (AUTO if os.environ.get("ROLLING_DEVICE") else CPU)
     named = re.fullmatch(r"cpu|auto|(?:gpu|cuda)(?::(\d+))?", str(device))
     if named is None:
         raise ValueError(f"device is {device!r}; it must be 'cpu', 'gpu', 'gpu:N' or 'auto'")
     if own is None:
-        return {"cpu": _CPU, "auto": _AUTO}.get(named[0], ("gpu", int(named[1] or 0), None, None))
+        return {"cpu": CPU, "auto": AUTO}.get(named[0], ("gpu", int(named[1] or 0), None, None))
     if named[0] == "cpu" or (named[1] and int(named[1]) != own[1]):
         raise ValueError(f"the column is on GPU {own[1]}, so it cannot run on {device!r}; move it first")
     return own

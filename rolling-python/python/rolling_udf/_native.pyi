@@ -1,3 +1,5 @@
+from typing import Any
+
 from ._function import Function
 
 argmax: Function
@@ -20,3 +22,5 @@ skew: Function
 std: Function
 sum: Function
 var: Function
+
+def rank_within(loan: Any, ranking: tuple[str, bool, bool], groups: Any, place: Any, null_as_nan: bool) -> Any: ...

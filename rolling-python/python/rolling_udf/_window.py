@@ -40,7 +40,7 @@ _TERM = re.compile(rf"(\d+(?:\.\d+)?)? ?({'|'.join(_NANOSECONDS)}) ?")
 class Window(NamedTuple):
     """The native side reads these fields by position."""
 
-    unit: Literal["rows", "expanding", "ticks", "nanoseconds"]
+    unit: Literal["rows", "expanding", "all", "ticks", "nanoseconds"]
     size: int
     min_periods: int | None
     center: bool
@@ -59,8 +59,8 @@ def parse(extent: Extent, min_periods: int | None, center: bool, closed: Closed 
         return Window("rows", _count("window", extent), *rest)
     if isinstance(extent, Span):
         return Window("ticks", _count("a Span", extent.ticks), *rest)
-    if isinstance(extent, str) and extent == "expanding":
-        return Window("expanding", 0, *rest)
+    if isinstance(extent, str) and extent in ("expanding", "all"):
+        return Window("all" if extent == "all" else "expanding", 0, *rest)
     if isinstance(extent, str | timedelta | np.timedelta64):
         return Window("nanoseconds", _count("the window in nanoseconds", _nanoseconds(extent)), *rest)
     return Window("rows", _count("window", extent), *rest)

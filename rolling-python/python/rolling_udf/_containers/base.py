@@ -108,6 +108,8 @@ def library_of(value: Any) -> str:
 @cache
 def _adapter(kind: type) -> Callable[[Any], Container]:
     library = _library_of_type(kind)
+    if issubclass(kind, Container):
+        return lambda container: container
     if library not in _LIBRARIES and not hasattr(kind, "__arrow_c_device_array__"):
         raise TypeError(
             f"{kind.__module__}.{kind.__name__} is not a column here; "

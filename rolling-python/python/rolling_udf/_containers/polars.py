@@ -40,7 +40,12 @@ class Series(Container):
     def lend_as_groups(self) -> Loan:
         if self.dtype.kind in "biuM":
             return self.lend(self.dtype)
-        return Series(self.series.rank("dense")).lend_as_groups()
+        keys = self.series
+        if keys.dtype == pl.String:
+            keys = keys.cast(pl.Enum(keys.unique().drop_nulls()))
+        if keys.dtype in (pl.Categorical, pl.Enum):
+            return Series(keys.to_physical()).lend_as_groups()
+        return Series(keys.rank("dense")).lend_as_groups()
 
     def wrap(self, result: Any, dtype: DType, fill: Any, rows: slice | None) -> Any:
         series = pl.Series(Exported(result)).alias(self.series.name)

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from .._containers import container_of
+from .._function import CPU
 from .._window import Window
 from .job import Job
 from .tasks import AcrossPartitions, Tasks, partitions_of
@@ -56,8 +57,9 @@ def _edge(job: Job, window: Window, at_end: bool, *pieces: Any) -> Any:
     if len(frame) == 0:
         return frame
     _check_keys(window, frame)
-    keys = container_of(frame["on"]).lend_as_order() if window.has_keys else None
-    head_end, tail_start = job.function._programs.overlap((window, keys, []), len(frame))
+    programs = job.function._programs
+    order = programs.order(container_of(frame["on"]).lend_as_order(), None, CPU) if window.has_keys else None
+    head_end, tail_start = programs.overlap(window, order, len(frame))
     edge = frame.iloc[tail_start:] if at_end else frame.iloc[:head_end]
     # A view would keep the whole partition in memory.
     return frame if len(edge) == len(frame) else edge.copy()
