@@ -3,7 +3,7 @@ export PATH := $(CURDIR)/.tools/rust/bin:$(CURDIR)/.tools/venv/bin:$(PATH):$(HOM
 # The Python packages build here too, so that each kernel is compiled once.
 export CARGO_TARGET_DIR ?= $(CURDIR)/target
 
-# Every package and feature, except Parquet's extra codecs, which the trades example only passes on.
+# Every package and feature, except Parquet's extra codecs, which two examples only pass on.
 EVERYTHING := --workspace --no-default-features --features arrow,cudarc,gpu,stats
 
 .PHONY: setup quickstart test test-rust test-python gpu-tests test-gpu python lint lint-rust lint-python

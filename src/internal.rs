@@ -7,6 +7,8 @@ use crate::engine::Route;
 pub use crate::engine::{Backend, Kernel, Walk};
 use crate::generated::DeviceCode;
 pub use crate::host::interrupt::interruptible;
+#[cfg(feature = "stats")]
+pub use crate::stats::ranking::rank_by_route;
 use crate::{AnyCall, Program};
 
 /// The program's kernels for the GPU.

@@ -54,9 +54,20 @@ operands! {
 impl<T: Element> Column<T> {
     /// The column as an expression, for the operations that are methods.
     pub fn expr(&self) -> Expr<T> {
-        Expr::new(self.steps())
+        self.into()
     }
 }
+
+macro_rules! conversions {
+    ($($type:ty),*) => {$(
+        impl<T: Element> From<$type> for Expr<T> {
+            fn from(operand: $type) -> Self {
+                Self::new(operand.steps())
+            }
+        }
+    )*};
+}
+conversions!(Column<T>, &Column<T>, &Expr<T>);
 
 /// The result of a call, as an expression. An error is kept, and is given by [`Expr::run`].
 impl<T: Element> From<Result<Column<T>>> for Expr<T> {
@@ -148,6 +159,11 @@ impl<T: Number> Expr<T> {
 }
 
 impl<T: Float> Expr<T> {
+    /// Takes NaN as null. If this comes last, the column marks its nulls with NaN, as in [`Column::nan_as_null`].
+    pub fn nan_as_null(self) -> Self {
+        Self::new(self.0.and_then(Steps::nan_as_null))
+    }
+
     unary! {
         /// The square root.
         sqrt: |_| Unary::Sqrt;

@@ -23,6 +23,8 @@ pub struct Steps {
     columns: Vec<AnyColumn>,
     element: ElementType,
     is_nullable: bool,
+    /// Whether the result is the first column as it is.
+    is_bare: bool,
 }
 
 // SAFETY: the only pointers lead into the columns, which move with the steps.
@@ -59,7 +61,7 @@ impl Steps {
         let load = Step::Load { values: column.values.pointer, size: element.size(), validity: column.bitmap() };
         let mut loaded = Self::pushing(load, element, !matches!(column.nulls, Nulls::None))?;
         loaded.columns.push(column.clone());
-        Ok(if let Nulls::Nan = column.nulls { loaded.then(Unary::NanAsNull) } else { loaded })
+        Ok(Self { is_bare: true, ..if let Nulls::Nan = column.nulls { loaded.then(Unary::NanAsNull) } else { loaded } })
     }
 
     pub fn constant<T: Element>(value: Option<T>) -> Result<Self> {
@@ -72,7 +74,7 @@ impl Steps {
     /// `step` pushes values with their own bits, which are then widened.
     fn pushing(step: Step, element: ElementType, is_nullable: bool) -> Result<Self> {
         check_size(element)?;
-        let pushed = Self { steps: vec![step], depth: 1, columns: Vec::new(), element, is_nullable };
+        let pushed = Self { steps: vec![step], depth: 1, columns: Vec::new(), element, is_nullable, is_bare: false };
         Ok(match kind_of(element) {
             Kind::Float if element == ElementType::F32 => pushed.then(Unary::FromF32Bits),
             Kind::Signed => pushed.wrapped(),
@@ -82,7 +84,7 @@ impl Steps {
 
     fn then(mut self, operation: Unary) -> Self {
         self.steps.push(Step::Unary(operation));
-        self
+        Self { is_bare: false, ..self }
     }
 
     fn wrapped(self) -> Self {
@@ -104,6 +106,13 @@ impl Steps {
         self.then(operation(kind)).fitted()
     }
 
+    pub fn nan_as_null(self) -> Result<Self> {
+        if self.is_bare && !matches!(self.columns[0].nulls, Nulls::Bitmap(..)) {
+            return Self::column(&self.columns[0].nan_as_null()?);
+        }
+        Ok(Self { is_nullable: true, ..self.then(Unary::NanAsNull) })
+    }
+
     pub fn null_flags(self) -> Self {
         Self { element: ElementType::Bool, is_nullable: false, ..self.then(Unary::IsNull) }
     }
@@ -117,7 +126,7 @@ impl Steps {
             (Kind::Float, _) => self.saturated(to, 0, u64::MAX >> spare)?,
             _ => Self { element, ..self }.wrapped(),
         };
-        Ok(Self { element, ..cast })
+        Ok(Self { element, is_bare: false, ..cast })
     }
 
     /// Converts a float to the nearest `T`, towards zero, from `least` to `greatest`.
@@ -145,7 +154,8 @@ impl Steps {
 
     /// Pushes the operands in order, and then runs a step that takes them all.
     fn join<const N: usize>(operands: [Self; N], step: Step, element: ElementType) -> Result<Self> {
-        let mut joined = Self { steps: Vec::new(), depth: 0, columns: Vec::new(), element, is_nullable: false };
+        let mut joined =
+            Self { steps: Vec::new(), depth: 0, columns: Vec::new(), element, is_nullable: false, is_bare: false };
         for (below, mut operand) in operands.into_iter().enumerate() {
             if operand.steps.len() > MAX_OPERAND_STEPS || below + operand.depth > MAX_DEPTH {
                 operand = Self::column(&operand.run()?)?;
@@ -162,13 +172,22 @@ impl Steps {
     /// The steps must read a column.
     pub fn run(&self) -> Result<AnyColumn> {
         let (first, element) = (&self.columns[0], self.element);
+        if self.is_bare {
+            return Ok(first.clone());
+        }
         for column in &self.columns[1..] {
             first.admit(&column.device, column.len, || "an operand".into())?;
         }
-        let mut out = AnyColumn::uninitialised(&first.device, element, first.len, self.is_nullable)?;
+        let (mut steps, as_nan) =
+            (self.steps.clone(), matches!(self.steps.last(), Some(Step::Unary(Unary::NanAsNull))));
+        let mut out = AnyColumn::uninitialised(&first.device, element, first.len, self.is_nullable && !as_nan)?;
+        if as_nan {
+            let nan = Step::Constant { bits: f64::NAN.to_bits(), is_valid: true };
+            steps.splice(steps.len() - 1.., [nan, Step::Binary(Binary::UnwrapOr, Kind::Float)]);
+            out.nulls = Nulls::Nan;
+        }
         out.zone = self.columns.iter().find(|column| column.element == element).and_then(|times| times.zone.clone());
-        let narrowing = (element == ElementType::F32).then_some(Step::Unary(Unary::ToF32Bits));
-        let steps = Vec::from_iter(self.steps.iter().copied().chain(narrowing));
+        steps.extend((element == ElementType::F32).then_some(Step::Unary(Unary::ToF32Bits)));
         let (bytes, device) = (size_of_val(&steps[..]), &first.device);
         let stored = device.stream().map(|stream| device.allocate(bytes).map(|buffer| (stream, buffer))).transpose()?;
         let task = Evaluate {

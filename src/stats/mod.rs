@@ -4,7 +4,7 @@
 //!
 //! They skip nulls, and give null where too few values are left.
 
-mod ranking;
+pub(crate) mod ranking;
 
 pub use self::ranking::{Ranking, Ties, rank_within};
 use crate::column::Nulls;

@@ -107,6 +107,17 @@ fn logic_and_selection_keep_to_their_rules_for_nulls() {
 }
 
 #[test]
+fn nan_can_become_null() {
+    for rows in [[Some(0.0f32), Some(2.0), Some(f32::NAN), None], [0.0, 2.0, f32::NAN, f32::NAN].map(Some)] {
+        let x = device().upload(&rows).unwrap();
+        assert_eq!(x.expr().nan_as_null().run().unwrap().to_vec().unwrap(), [Some(0.0), Some(2.0), None, None]);
+        let ratio = (&x / &x).nan_as_null();
+        assert_eq!(ratio.run().unwrap().to_vec().unwrap(), [None, Some(1.0), None, None]);
+        assert_eq!((ratio + 1.0).run().unwrap().to_vec().unwrap(), [None, Some(2.0), None, None]);
+    }
+}
+
+#[test]
 fn math_is_close_to_stds() {
     let values = Vec::from_iter((1..200).map(|row| f64::from(row) / 37.0));
     let x = device().upload(&values).unwrap().expr();

@@ -38,6 +38,8 @@ fn check<T: Element>(pool: &[T]) {
             for (groups, keys) in [(Some(&groups), &keys[..]), (None, &[0; 300])] {
                 let expected = Vec::from_iter((0..300).map(|row| plain_rank(&values, keys, row, ranking)));
                 assert_eq!(rank_within(&column, ranking, groups).unwrap().to_vec().unwrap(), expected, "{ranking:?}");
+                let as_on_gpu = rolling::internal::rank_by_route(&column, ranking, groups, true);
+                assert_eq!(as_on_gpu.unwrap().to_vec().unwrap(), expected, "{ranking:?}");
             }
         }
     }
@@ -45,7 +47,7 @@ fn check<T: Element>(pool: &[T]) {
 
 #[test]
 fn floats_are_ranked_by_every_rule() {
-    check(&[f64::NEG_INFINITY, -1.5, -0.0, 0.0, 1e-300, 2.0, f64::INFINITY]);
+    check(&[f64::NEG_INFINITY, -1.5, -0.0, 0.0, 1e-300, 2.0, 2f64.next_up(), f64::INFINITY]);
     check(&[0.1f32, 0.2, -7.0]);
 }
 
@@ -55,4 +57,13 @@ fn integers_are_ranked_exactly() {
     check(&[i64::MIN, i64::MAX - 1, i64::MAX, 0]);
     check(&[-128i8, -1, 0, 5, 127, 3]);
     check(&[false, true]);
+}
+
+#[test]
+fn groups_may_span_the_parts_that_cores_take() {
+    let (groups, size) = (5, 20_011);
+    let values = Vec::from_iter((0..groups * size).map(|row| (row * 7 % size) as i64));
+    let groups = Groups::matrix_rows(&device(), [groups, size]).unwrap();
+    let ranks = rank_within(&device().upload(&values).unwrap(), Ranking::default(), Some(&groups)).unwrap();
+    assert!(ranks.to_values(0.0).unwrap().into_iter().eq(values.iter().map(|&value| value as f64 + 1.0)));
 }
