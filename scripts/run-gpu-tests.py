@@ -29,9 +29,9 @@ SKIPPED = re.compile("^process ")
 SANITIZED = {
     "memcheck": re.compile(
         r"each_kernel|a_full_gpu|early::|launches::|meaning::|faults::|^arrow (?!the_cpu)"
-        r"|test_seed_\d*0$|ordinary::test_[a-d]|^tables (?!ranks)"
+        r"|test_seed_\d*0$|ordinary::test_[a-d]|^tables (?!ranks::(floats|integers))"
     ),
-    "racecheck": re.compile("each_kernel"),
+    "racecheck": re.compile("each_kernel|ranks::(groups|nan)"),
 }
 
 

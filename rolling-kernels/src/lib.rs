@@ -57,9 +57,9 @@ pub use self::results::{Results, column_in, store_flags, store_results};
 pub use self::routine::FOR_SM_80;
 pub use self::tables::{Folds, Inferred, Lookup, MAX_RANKED_ROWS, Plan, PlanShape, State, Summaries, Tables};
 pub use self::task::{
-    AddUpCounts, CheckBounds, CheckOrder, CountDigits, DealItems, Findings, Gather, GroupTables, KeyColumn, KeyField,
-    LinkStarts, ListPlaces, ListTransposed, MarkEvery, MarkItems, MarkStarts, Matrix, MeasureKeys, MeasureReach,
-    PackKeys, SortItems, SortPass, Task, Transpose, arithmetic,
+    AddUpCounts, BLOCK_THREADS, CheckBounds, CheckOrder, CountDigits, DealItems, Findings, Gather, GroupTables,
+    KeyColumn, KeyField, LinkStarts, ListPlaces, ListTransposed, MarkEvery, MarkItems, MarkStarts, Matrix, MeasureKeys,
+    MeasureReach, PackKeys, RankGroups, SortItems, SortPass, Task, Transpose, arithmetic,
 };
 #[cfg(not(target_arch = "nvptx64"))]
 pub use self::team::Alone;

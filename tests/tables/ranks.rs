@@ -1,6 +1,7 @@
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use rolling::Element;
+use rolling::internal::rank_by_route;
 use rolling::prelude::*;
 use rolling::stats::{Ranking, Ties, rank_within};
 
@@ -38,7 +39,7 @@ fn check<T: Element>(pool: &[T]) {
             for (groups, keys) in [(Some(&groups), &keys[..]), (None, &[0; 300])] {
                 let expected = Vec::from_iter((0..300).map(|row| plain_rank(&values, keys, row, ranking)));
                 assert_eq!(rank_within(&column, ranking, groups).unwrap().to_vec().unwrap(), expected, "{ranking:?}");
-                let as_on_gpu = rolling::internal::rank_by_route(&column, ranking, groups, true);
+                let as_on_gpu = rank_by_route(&column, ranking, groups, true);
                 assert_eq!(as_on_gpu.unwrap().to_vec().unwrap(), expected, "{ranking:?}");
             }
         }
@@ -60,10 +61,23 @@ fn integers_are_ranked_exactly() {
 }
 
 #[test]
-fn groups_may_span_the_parts_that_cores_take() {
-    let (groups, size) = (5, 20_011);
-    let values = Vec::from_iter((0..groups * size).map(|row| (row * 7 % size) as i64));
-    let groups = Groups::matrix_rows(&device(), [groups, size]).unwrap();
-    let ranks = rank_within(&device().upload(&values).unwrap(), Ranking::default(), Some(&groups)).unwrap();
-    assert!(ranks.to_values(0.0).unwrap().into_iter().eq(values.iter().map(|&value| value as f64 + 1.0)));
+fn groups_may_be_longer_than_the_parts_that_cores_and_blocks_take() {
+    for size in [1, 1025, 4096, 4097, 20_011] {
+        let values = Vec::from_iter((0..5 * size).map(|row| (row * 7 % size) as i64));
+        let (column, groups) = (device().upload(&values).unwrap(), Groups::matrix_rows(&device(), [5, size]).unwrap());
+        for as_on_gpu in [false, true] {
+            let ranks = rank_by_route(&column, Ranking::default(), Some(&groups), as_on_gpu).unwrap();
+            assert!(ranks.to_values(0.0).unwrap().into_iter().eq(values.iter().map(|&value| value as f64 + 1.0)));
+        }
+    }
+}
+
+#[test]
+fn nan_sorts_last_unless_it_is_null() {
+    let x = device().upload(&[f64::NAN, f64::INFINITY, f64::NAN, 1.0]).unwrap();
+    for as_on_gpu in [false, true] {
+        let ranks = |x: &Column<f64>| rank_by_route(x, Ranking::default(), None, as_on_gpu).unwrap().to_values(0.0);
+        assert_eq!(ranks(&x).unwrap(), [3.5, 2.0, 3.5, 1.0]);
+        assert_eq!(ranks(&x.nan_as_null().unwrap()).unwrap(), [0.0, 2.0, 0.0, 1.0]);
+    }
 }

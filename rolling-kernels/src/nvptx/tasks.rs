@@ -19,5 +19,5 @@ kernels!(
     link_starts: LinkStarts, mark_items: MarkItems, mark_every: MarkEvery, measure_reach: MeasureReach,
     measure_keys: MeasureKeys, pack_keys: PackKeys, count_digits: CountDigits, add_up_counts: AddUpCounts,
     deal_items: DealItems, list_places: ListPlaces, transpose: Transpose, list_transposed: ListTransposed,
-    evaluate: Evaluate
+    evaluate: Evaluate, rank_groups: RankGroups
 );

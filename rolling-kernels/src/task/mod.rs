@@ -5,6 +5,7 @@ pub mod arithmetic;
 mod gather;
 mod groups;
 mod keys;
+mod rank;
 mod reach;
 mod sort;
 mod strand;
@@ -18,11 +19,15 @@ pub use gather::Gather;
 pub use groups::{GroupTables, LinkStarts, MarkEvery, MarkItems, MarkStarts};
 use keys::with_keys;
 pub use keys::{CheckBounds, CheckOrder, KeyColumn};
+pub use rank::RankGroups;
 pub use reach::MeasureReach;
 pub use sort::{AddUpCounts, CountDigits, DealItems, KeyField, ListPlaces, MeasureKeys, PackKeys, SortItems, SortPass};
 pub use transpose::{ListTransposed, Matrix, Transpose};
 
 use crate::team::Team;
+
+/// The threads of each block of a kernel that works on the whole column as one team.
+pub const BLOCK_THREADS: usize = 256;
 
 /// Where a task leaves what it found: four numbers that start at 0, each the greatest that any thread has offered.
 #[derive(Clone, Copy)]
@@ -61,6 +66,9 @@ pub trait Task: Copy {
 
     /// Whether `run` calls `Team::sync`. The team always synchronises when a task ends.
     const SYNCHRONISES: bool = false;
+
+    /// The shared memory that each of a GPU's blocks needs.
+    const SHARED_BYTES: usize = 0;
 
     /// The most threads that it has work for.
     fn threads(&self) -> usize;

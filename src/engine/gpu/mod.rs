@@ -11,7 +11,9 @@ use std::ffi::c_void;
 use std::ops::Range;
 
 use rolling_gpu::Shape;
-use rolling_kernels::{ANNOUNCEMENT_BYTES, Conversion, Entry, GRANULE, Job, Launch, Memory, Task, Variant};
+use rolling_kernels::{
+    ANNOUNCEMENT_BYTES, BLOCK_THREADS, Conversion, Entry, GRANULE, Job, Launch, Memory, Task, Variant,
+};
 
 pub use self::backend::{Backend, Kernel};
 pub(super) use self::cuda::Cuda;
@@ -22,10 +24,8 @@ use super::strategy::Choice;
 use crate::program::Kernels;
 use crate::{Error, Result, Strategy};
 
-/// The threads of each block of a kernel that works on the whole column as one team.
-const GRID_THREADS: usize = 256;
-
-/// The most such blocks for each processor. Past that, each thread takes several pieces, and sets up only once.
+/// The most blocks for each processor in a kernel that works on the whole column as one team. Past that, each thread
+/// takes several pieces, and sets up only once.
 const GRID_BLOCKS: usize = 64;
 
 /// Queues the launch's kernels. It tells whether a failure will be reported at its own output.
@@ -70,7 +70,14 @@ pub(super) unsafe fn enqueue(
         launch.tables = _tables.pointer;
         // SAFETY: these are the kernel's parameters, and the tables are new and sized for the launch.
         unsafe {
-            launch_grid(backend, kernel(Entry::Prepare, &launch), launch.rows, true, &launch, &u32::from(with_plan))
+            launch_grid(
+                backend,
+                kernel(Entry::Prepare, &launch),
+                (launch.rows, 0),
+                true,
+                &launch,
+                &u32::from(with_plan),
+            )
         }?;
     }
     if passes.len() > 1 {
@@ -108,7 +115,7 @@ pub(super) unsafe fn launch_task<T: Task>(stream: &rolling_gpu::Stream, task: T,
         launch_grid(
             &backend,
             Kernel { name: T::NAME, variant: Variant::default() },
-            task.threads(),
+            (task.threads(), T::SHARED_BYTES),
             T::SYNCHRONISES,
             &task,
             &findings,
@@ -116,7 +123,8 @@ pub(super) unsafe fn launch_task<T: Task>(stream: &rolling_gpu::Stream, task: T,
     }
 }
 
-/// Queues a kernel whose threads all form one team, and which has work for up to `threads` of them.
+/// Queues a kernel whose threads all form one team, and which has work for up to `threads` of them. Each block gets
+/// `shared_bytes` for itself.
 ///
 /// # Safety
 /// The kernel's parameters are `first`, the address of a counter on which its threads wait for each other, and `last`;
@@ -124,13 +132,18 @@ pub(super) unsafe fn launch_task<T: Task>(stream: &rolling_gpu::Stream, task: T,
 unsafe fn launch_grid<A, B>(
     backend: &dyn Backend,
     kernel: Kernel,
-    threads: usize,
+    (threads, shared_bytes): (usize, usize),
     synchronises: bool,
     first: &A,
     last: &B,
 ) -> Result<()> {
-    let blocks = threads.div_ceil(GRID_THREADS).min(GRID_BLOCKS * backend.limits().processors).max(1);
-    let shape = Shape { blocks, threads: GRID_THREADS, shared_bytes: ANNOUNCEMENT_BYTES, is_cooperative: synchronises };
+    let blocks = threads.div_ceil(BLOCK_THREADS).min(GRID_BLOCKS * backend.limits().processors).max(1);
+    let shape = Shape {
+        blocks,
+        threads: BLOCK_THREADS,
+        shared_bytes: ANNOUNCEMENT_BYTES + shared_bytes,
+        is_cooperative: synchronises,
+    };
     let counter = synchronises.then(|| backend.allocate(4)).transpose()?;
     let arrivals = counter.as_ref().map_or(std::ptr::null_mut(), |counter| counter.pointer);
     // SAFETY: the counter is new, starts at zero, and is freed only after the kernel, whose parameters these are.

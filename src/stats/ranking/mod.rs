@@ -1,9 +1,14 @@
 //! Ranks each row within its whole group, with pandas' rules for ties.
+//!
+//! The CPU sorts each group. So does a GPU, for the usual rules and groups that fit in a block; it uses windows otherwise.
 
 mod sorting;
 mod windows;
 
+use rolling_kernels::RankGroups;
+
 use self::windows::{RankAmong, rank_among};
+use crate::column::Nulls;
 use crate::{AnyColumn, Column, ElementType, Error, Expr, Groups, Number, Result};
 
 /// The rank that equal values get.
@@ -68,6 +73,38 @@ struct Request<'a> {
 impl Request<'_> {
     fn run<T: Number>(self, rank_among: RankAmong<T>, x: Column<T>) -> Result<Column<f64>> {
         let Self { ranking, groups, as_on_gpu } = self;
-        if as_on_gpu { windows::rank(rank_among, &x, ranking, groups) } else { sorting::rank(&x, ranking, groups) }
+        let tied_share = match ranking.ties {
+            Ties::Average => 0.5,
+            Ties::Max => 1.0,
+            Ties::First | Ties::Dense if as_on_gpu => return windows::rank(rank_among, &x, ranking, groups),
+            _ => 0.0,
+        };
+        let ranks = AnyColumn::uninitialised(x.device(), ElementType::F64, x.len(), false)?;
+        let arranged = Groups::arrange(groups, &x)?.typed::<T>()?;
+        let task = RankGroups {
+            values: arranged.values.pointer.cast(),
+            is_float: T::TYPE.is_float(),
+            validity: arranged.bitmap(),
+            nan_is_null: matches!(arranged.nulls, Nulls::Nan),
+            groups: Groups::starts(groups),
+            rows: x.len(),
+            tied_share,
+            descending: ranking.descending,
+            as_fraction: ranking.as_fraction,
+            out: ranks.values.pointer.cast(),
+        };
+        // SAFETY: `arrange` has checked the groups against the column, which holds `f64` or `i64`. The ranks are new, with
+        // its rows and on its device. That is the CPU unless `as_on_gpu`.
+        unsafe {
+            if !as_on_gpu {
+                sorting::rank(&arranged, ranking, groups, &ranks)?;
+            } else if x.device().run_task(task)?[0] > 0 {
+                return windows::rank(rank_among, &x, ranking, groups);
+            }
+        }
+        let ranks = groups.map_or(Ok(ranks.clone()), |groups| ranks.to_row_order(groups))?;
+        let ranks = AnyColumn { nulls: if let Nulls::None = x.nulls { Nulls::None } else { Nulls::Nan }, ..ranks };
+        // An expression's result marks its nulls in a bitmap, as the column does.
+        if let Nulls::Bitmap(..) = x.nulls { (ranks.typed()? * 1.0).run() } else { ranks.typed() }
     }
 }

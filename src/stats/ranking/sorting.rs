@@ -5,22 +5,29 @@ use rolling_core::internal::Arithmetic;
 
 use super::{Ranking, Ties};
 use crate::host::{cores, memory};
-use crate::{AnyColumn, Column, Element, Groups, Number, Result};
+use crate::{AnyColumn, Column, Groups, Number, Result};
 
 /// A core takes the groups that start within this many rows.
 const PART_ROWS: usize = 1 << 14;
 
-/// `x` is on the CPU.
-pub(super) fn rank<T: Number>(x: &Column<T>, ranking: Ranking, groups: Option<&Groups>) -> Result<Column<f64>> {
-    let (arranged, rows) = (Groups::arrange(groups, x)?, x.len());
+/// Fills `ranks`, with NaN for each null.
+///
+/// # Safety
+/// All three are on the CPU and have the same rows. Each group's are together, and nothing else is using `ranks`.
+pub(super) unsafe fn rank<T: Number>(
+    arranged: &Column<T>,
+    ranking: Ranking,
+    groups: Option<&Groups>,
+    ranks: &AnyColumn,
+) -> Result<()> {
+    let rows = arranged.len();
     let bytes = arranged.host_bytes();
     let validity = arranged.read_validity(bytes)?;
     let flip = if ranking.descending { u64::MAX } else { 0 };
     // SAFETY: the bytes are those of `rows` values of `T`, and the slice checks that the row is one of them.
     let value =
         |row: usize| unsafe { bytes[row * size_of::<T>()..][..size_of::<T>()].as_ptr().cast::<T>().read_unaligned() };
-    let ranks = AnyColumn::uninitialised(x.device(), f64::TYPE, rows, false)?;
-    // SAFETY: the groups were checked to have these rows on the CPU, and `place` is one of them.
+    // SAFETY: the groups have these rows on the CPU, and `place` is one of them.
     let group_at = |place: usize| (place < rows).then(|| unsafe { Groups::starts(groups).around(place, rows) });
     let rank_part = |part: usize| -> Result<()> {
         let (firsts, mut order) = (part * PART_ROWS..(part + 1) * PART_ROWS, Vec::new());
@@ -32,7 +39,7 @@ pub(super) fn rank<T: Number>(x: &Column<T>, ranking: Ranking, groups: Option<&G
             order.extend((0..group.len() as u64).filter(|&index| validity.at(group.start + index as usize)));
             sort(&mut order, group.len(), key);
             let out = ranks.as_raw().values.cast::<f64>().wrapping_add(group.start);
-            // SAFETY: the column is new, and only this part has the group. Each index is within it.
+            // SAFETY: nothing else uses the ranks, and only this part has the group. Each index is within it.
             unsafe {
                 (0..group.len()).for_each(|index| out.add(index).write(f64::NAN));
                 assign(&order, key, ranking, |index, rank| out.add(index).write(rank));
@@ -41,9 +48,7 @@ pub(super) fn rank<T: Number>(x: &Column<T>, ranking: Ranking, groups: Option<&G
         Ok(())
     };
     let parts = rows.div_ceil(PART_ROWS);
-    cores::find_first(parts, parts > 1, &|part| rank_part(part).err())?.map_or(Ok(()), Err)?;
-    let ranks = groups.map_or(Ok(ranks.clone()), |groups| ranks.to_row_order(groups))?;
-    AnyColumn { nulls: x.nulls.clone(), ..ranks }.typed()
+    cores::find_first(parts, parts > 1, &|part| rank_part(part).err())?.map_or(Ok(()), Err)
 }
 
 /// Sorts indices below `limit` by their keys, and by themselves where those tie.

@@ -1,4 +1,5 @@
-//! Ranks on a GPU, through a rolling function whose window is the whole group.
+//! Ranks on a GPU, through a rolling function whose window is the whole group. It takes groups of any length, and every
+//! rule for ties.
 
 use super::{Ranking, Ties};
 use crate::prelude::*;
