@@ -13,15 +13,7 @@ use crate::{Column, Element, Float, Number, Result};
 
 /// Arithmetic on columns that has not been computed yet. It comes from an operator on a `&Column`, or from
 /// [`Column::expr`], and follows the rules of [`Masked`](crate::Masked) for nulls.
-///
-/// ```
-/// # use rolling::prelude::*;
-/// let device = Device::auto()?;
-/// let (open, close) = (device.upload(&[Some(2.0), Some(4.0), None])?, device.upload(&[3.0, 3.0, 3.0])?);
-/// let gain = (&close / &open - 1.0).max(0.0).run()?;
-/// assert_eq!(gain.to_vec()?, [Some(0.5), Some(0.0), None]);
-/// # Ok::<(), rolling::Error>(())
-/// ```
+#[cfg_attr(all(doc, feature = "stats"), doc = include_str!("../../docs/tables.md"))]
 #[derive(Clone)]
 #[must_use = "an expression gives no column until it is run"]
 pub struct Expr<T>(Result<Steps>, PhantomData<fn() -> T>);

@@ -1,6 +1,6 @@
 //! Sorts and selections for a small `Scratch`, in place of the slice's own. Those are recursive, so a GPU must first
-//! set aside a large stack for every thread, which takes milliseconds. These also take much the same steps whatever
-//! the values, which keeps a warp's threads together. Both devices use them, so that ties end in the same order.
+//! set aside a large stack for every thread, which takes milliseconds. These also take the same steps whatever the
+//! values, which keeps a warp's threads together. Both devices use them, so that ties end in the same order.
 
 use core::cmp::Ordering;
 
@@ -8,9 +8,6 @@ use super::Scratch;
 
 /// In a larger buffer, the slice's own methods make so many fewer comparisons that they are faster.
 const MAX_CAPACITY: usize = 1024;
-
-/// Up to this many values are sorted by insertion, whose steps are far shorter than a network's.
-const MAX_INSERTED: usize = 24;
 
 /// A selection sorts what is left once that has so few values, or after this many partitions.
 const MAX_SORTED: usize = 16;
@@ -80,26 +77,9 @@ fn order<T: Copy>(values: &mut [T], low: usize, high: usize, compare: &mut impl 
     (values[low], values[high]) = core::hint::select_unpredictable(swaps, (b, a), (a, b));
 }
 
+/// Batcher's merge exchange, a sorting network for any number of values. There must be fewer than 2^31.
 #[inline(always)]
-fn sort<T: Copy>(values: &mut [T], compare: impl FnMut(&T, &T) -> Ordering) {
-    if values.len() <= MAX_INSERTED { sort_by_insertion(values, compare) } else { sort_by_network(values, compare) }
-}
-
-#[inline(always)]
-fn sort_by_insertion<T: Copy>(values: &mut [T], mut compare: impl FnMut(&T, &T) -> Ordering) {
-    for sorted in 1..values.len() {
-        let (value, mut place) = (values[sorted], sorted);
-        // Writing the value at every step loses none, should a comparison panic.
-        while place > 0 && compare(&value, &values[place - 1]).is_lt() {
-            (values[place], values[place - 1]) = (values[place - 1], value);
-            place -= 1;
-        }
-    }
-}
-
-/// Batcher's merge exchange, a sorting network for any number of values. There are at most `MAX_CAPACITY`.
-#[inline(always)]
-fn sort_by_network<T: Copy>(values: &mut [T], mut compare: impl FnMut(&T, &T) -> Ordering) {
+fn sort<T: Copy>(values: &mut [T], mut compare: impl FnMut(&T, &T) -> Ordering) {
     let count = values.len() as u32;
     let top = count.next_power_of_two() / 2;
     let mut bit = top;
@@ -109,12 +89,6 @@ fn sort_by_network<T: Copy>(values: &mut [T], mut compare: impl FnMut(&T, &T) ->
         while distance != 0 {
             let mut low = side;
             while low + distance < count {
-                // SAFETY: both are below the count, and numbers this small do not wrap.
-                unsafe {
-                    core::hint::assert_unchecked(
-                        (low as usize) < values.len() && ((low + distance) as usize) < values.len(),
-                    )
-                };
                 order(values, low as usize, (low + distance) as usize, &mut compare);
                 low += 1;
                 low += low & bit ^ side;

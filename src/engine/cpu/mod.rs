@@ -132,8 +132,10 @@ impl Tiles<'_> {
         let forms = WALKS.len() - usize::from((program.footprint.traits)().needs_plan);
         // The middle rows are timed, since the windows of the first ones are cut short.
         let (case, first) = (Case::of(program, launch, None), launch.outputs / 2 / GRANULE * GRANULE);
+        // Where loops end early, a few rows may be unlike the rest.
+        let count = (launch.outputs / 256).next_multiple_of(GRANULE).min(TILE_OUTPUTS);
         let finishes = |walk: usize| {
-            let panic = self.run(first..first + GRANULE, WALKS[walk]);
+            let panic = self.run(first..first + count, WALKS[walk]);
             panic.is_none() && self.failure.get().is_none() && !interrupt::is_requested()
         };
         WALKS[race::winner(case).unwrap_or_else(|| race::run(case, forms, finishes))]
