@@ -66,7 +66,9 @@ impl Groups {
             // Keys that never rise, or never fall, have all their equal values together.
             may_interleave |= found[MarkStarts::RISES] > 0 && found[MarkStarts::FALLS] > 0;
         }
-        match may_interleave.then(|| sort(device, &narrow)).transpose()?.flatten() {
+        // A sort that fails may have queued work that reads the keys.
+        let sorted = may_interleave.then(|| sort(device, &narrow).inspect_err(|_| _ = device.wait()));
+        match sorted.transpose()?.flatten() {
             None => Self::link(device, rows, starts, None),
             Some(Sorted { sources, places, starts }) => {
                 let moved = Permutation { sources: Picks::Listed(sources), places: Picks::Listed(places) };
