@@ -257,8 +257,8 @@ impl<
             } else {
                 self.singly(course, first_start, last_start.min(first_end), head);
             }
-            // A crew of equal windows seldom comes here, so it is not worth the copies that bursts take to compile.
-            if const { REGULAR } {
+            // Equal windows seldom come here unless a null has ended a row early, so only then are bursts worth compiling.
+            if const { REGULAR && !NULLS } {
                 self.steady::<WALKING, false>(course, last_start, first_end, |r| firsts[r]);
             } else {
                 self.steady::<WALKING, true>(course, last_start, first_end, |r| firsts[r]);
