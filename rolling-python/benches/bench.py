@@ -300,7 +300,7 @@ def tables() -> None:
 
     def compare(case: str, ours: Callable[[], Any], peer: str, theirs: Callable[[], Any]) -> None:
         np.testing.assert_allclose(np.asarray(ours())[-9:], np.asarray(theirs())[-9:], rtol=1e-6)
-        own, other = seconds(ours, calls=3, warm_ups=0), seconds(theirs, calls=1, warm_ups=0)
+        own, other = seconds(ours, calls=3, warm_ups=0), seconds(theirs, calls=3, warm_ups=0)
         print(case, f"{own * 1e3:.3f}", peer, f"{other * 1e3:.3f}", f"{other / own:.2f}", sep="\t")
 
     print("case", "ours", "peer", "its time", "speed-up", sep="\t")
